@@ -1,0 +1,3 @@
+//! The `worldcast` command.
+
+fn main() {}
