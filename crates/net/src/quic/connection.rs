@@ -1,0 +1,175 @@
+//! One QUIC connection: what the caller knows of it, and when it next needs attention.
+
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use quinn_proto::{ConnectionEvent, Transmit};
+
+use super::{
+    CloseReason, Error, Event, MAX_PAYLOAD, Peer, congestion,
+    settings::{ACK_HOLD, SEND_QUEUE},
+    socket::Socket,
+};
+
+/// After this many packets an ack is held no longer, since a burst needs acks to keep its window moving.
+const ACK_EVERY: u8 = 8;
+/// How late timers run while nothing is queued. On a fast path quinn expects an ack within 25 ms, and would probe for
+/// one that is only being held.
+const TIMER_SLACK: Duration = Duration::from_millis(20);
+/// QUIC repeats a close only in answer to a packet, and not for long. Eight copies miss once in 400,000 at 20% loss.
+const CLOSE_COPIES: u8 = 8;
+const CLOSE_INTERVAL: Duration = Duration::from_millis(20);
+const MAX_CLOSE_TEXT: usize = 512;
+/// The share of a packet left for the payload when that is at least a few hundred bytes.
+const PAYLOAD_SHARE: f64 = 0.9;
+/// What quinn charges its send queue for each datagram beside the payload.
+const QUEUE_ENTRY: usize = size_of::<quinn_proto::Datagram>();
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Handshake,
+    Open,
+    /// The caller is done with it, but QUIC may not be.
+    Closed,
+}
+
+pub(super) struct Connection {
+    pub(super) quic: quinn_proto::Connection,
+    pub(super) peer: Peer,
+    pub(super) phase: Phase,
+    /// Packets received since the last chance to transmit, and when their ack must go.
+    unacked: u8,
+    ack_due: Option<Instant>,
+    farewell: Option<Box<Farewell>>,
+}
+
+/// The packets that carry a close, kept for repeating.
+struct Farewell {
+    packets: Vec<(Transmit, Vec<u8>)>,
+    copies_left: u8,
+    due: Instant,
+}
+
+impl Connection {
+    pub(super) fn new(quic: quinn_proto::Connection, peer: Peer) -> Self {
+        Self { quic, peer, phase: Phase::Handshake, unacked: 0, ack_due: None, farewell: None }
+    }
+
+    pub(super) fn remote_address(&self) -> SocketAddr {
+        match self.quic.remote_address() {
+            SocketAddr::V6(address) if address.ip().to_ipv4_mapped().is_some() => {
+                SocketAddr::new(address.ip().to_canonical(), address.port())
+            }
+            address => address,
+        }
+    }
+
+    pub(super) fn allowance(&mut self, tick: Duration) -> usize {
+        let window = self.quic.congestion_state().window() as f64;
+        let turnovers = tick.div_duration_f64(self.quic.rtt() + ACK_HOLD).min(1.0);
+        ((window * turnovers * PAYLOAD_SHARE) as usize).min(SEND_QUEUE * 9 / 10).saturating_sub(self.queued())
+    }
+
+    fn queued(&mut self) -> usize {
+        (SEND_QUEUE - QUEUE_ENTRY).saturating_sub(self.quic.datagrams().send_buffer_space())
+    }
+
+    pub(super) fn is_saying_farewell(&self) -> bool {
+        self.farewell.is_some()
+    }
+
+    /// When `handle_timeout` and `transmit` must next run, if nothing else calls for them first.
+    pub(super) fn due(&mut self) -> Option<Instant> {
+        if let Some(farewell) = &self.farewell {
+            return Some(farewell.due);
+        }
+        let slack = if self.phase == Phase::Open && self.queued() == 0 { TIMER_SLACK } else { Duration::ZERO };
+        self.quic.poll_timeout().map(|timeout| timeout + slack).into_iter().chain(self.ack_due).min()
+    }
+
+    /// Takes a packet, and says whether to transmit now rather than with the caller's next datagram.
+    pub(super) fn handle_packet(&mut self, now: Instant, packet: ConnectionEvent) -> bool {
+        self.quic.handle_event(packet);
+        self.unacked = self.unacked.saturating_add(1);
+        self.ack_due.get_or_insert(now + ACK_HOLD);
+        self.phase != Phase::Open || self.quic.is_closed() || self.unacked >= ACK_EVERY || self.queued() > 0
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Instant) {
+        // Once quinn forgets a connection it answers with a reset, which would overtake the close and its reason.
+        if self.farewell.is_none() {
+            self.quic.handle_timeout(now);
+        }
+    }
+
+    pub(super) fn send(&mut self, payload: &[u8]) -> Result<(), Error> {
+        // The size was checked on connecting, so this fails only if the peer has since changed the terms.
+        self.quic.datagrams().send(Bytes::copy_from_slice(payload), true).map_err(|_| Error::TooLarge(payload.len()))
+    }
+
+    pub(super) fn close(&mut self, now: Instant, code: u32, text: &str) {
+        let text = &text[..text.floor_char_boundary(MAX_CLOSE_TEXT)];
+        congestion::release(self.quic.congestion_state());
+        self.quic.close(now, code.into(), Bytes::copy_from_slice(text.as_bytes()));
+        self.phase = Phase::Closed;
+        self.farewell = Some(Box::new(Farewell { packets: Vec::new(), copies_left: CLOSE_COPIES, due: now }));
+    }
+
+    /// Hands the caller whatever has happened.
+    pub(super) fn report(&mut self, now: Instant, on_event: &mut impl FnMut(Event<'_>)) {
+        while let Some(event) = self.quic.poll() {
+            match event {
+                _ if self.phase == Phase::Closed => {}
+                quinn_proto::Event::Connected if self.quic.datagrams().max_size() < Some(MAX_PAYLOAD) => {
+                    let text = format!("both sides must accept QUIC datagrams of {MAX_PAYLOAD} bytes");
+                    self.report_closed(CloseReason::Handshake(text.clone()), on_event);
+                    self.close(now, 0, &text);
+                }
+                quinn_proto::Event::Connected => {
+                    self.phase = Phase::Open;
+                    on_event(Event::Connected(self.peer, self.remote_address()));
+                }
+                quinn_proto::Event::ConnectionLost { reason } => {
+                    self.report_closed(CloseReason::new(reason, self.phase == Phase::Open), on_event);
+                }
+                _ => {}
+            }
+            while self.phase == Phase::Open
+                && let Some(payload) = self.quic.datagrams().recv()
+            {
+                on_event(Event::Datagram(self.peer, &payload));
+            }
+        }
+    }
+
+    fn report_closed(&mut self, reason: CloseReason, on_event: &mut impl FnMut(Event<'_>)) {
+        if self.phase == Phase::Open || self.quic.side().is_client() {
+            on_event(Event::Closed(self.peer, reason));
+        }
+        self.phase = Phase::Closed;
+    }
+
+    /// Gives the socket every packet that congestion and pacing allow.
+    pub(super) fn transmit(&mut self, now: Instant, socket: &mut Socket, packet: &mut Vec<u8>) {
+        (self.unacked, self.ack_due) = (0, None);
+        loop {
+            packet.clear();
+            let Some(transmit) = self.quic.poll_transmit(now, 1, packet) else { break };
+            match &mut self.farewell {
+                Some(farewell) if farewell.copies_left == CLOSE_COPIES => {
+                    farewell.packets.push((transmit, packet.clone()));
+                }
+                _ => socket.push(&transmit, packet),
+            }
+        }
+        if let Some(farewell) = self.farewell.as_mut().filter(|farewell| farewell.due <= now) {
+            farewell.packets.iter().for_each(|(transmit, packet)| socket.push(transmit, packet));
+            farewell.copies_left -= 1;
+            farewell.due = now + CLOSE_INTERVAL;
+        }
+        self.farewell.take_if(|farewell| farewell.copies_left == 0 || self.quic.stats().frame_rx.connection_close > 0);
+    }
+}

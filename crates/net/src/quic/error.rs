@@ -1,0 +1,41 @@
+//! What can go wrong before a packet is sent. Later failures are a [`CloseReason`](super::CloseReason).
+
+use std::{io, net::SocketAddr};
+
+use super::MAX_PAYLOAD;
+
+/// A failure to set up or use an endpoint.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Another socket has this address.
+    #[error("UDP address {0} is in use: stop the program that holds it, or choose another port")]
+    AddressInUse(SocketAddr),
+    /// The socket could not be opened at this address.
+    #[error("cannot open a UDP socket at {0} ({1}): choose an address of this machine and a port above 1023")]
+    Bind(SocketAddr, io::Error),
+    /// A certificate could not be read or made.
+    #[error("unusable certificate: {0}")]
+    Certificate(String),
+    /// A private key could not be read, or is not the certificate's.
+    #[error("unusable private key: {0}")]
+    Key(String),
+    /// The name to check a certificate against is malformed.
+    #[error("{0:?} is not a server name: give the DNS name or IP address in the server's certificate, with no port")]
+    ServerName(String),
+    /// The default trust was used with a server that is not on this machine.
+    #[error(
+        "cannot tell whether {0} is the real server, as it is not on this machine: pin its certificate's SHA-256 \
+         (Trust::pinned), or give root certificates and its name (Trust::roots)"
+    )]
+    Untrusted(SocketAddr),
+    /// No connection to this address can be started.
+    #[error("cannot connect to {0}: {1}")]
+    Connect(SocketAddr, String),
+    /// A payload of this many bytes is over [`MAX_PAYLOAD`].
+    #[error("a datagram of {0} bytes is too large: split it into pieces of at most {MAX_PAYLOAD}")]
+    TooLarge(usize),
+    /// The peer is still connecting, or is closed.
+    #[error("the peer is not connected: send only between its Connected and Closed events")]
+    NotConnected,
+}

@@ -1,0 +1,121 @@
+//! The certificate that a server shows.
+
+use std::{fmt, sync::Arc};
+
+use quinn_proto::crypto::rustls::QuicServerConfig;
+use rustls::{
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
+};
+use time::{Duration, OffsetDateTime};
+
+use super::{ALPN, Error};
+
+/// Browsers accept a certificate by its hash only if it is valid for less than 14 days.
+const DEVELOPMENT_LIFETIME: Duration = Duration::days(13);
+const CLOCK_SKEW: Duration = Duration::hours(1);
+
+/// A server's certificate chain and private key.
+#[derive(Clone)]
+pub struct Identity {
+    key: Arc<CertifiedKey>,
+}
+
+impl Identity {
+    /// Makes a new self-signed ECDSA P-256 certificate for `localhost`, valid for 13 days.
+    ///
+    /// Clients on this machine accept it as it is. Others must pin its [`sha256`](Self::sha256).
+    pub fn development() -> Result<Self, Error> {
+        let make = || {
+            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+            let mut params = rcgen::CertificateParams::new(["localhost", "127.0.0.1", "::1"].map(String::from))?;
+            params.not_before = OffsetDateTime::now_utc() - CLOCK_SKEW;
+            params.not_after = params.not_before + CLOCK_SKEW + DEVELOPMENT_LIFETIME;
+            Ok::<_, rcgen::Error>((params.self_signed(&key)?, key))
+        };
+        let (certificate, key) =
+            make().map_err(|error| Error::Certificate(format!("cannot make one ({error}); load one from PEM")))?;
+        Self::new(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
+    }
+
+    /// Reads a certificate chain, the server's own certificate first, and its private key from PEM text.
+    pub fn from_pem(certificates: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let chain = read_certificates(certificates.as_ref())?;
+        // The parser's own message may quote the key.
+        let key = PrivateKeyDer::from_pem_slice(key.as_ref())
+            .map_err(|_| Error::Key("give the PEM text of an unencrypted PRIVATE KEY, not a file's name".into()))?;
+        Self::new(chain, key)
+    }
+
+    /// The SHA-256 of the server's own certificate in DER form, for [`Trust::pinned`](super::Trust::pinned).
+    pub fn sha256(&self) -> [u8; 32] {
+        sha256(&self.key.cert[0])
+    }
+
+    fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Self, Error> {
+        let key = CertifiedKey::from_der(chain, key, &provider()).map_err(|error| match error {
+            rustls::Error::InconsistentKeys(_) => {
+                Error::Key("it is not the first certificate's key; put the server's own certificate first".into())
+            }
+            rustls::Error::InvalidCertificate(error) => Error::Certificate(format!("{error}; give an X.509 v3 one")),
+            error => Error::Key(format!("{error}; give an ECDSA, Ed25519 or RSA key")),
+        })?;
+        Ok(Self { key: Arc::new(key) })
+    }
+
+    pub(super) fn crypto(&self) -> QuicServerConfig {
+        let mut tls = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
+            .with_protocol_versions(&[&rustls::version::TLS13])
+            .expect("ring supports TLS 1.3")
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(self.key.clone())));
+        tls.alpn_protocols = vec![ALPN.to_vec()];
+        tls.send_tls13_tickets = 0;
+        tls.try_into().expect("ring has QUIC's initial cipher suite")
+    }
+}
+
+impl fmt::Debug for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Identity(")?;
+        self.sha256().iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+        f.write_str(")")
+    }
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but is light to build and keeps handshakes small")]
+pub(super) fn provider() -> CryptoProvider {
+    use rustls::crypto::ring::{cipher_suite, default_provider, kx_group};
+
+    // A client offers the first of each list. P-384 would make a handshake several times as dear.
+    CryptoProvider {
+        kx_groups: vec![kx_group::X25519, kx_group::SECP256R1],
+        cipher_suites: vec![
+            cipher_suite::TLS13_AES_128_GCM_SHA256,
+            cipher_suite::TLS13_CHACHA20_POLY1305_SHA256,
+            cipher_suite::TLS13_AES_256_GCM_SHA384,
+        ],
+        ..default_provider()
+    }
+}
+
+/// Reads at least one certificate.
+pub(super) fn read_certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
+    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+        _ => Err(Error::Certificate("give PEM text with whole CERTIFICATE blocks, not a file's name".into())),
+    }
+}
+
+pub(super) fn sha256(certificate: &CertificateDer<'_>) -> [u8; 32] {
+    ring::digest::digest(&ring::digest::SHA256, certificate).as_ref().try_into().expect("a SHA-256 has 32 bytes")
+}
+
+#[cfg(test)]
+impl Identity {
+    /// This certificate with another's key, as an impostor would show it.
+    pub(super) fn signed_by(&self, other: &Self) -> Self {
+        Self { key: Arc::new(CertifiedKey::new(self.key.cert.clone(), other.key.key.clone())) }
+    }
+}

@@ -1,0 +1,74 @@
+//! What the caller may choose, and how QUIC is tuned for small datagrams at a steady tick.
+
+use std::{sync::Arc, time::Duration};
+
+use quinn_proto::{AckFrequencyConfig, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt};
+
+use super::congestion;
+
+/// How long an ack waits for a datagram to ride with. It is over one tick at 30 Hz, because a packet of its own
+/// would nearly double the cost of a peer.
+pub(super) const ACK_HOLD: Duration = Duration::from_millis(40);
+/// Bytes of unsent datagrams per peer: one burst of 50 full ones.
+pub(super) const SEND_QUEUE: usize = 60 * 1024;
+/// Sets the first retransmission at 300 ms. QUIC's default makes each lost handshake packet cost a second or more.
+const INITIAL_RTT: Duration = Duration::from_millis(100);
+/// Datagrams are handed over after every packet, so this need hold only the most that one packet can carry.
+const RECEIVE_QUEUE: usize = 64 * 1024;
+
+/// The limits of an endpoint.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub(super) max_connections: usize,
+    idle_timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { max_connections: 4096, idle_timeout: Duration::from_secs(10) }
+    }
+}
+
+impl Settings {
+    /// A server refuses newcomers while this many peers are connected or connecting. The default is 4,096.
+    #[must_use]
+    pub fn max_connections(self, max_connections: usize) -> Self {
+        Self { max_connections, ..self }
+    }
+
+    /// How long a silent peer is kept, between 100 ms and an hour. The default is 10 s.
+    ///
+    /// The shorter of the two sides' values holds. An endpoint that is being driven is never silent.
+    #[must_use]
+    pub fn idle_timeout(self, timeout: Duration) -> Self {
+        Self { idle_timeout: timeout.clamp(Duration::from_millis(100), Duration::from_secs(3600)), ..self }
+    }
+
+    pub(super) fn endpoint() -> Arc<EndpointConfig> {
+        // quinn's default ids have 24 random bits, and the one in a Retry is not checked for being in use: among a
+        // thousand peers, a newcomer's packets would now and then go to another's connection.
+        let mut endpoint = EndpointConfig::default();
+        endpoint.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(8)));
+        Arc::new(endpoint)
+    }
+
+    pub(super) fn transport(&self) -> Arc<TransportConfig> {
+        // With a threshold of zero an ack is always ready to join the next packet. `Connection` chooses when that is.
+        let mut acks = AckFrequencyConfig::default();
+        acks.ack_eliciting_threshold(VarInt::from_u32(0)).max_ack_delay(Some(ACK_HOLD));
+
+        let mut transport = TransportConfig::default();
+        transport
+            .max_concurrent_bidi_streams(VarInt::from_u32(0))
+            .max_concurrent_uni_streams(VarInt::from_u32(0))
+            .max_idle_timeout(Some(self.idle_timeout.try_into().expect("the idle timeout is clamped")))
+            .keep_alive_interval(Some(self.idle_timeout / 4))
+            .initial_rtt(INITIAL_RTT)
+            .mtu_discovery_config(None)
+            .ack_frequency_config(Some(acks))
+            .datagram_send_buffer_size(SEND_QUEUE)
+            .datagram_receive_buffer_size(Some(RECEIVE_QUEUE))
+            .congestion_controller_factory(Arc::new(congestion::Factory));
+        Arc::new(transport)
+    }
+}

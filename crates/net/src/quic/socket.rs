@@ -1,0 +1,179 @@
+//! A non-blocking UDP socket that moves packets in batches.
+
+use std::{
+    io::{self, IoSliceMut},
+    net::{IpAddr, SocketAddr, UdpSocket},
+    time::Duration,
+};
+
+use quinn_proto::Transmit;
+use quinn_udp::{RecvMeta, UdpSocketState};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use socket2::{Domain, Protocol, Type};
+
+use super::Error;
+
+/// Room for a few ticks of packets from thousands of peers.
+const KERNEL_BUFFER: usize = 8 << 20;
+const SMALLEST_KERNEL_BUFFER: usize = 256 << 10;
+const SEND_BATCH: usize = 64;
+const RECEIVE_BATCH: usize = quinn_udp::BATCH_SIZE;
+/// The kernel may merge one sender's packets into a message this long. Pages never written cost nothing.
+const MESSAGE: usize = 1 << 16;
+
+pub(super) struct Socket {
+    udp: UdpSocket,
+    state: UdpSocketState,
+    address: SocketAddr,
+    queue: Vec<Outgoing>,
+    /// The bytes of the packets in `queue`, end to end.
+    bytes: Vec<u8>,
+}
+
+struct Outgoing {
+    to: SocketAddr,
+    /// A host with several addresses must answer from the one that it was asked at.
+    from: Option<IpAddr>,
+    bytes: std::ops::Range<usize>,
+}
+
+/// One batch of received packets.
+pub(super) struct Inbox {
+    bytes: Box<[u8]>,
+    messages: [RecvMeta; RECEIVE_BATCH],
+    len: usize,
+}
+
+impl Inbox {
+    pub(super) fn new() -> Self {
+        Self { bytes: vec![0; RECEIVE_BATCH * MESSAGE].into(), messages: [RecvMeta::default(); _], len: 0 }
+    }
+
+    pub(super) fn packets(&self) -> impl Iterator<Item = (&RecvMeta, &[u8])> {
+        self.messages[..self.len].iter().zip(self.bytes.chunks(MESSAGE)).flat_map(|(message, bytes)| {
+            bytes[..message.len].chunks(message.stride.max(1)).map(move |packet| (message, packet))
+        })
+    }
+}
+
+impl Socket {
+    pub(super) fn bind(address: SocketAddr) -> Result<Self, Error> {
+        Self::open(address).map_err(|error| match error.kind() {
+            io::ErrorKind::AddrInUse => Error::AddressInUse(address),
+            _ => Error::Bind(address, error),
+        })
+    }
+
+    fn open(address: SocketAddr) -> io::Result<Self> {
+        let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
+        if address.is_ipv6() {
+            // A system without dual-stack sockets still serves IPv6.
+            let _ = socket.set_only_v6(false);
+        }
+        for resize in [socket2::Socket::set_recv_buffer_size, socket2::Socket::set_send_buffer_size] {
+            // Linux trims a size that is over its limit; other systems refuse it.
+            let mut size = KERNEL_BUFFER;
+            while resize(&socket, size).is_err() && size > SMALLEST_KERNEL_BUFFER {
+                size /= 2;
+            }
+        }
+        socket.bind(&address.into())?;
+        socket.set_nonblocking(true)?;
+        let udp = UdpSocket::from(socket);
+        let state = UdpSocketState::new((&udp).into())?;
+        // quinn-udp asks for arrival times, which cost the kernel a clock reading for each packet and go unused.
+        #[cfg(target_os = "linux")]
+        let _ = nix::sys::socket::setsockopt(&udp, nix::sys::socket::sockopt::ReceiveTimestampns, &false);
+        Ok(Self { address: udp.local_addr()?, udp, state, queue: Vec::new(), bytes: Vec::new() })
+    }
+
+    pub(super) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Refills `inbox`, and says whether more may be waiting.
+    pub(super) fn receive(&self, inbox: &mut Inbox) -> bool {
+        let mut chunks = inbox.bytes.chunks_mut(MESSAGE);
+        let mut slices: [_; RECEIVE_BATCH] =
+            std::array::from_fn(|_| IoSliceMut::new(chunks.next().expect("the inbox holds a whole batch")));
+        let result = self.state.recv((&self.udp).into(), &mut slices, &mut inbox.messages);
+        inbox.len = *result.as_ref().unwrap_or(&0);
+        match result {
+            Ok(len) => len == RECEIVE_BATCH,
+            // Any other error is about one packet, such as the ICMP answer to one sent earlier.
+            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+        }
+    }
+
+    /// Sleeps until a packet arrives, a signal interrupts or the time is up.
+    pub(super) fn wait(&self, timeout: Duration) {
+        // Some systems take the timeout as 32 bits of milliseconds.
+        let timeout = Timespec::try_from(timeout.min(Duration::from_secs(86_400))).expect("a day fits a timespec");
+        let _ = rustix::event::poll(&mut [PollFd::new(&self.udp, PollFlags::IN)], Some(&timeout));
+    }
+
+    /// Adds a packet to the batch, and sends the batch if that fills it.
+    pub(super) fn push(&mut self, transmit: &Transmit, packet: &[u8]) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&packet[..transmit.size]);
+        let from = transmit.src_ip.filter(|_| self.address.ip().is_unspecified());
+        self.queue.push(Outgoing { to: transmit.destination, from, bytes: start..self.bytes.len() });
+        if self.queue.len() == SEND_BATCH {
+            self.flush();
+        }
+    }
+
+    /// Sends the batch. A packet that the kernel will not take is dropped, which QUIC sees as loss and slows for.
+    pub(super) fn flush(&mut self) {
+        for mut run in self.queue.chunk_by(|a, b| a.from == b.from) {
+            while !run.is_empty() {
+                let sent = if run.len() == 1 { self.send_first(run) } else { self.send_many(run) };
+                run = &run[sent.unwrap_or(0).max(1)..];
+            }
+        }
+        self.queue.clear();
+        self.bytes.clear();
+    }
+
+    fn send_first(&self, packets: &[Outgoing]) -> io::Result<usize> {
+        let Outgoing { to, from, bytes } = &packets[0];
+        let contents = &self.bytes[bytes.clone()];
+        let transmit = quinn_udp::Transmit { destination: *to, ecn: None, contents, segment_size: None, src_ip: *from };
+        self.state.try_send((&self.udp).into(), &transmit).map(|()| 1)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn send_many(&self, packets: &[Outgoing]) -> io::Result<usize> {
+        self.send_first(packets)
+    }
+
+    /// Sends packets that share a source address, and returns how many went.
+    #[cfg(target_os = "linux")]
+    fn send_many(&self, packets: &[Outgoing]) -> io::Result<usize> {
+        use nix::{
+            cmsg_space,
+            libc::{in_addr, in_pktinfo, in6_addr, in6_pktinfo},
+            sys::socket::{ControlMessage, MsgFlags, MultiHeaders, SockaddrStorage, sendmmsg},
+        };
+        use std::{io::IoSlice, os::fd::AsRawFd};
+
+        let (v4, v6);
+        let (source, space) = match packets[0].from {
+            None => (None, None),
+            Some(IpAddr::V4(ip)) => {
+                let ipi_spec_dst = in_addr { s_addr: u32::from_ne_bytes(ip.octets()) };
+                v4 = in_pktinfo { ipi_ifindex: 0, ipi_spec_dst, ipi_addr: in_addr { s_addr: 0 } };
+                (Some(ControlMessage::Ipv4PacketInfo(&v4)), Some(cmsg_space!(in_pktinfo)))
+            }
+            Some(IpAddr::V6(ip)) => {
+                v6 = in6_pktinfo { ipi6_ifindex: 0, ipi6_addr: in6_addr { s6_addr: ip.octets() } };
+                (Some(ControlMessage::Ipv6PacketInfo(&v6)), Some(cmsg_space!(in6_pktinfo)))
+            }
+        };
+        // The headers hold raw pointers, so keeping them between batches would tie the endpoint to one thread.
+        let mut headers = MultiHeaders::preallocate(packets.len(), space);
+        let slices: Vec<_> = packets.iter().map(|packet| [IoSlice::new(&self.bytes[packet.bytes.clone()])]).collect();
+        let to: Vec<_> = packets.iter().map(|packet| Some(SockaddrStorage::from(packet.to))).collect();
+        Ok(sendmmsg(self.udp.as_raw_fd(), &mut headers, &slices, &to, source.as_slice(), MsgFlags::empty())?.count())
+    }
+}
