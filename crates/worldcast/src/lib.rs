@@ -1,1 +1,54 @@
-//! The core of Worldcast.
+//! Keeps every player's view of a multiplayer game world right.
+//!
+//! The [`Server`] is the one writer. Each [`Client`] is sent only what it may see, and holds whole, consistent
+//! entities under any loss and within a byte budget. Neither does any I/O: `worldcast-net` connects them over
+//! QUIC, and [`sim`] over a simulated link.
+//!
+//! ```
+//! use worldcast::sim::{Conditions, Sim};
+//! use worldcast::{Client, Component, Schema, Server};
+//!
+//! #[derive(Component, Debug, PartialEq)]
+//! struct Health(#[field(range = 0..=100)] u8);
+//!
+//! let schema = Schema::builder().component::<Health>().build()?;
+//! let mut sim = Sim::new(Server::new(schema.clone()), 1);
+//! let player = sim.join(Client::new(schema), Conditions::default().loss(0.3));
+//! let orc = sim.server().spawn(Health(100))?;
+//! sim.server().set(orc, Health(80))?;
+//! sim.run(90);
+//! assert_eq!(sim.client(player).get(orc), Some(Health(80)));
+//! # Ok::<(), worldcast::Error>(())
+//! ```
+
+mod bits;
+mod call;
+mod client;
+mod error;
+mod event;
+mod ids;
+mod interest;
+pub mod limits;
+mod link;
+mod schema;
+mod server;
+pub mod sim;
+mod store;
+mod wire;
+
+pub use glam;
+pub use worldcast_derive::{Call, Component, Data};
+
+pub use crate::call::{CallId, Failure, Incoming, Outcome, Outgoing, To};
+pub use crate::client::{Client, ClientConfig, ClientStats, Status};
+pub use crate::error::{Error, Result};
+pub use crate::event::{Cause, Change, Disconnect, Edit, Event, LeaveReason, Transmit};
+pub use crate::ids::{ClientId, Connection, Entity, Tick};
+pub use crate::interest::{Relevancy, Up, Viewpoint};
+pub use crate::schema::{
+    Attach, Audience, Bundle, Bytes, Call, CallType, Caller, Component, ComponentId, ComponentType, Data, Field,
+    FieldId, FieldReader, FieldWriter, OnDespawn, Scale, Schema, SchemaBuilder, Strength, Type, Value,
+};
+pub use crate::server::{Explanation, Presence, Server, ServerConfig, ServerEvent, Stats};
+pub use crate::wire::PROTOCOL_VERSION;
+pub use crate::wire::handshake::Hello;

@@ -1,0 +1,321 @@
+//! Bit streams, least significant bit first.
+
+/// Why some bytes are not a packet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Malformed(pub &'static str);
+
+pub(crate) type Parsed<T> = Result<T, Malformed>;
+
+/// The most bits that one read or write moves.
+pub(crate) const WORD: u32 = 56;
+
+#[inline]
+pub(crate) fn mask(bits: u32) -> u64 {
+    (1 << bits) - 1
+}
+
+/// The bits needed to write `value`; 0 for 0.
+#[inline]
+pub(crate) fn width(value: u64) -> u32 {
+    64 - value.leading_zeros()
+}
+
+#[inline]
+pub(crate) fn zigzag(value: i64) -> u64 {
+    ((value << 1) ^ (value >> 63)) as u64
+}
+
+#[inline]
+pub(crate) fn unzigzag(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+/// The length of [`BitWriter::number`].
+pub(crate) fn number_len(value: u64, k: u32) -> u32 {
+    2 * width(value + (1 << k)) - 1 - k
+}
+
+/// A place in a [`BitWriter`] to go back to.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark {
+    at: usize,
+    /// The bits of the byte at `at` so far.
+    pending: u64,
+    filled: u32,
+}
+
+impl Mark {
+    pub fn bits(self) -> usize {
+        self.at * 8 + self.filled as usize
+    }
+
+    /// `bytes` must reach 8 past `self.at`.
+    #[inline(always)]
+    fn put(&mut self, bytes: &mut [u8], value: u64, len: u32) {
+        debug_assert!(len <= WORD && value >> len == 0, "{value} does not fit {len} bits");
+        let pending = self.pending | value << self.filled;
+        let filled = self.filled + len;
+        bytes[self.at..self.at + 8].copy_from_slice(&pending.to_le_bytes());
+        *self = Self { at: self.at + filled as usize / 8, pending: pending >> (filled & 56), filled: filled & 7 };
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct BitWriter {
+    /// Longer than what is written, so that a write is one 8-byte store.
+    bytes: Vec<u8>,
+    end: Mark,
+}
+
+impl BitWriter {
+    #[inline(always)]
+    fn reserve(&mut self, bytes: usize) {
+        if self.end.at + bytes + 8 > self.bytes.len() {
+            self.grow(bytes);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, bytes: usize) {
+        let needed = self.end.at + bytes + 8;
+        self.bytes.resize(needed + needed.clamp(64, 1 << 16), 0);
+    }
+
+    #[inline(always)]
+    pub fn bits(&mut self, value: u64, len: u32) {
+        self.reserve(0);
+        self.end.put(&mut self.bytes, value, len);
+    }
+
+    #[inline(always)]
+    pub fn bit(&mut self, value: bool) {
+        self.bits(value.into(), 1);
+    }
+
+    /// An Exp-Golomb code of order `k`, for a value below 2^55.
+    #[inline]
+    pub fn number(&mut self, value: u64, k: u32) {
+        let shifted = value + (1 << k);
+        let tail = width(shifted) - 1;
+        let zeros = tail - k;
+        if zeros + 1 + tail <= WORD {
+            self.bits(((shifted & mask(tail)) << 1 | 1) << zeros, zeros + 1 + tail);
+        } else {
+            self.bits(1 << zeros, zeros + 1);
+            self.bits(shifted & mask(tail), tail);
+        }
+    }
+
+    pub fn count(&mut self, value: usize) {
+        self.number(value as u64, 0);
+    }
+
+    pub fn word(&mut self, value: u64) {
+        self.bits(value & mask(32), 32);
+        self.bits(value >> 32, 32);
+    }
+
+    /// A length, then that many bytes.
+    pub fn blob(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64, 3);
+        self.append(bytes, bytes.len() * 8);
+    }
+
+    /// The first `len` bits of `bytes`.
+    #[inline]
+    pub fn append(&mut self, bytes: &[u8], len: usize) {
+        self.reserve(len / 8 + 8);
+        let mut end = self.end;
+        let (words, _) = bytes[..len / 8].as_chunks::<8>();
+        let (targets, _) = self.bytes[end.at..end.at + words.len() * 8].as_chunks_mut::<8>();
+        for (target, word) in targets.iter_mut().zip(words) {
+            let word = u64::from_le_bytes(*word);
+            *target = (end.pending | word << end.filled).to_le_bytes();
+            end.pending = word >> 1 >> (63 - end.filled);
+        }
+        end.at += words.len() * 8;
+        let (rest, last) = (len as u32 % 64, load(bytes, words.len() * 8));
+        let low = rest.min(32);
+        end.put(&mut self.bytes, last & mask(low), low);
+        end.put(&mut self.bytes, last >> low & mask(rest - low), rest - low);
+        self.end = end;
+    }
+
+    /// Pads with zeros to a whole byte, and returns the length in bytes.
+    #[inline]
+    pub fn align(&mut self) -> usize {
+        self.bits(0, (8 - self.end.filled) % 8);
+        self.end.at
+    }
+
+    pub fn len(&self) -> usize {
+        self.end.bits()
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.end
+    }
+
+    pub fn rewind(&mut self, mark: Mark) {
+        self.end = mark;
+    }
+
+    pub fn clear(&mut self) {
+        self.end = Mark::default();
+    }
+
+    /// Everything from byte `start` on, with some bytes of no meaning after the last one written.
+    #[inline]
+    pub fn from(&self, start: usize) -> &[u8] {
+        &self.bytes[start..]
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        let len = self.align();
+        self.bytes.truncate(len);
+        self.bytes
+    }
+}
+
+/// Eight bytes from `at`, with zeros past the end.
+#[inline(always)]
+fn load(bytes: &[u8], at: usize) -> u64 {
+    #[cold]
+    fn near_end(rest: &[u8]) -> u64 {
+        rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+    let rest = bytes.get(at..).unwrap_or_default();
+    rest.first_chunk().map_or_else(|| near_end(rest), |word| u64::from_le_bytes(*word))
+}
+
+/// Reads zeros past the end, so that hot loops need not branch; [`check`](Self::check) tells afterwards.
+#[derive(Clone, Copy)]
+pub(crate) struct BitReader<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl<'a> BitReader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, at: 0 }
+    }
+
+    /// At least the next [`WORD`] bits.
+    #[inline(always)]
+    pub fn peek(&self) -> u64 {
+        load(self.bytes, self.at / 8) >> (self.at % 8)
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self, len: u32) {
+        self.at += len as usize;
+    }
+
+    #[inline(always)]
+    pub fn bits(&mut self, len: u32) -> u64 {
+        let value = self.peek() & mask(len);
+        self.skip(len);
+        value
+    }
+
+    #[inline(always)]
+    pub fn bit(&mut self) -> bool {
+        self.bits(1) == 1
+    }
+
+    /// The result is below 2^55. A longer code puts the reader past the end.
+    #[inline]
+    pub fn number(&mut self, k: u32) -> u64 {
+        let zeros = self.peek().trailing_zeros();
+        if zeros + k >= WORD - 1 {
+            self.at = self.at.max(self.bytes.len() * 8 + 1);
+            return 0;
+        }
+        self.skip(zeros + 1);
+        (self.bits(zeros + k) | 1 << (zeros + k)) - (1 << k)
+    }
+
+    /// A number of order `k` that must be below `limit`.
+    #[inline]
+    pub fn below(&mut self, k: u32, limit: usize, what: &'static str) -> Parsed<usize> {
+        let value = self.number(k);
+        self.check()?;
+        if value < limit as u64 { Ok(value as usize) } else { Err(Malformed(what)) }
+    }
+
+    /// A count of things that each take at least one bit.
+    #[inline]
+    pub fn count(&mut self, most: usize) -> Parsed<usize> {
+        let count = self.below(0, most.saturating_add(1), "a count is past its limit")?;
+        if count <= self.remaining() { Ok(count) } else { Err(Malformed("a count is larger than the packet")) }
+    }
+
+    pub fn word(&mut self) -> u64 {
+        self.bits(32) | self.bits(32) << 32
+    }
+
+    pub fn blob(&mut self, most: usize) -> Parsed<Vec<u8>> {
+        let len = self.below(3, most.saturating_add(1), "a string is past its limit")?;
+        if len > self.remaining() / 8 {
+            return Err(Malformed("a string is longer than the packet"));
+        }
+        let mut bytes = Vec::with_capacity(len + 8);
+        while bytes.len() < len {
+            let take = (len - bytes.len()).min(7);
+            bytes.extend_from_slice(&self.bits(take as u32 * 8).to_le_bytes()[..take]);
+        }
+        Ok(bytes)
+    }
+
+    pub fn text(&mut self, most: usize) -> Parsed<String> {
+        String::from_utf8(self.blob(most)?).map_err(|_| Malformed("a string is not UTF-8"))
+    }
+
+    pub fn remaining(&self) -> usize {
+        (self.bytes.len() * 8).saturating_sub(self.at)
+    }
+
+    #[inline]
+    pub fn check(&self) -> Parsed<()> {
+        if self.at <= self.bytes.len() * 8 { Ok(()) } else { Err(Malformed("it is cut short")) }
+    }
+
+    /// Only the zeros that fill the last byte may be left.
+    pub fn finish(&self) -> Parsed<()> {
+        self.check()?;
+        if self.remaining() < 8 && self.peek() == 0 { Ok(()) } else { Err(Malformed("bytes follow its end")) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sim::Rng;
+
+    #[test]
+    fn numbers_and_bytes_read_back_at_every_alignment() {
+        let mut rng = Rng::new(1);
+        for lead in 0..200 {
+            let (value, k) = (rng.next() >> (11 + rng.below(53)), rng.below(20) as u32);
+            let bytes: Vec<u8> = (0..rng.below(40)).map(|_| rng.next() as u8).collect();
+            let mut writer = BitWriter::default();
+            writer.bits(0, lead % 57);
+            writer.number(value, k);
+            assert_eq!(writer.len(), (lead % 57 + number_len(value, k)) as usize);
+            writer.blob(&bytes);
+            writer.bit(true);
+            let written = writer.finish();
+            let mut reader = BitReader::new(&written);
+            reader.skip(lead % 57);
+            assert_eq!((reader.number(k), reader.blob(40), reader.bit()), (value, Ok(bytes), true));
+            assert_eq!(reader.finish(), Ok(()));
+        }
+    }
+
+    #[test]
+    fn reading_past_the_end_is_reported() {
+        let mut reader = BitReader::new(&[0, 0]);
+        assert_eq!(reader.number(0), 0);
+        assert_eq!(reader.check(), Err(Malformed("it is cut short")));
+    }
+}

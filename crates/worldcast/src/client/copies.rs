@@ -1,0 +1,160 @@
+//! The entities that a client holds.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::limits::MAX_TORN_OFF;
+use crate::schema::{Access, ComponentId, Layout, LayoutId, Layouts, Packed, lanes};
+use crate::{Entity, FieldId, Schema, Tick, Value};
+
+/// A field that is no row of numbers.
+#[derive(Clone, Default)]
+pub(super) struct Held {
+    /// As it was sent. Absent until it has been.
+    pub sent: Option<Packed>,
+    /// The same with references to entities that are not held made absent, if the field has references.
+    pub shown: Option<Packed>,
+}
+
+impl Held {
+    pub fn value(&self) -> Option<&Packed> {
+        self.shown.as_ref().or(self.sent.as_ref())
+    }
+}
+
+/// The parts of a copy that plain entities do without.
+#[derive(Clone, Default)]
+pub(super) struct Rest {
+    pub packed: Vec<Held>,
+    pub bulk_tick: Tick,
+    /// For each attachment, the lowest number that a new call can have.
+    pub next_calls: [u64; 4],
+    /// Where it is listed among its parent's children.
+    pub listed: Option<(u32, u32)>,
+    /// The entities that its fields refer to, ascending.
+    pub targets: Vec<u32>,
+}
+
+#[derive(Clone)]
+pub(super) struct Copy {
+    pub entity: Entity,
+    pub tick: Tick,
+    pub lanes: SmallVec<[u32; 8]>,
+    pub rest: Option<Box<Rest>>,
+    pub access: Access,
+    pub layout: LayoutId,
+    pub stale: bool,
+}
+
+impl Copy {
+    pub fn rest(&mut self) -> &mut Rest {
+        self.rest.get_or_insert_default()
+    }
+
+    pub fn held(&self, at: usize) -> Option<&Packed> {
+        self.rest.as_ref()?.packed[at].value()
+    }
+
+    /// Its parent, and its order among the children.
+    pub fn place(&self, layout: &Layout) -> Option<(Entity, u32)> {
+        layout.find(ComponentId::PARENT)?;
+        let Some(&Packed::Ref(parent)) = self.rest.as_ref()?.packed[0].sent.as_ref() else { return None };
+        Some((parent, self.lanes[0]))
+    }
+}
+
+pub(super) struct Copies {
+    pub schema: Schema,
+    pub layouts: Layouts,
+    pub scratch: Vec<ComponentId>,
+    /// In no order, and without holes.
+    pub all: Vec<Copy>,
+    /// Where each entity's index is in `all`.
+    places: FxHashMap<u32, u32>,
+    /// As parent, order and child.
+    pub children: BTreeSet<(u32, u32, u32)>,
+    /// As target and holder.
+    pub references: BTreeSet<(u32, u32)>,
+    /// Those that have left, and can still be read.
+    departed: FxHashMap<Entity, Copy>,
+    torn_off: (FxHashMap<Entity, Copy>, VecDeque<Entity>),
+}
+
+impl Copies {
+    pub fn new(schema: Schema) -> Self {
+        let (layouts, scratch, all, places, children, references, departed, torn_off) = Default::default();
+        Self { schema, layouts, scratch, all, places, children, references, departed, torn_off }
+    }
+
+    #[inline]
+    pub fn place_of(&self, index: u32) -> Option<usize> {
+        self.places.get(&index).map(|&place| place as usize)
+    }
+
+    pub fn held(&self, entity: Entity) -> Option<&Copy> {
+        Some(&self.all[self.place_of(entity.index)?]).filter(|copy| copy.entity == entity)
+    }
+
+    /// A copy that is held, has just left, or was torn off.
+    pub fn readable(&self, entity: Entity) -> Option<&Copy> {
+        self.held(entity).or_else(|| self.departed.get(&entity)).or_else(|| self.torn_off.0.get(&entity))
+    }
+
+    pub fn insert(&mut self, copy: Copy) -> usize {
+        self.places.insert(copy.entity.index, self.all.len() as u32);
+        self.all.push(copy);
+        self.all.len() - 1
+    }
+
+    /// Stops holding the copy at `place`, which stays readable.
+    pub fn depart(&mut self, place: usize, torn_off: bool) {
+        let copy = self.all.swap_remove(place);
+        let index = copy.entity.index;
+        self.places.remove(&index);
+        self.places.extend(self.all.get(place).map(|shifted| (shifted.entity.index, place as u32)));
+        if let Some(rest) = &copy.rest {
+            rest.listed.iter().for_each(|&(parent, order)| _ = self.children.remove(&(parent, order, index)));
+            rest.targets.iter().for_each(|&target| _ = self.references.remove(&(target, index)));
+        }
+        if torn_off {
+            let (copies, order) = &mut self.torn_off;
+            if order.len() >= MAX_TORN_OFF {
+                order.pop_front().iter().for_each(|oldest| _ = copies.remove(oldest));
+            }
+            order.push_back(copy.entity);
+            copies.insert(copy.entity, copy.clone());
+        }
+        self.departed.insert(copy.entity, copy);
+    }
+
+    #[inline]
+    pub fn forget_departed(&mut self) {
+        if !self.departed.is_empty() {
+            self.departed.clear();
+        }
+    }
+
+    pub fn torn_off(&self) -> impl Iterator<Item = Entity> {
+        self.torn_off.1.iter().copied()
+    }
+
+    pub fn discard(&mut self, entity: Entity) -> bool {
+        self.torn_off.1.retain(|&other| other != entity);
+        self.torn_off.0.remove(&entity).is_some()
+    }
+
+    /// Absent unless the client has been sent the field.
+    pub fn read(&self, copy: &Copy, id: FieldId) -> Option<Value> {
+        let field = self.layouts[copy.layout].field(id).filter(|field| field.audience & copy.access != 0)?;
+        let (component, ty) = (&self.schema[id.component], &self.schema[id].ty);
+        Some(match field.packed {
+            Some(at) => copy.held(at)?.unpack(ty),
+            None => {
+                let plan = &component.plan.0[component.plans[usize::from(id.index)].lanes.clone()];
+                lanes::read(ty, plan, &copy.lanes[field.lanes.clone()])
+            }
+        })
+    }
+}

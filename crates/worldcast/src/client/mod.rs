@@ -1,0 +1,288 @@
+//! The client: one player's copy of what it may see.
+
+mod apply;
+mod calls;
+mod copies;
+mod decode;
+mod pages;
+mod read;
+mod receive;
+mod send;
+mod update;
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use self::apply::Batch;
+use self::calls::Calls;
+use self::copies::Copies;
+use self::pages::Pages;
+use self::receive::Incoming;
+use self::send::Uplink;
+use crate::error::require;
+use crate::ids::{Micros, micros};
+use crate::limits::{MAX_NAME_BYTES, MAX_TOKEN_BYTES};
+use crate::{Cause, ClientId, Disconnect, Event, Hello, Result, Schema, Tick};
+
+/// How long a client waits for its welcome.
+const CONNECT_TIMEOUT: Micros = 15_000_000;
+
+/// What a client tells the server of itself.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct ClientConfig {
+    hello: Hello,
+}
+
+impl ClientConfig {
+    /// The player's name.
+    pub fn name(mut self, name: &str) -> Self {
+        self.hello.name = name.into();
+        self
+    }
+
+    /// The zone to join.
+    pub fn zone(mut self, zone: &str) -> Self {
+        self.hello.zone = zone.into();
+        self
+    }
+
+    /// A proof of who the player is, for the game's server code to check.
+    pub fn token(mut self, token: &str) -> Self {
+        self.hello.token = token.into();
+        self
+    }
+}
+
+/// Where a client's session stands.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It awaits the server's welcome.
+    Connecting,
+    /// It hears the server.
+    Connected,
+    /// It has not heard the server for a while, and keeps its state in case the session resumes.
+    Interrupted,
+    /// The session is over. What it held can still be read.
+    Disconnected(Disconnect),
+}
+
+/// A client's figures. Totals count from when it was made.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClientStats {
+    /// Datagrams received.
+    pub packets: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// Datagrams dropped because they were repeated, or because a later tick had already come.
+    pub stale_packets: u64,
+    /// Different server ticks that packets were applied from.
+    pub ticks: u64,
+    /// Checksums of the state that matched.
+    pub checksums: u64,
+    /// Packets dropped because a checksum did not match or a baseline was missing. The server then sends afresh.
+    pub mismatches: u64,
+}
+
+/// What the welcome said.
+struct Terms {
+    id: ClientId,
+    tick_rate: f64,
+    timeout: Micros,
+    grace: Micros,
+}
+
+/// One player's copy of what the server lets it see.
+///
+/// It does no I/O and reads no clock. A turn of the game's loop gives it what has arrived (`handle_*`), polls its
+/// [events](Self::poll_event), and sends what [`poll_transmit`](Self::poll_transmit) gives. State changes only
+/// while events are polled, so each handler sees the state that its event describes.
+pub struct Client {
+    /// What the game declared, which the server's schema is checked against.
+    expected: Schema,
+    hello: Hello,
+    status: Status,
+    terms: Option<Terms>,
+    /// Why the session ended, until everything that came before has been polled.
+    ending: Option<Disconnect>,
+    now: Micros,
+    /// When the server was last heard, or else when the client was first given a time.
+    heard: Option<Micros>,
+    /// Whether the transport has lost the connection since.
+    lost: bool,
+    synced: bool,
+    incoming: Incoming,
+    pages: Pages,
+    /// Decoded, and being applied a stage at a time.
+    batches: VecDeque<Batch>,
+    spare_batch: Option<Batch>,
+    copies: Copies,
+    events: VecDeque<Event>,
+    /// Whether the last poll found no event.
+    drained: bool,
+    uplink: Uplink,
+    calls: Calls,
+    stats: ClientStats,
+}
+
+impl Client {
+    /// A client that expects the types in `schema`. [`Schema::default`] expects nothing, and reads any server.
+    ///
+    /// Types match the server's by name. Whatever only one side has is no fault; a field that has another type on
+    /// the server ends the connection with [`Cause::Schema`], before any state.
+    pub fn new(schema: Schema) -> Self {
+        Self::with_config(schema, ClientConfig::default()).expect("the default settings are sound")
+    }
+
+    /// Fails if a name or the token is too long.
+    pub fn with_config(schema: Schema, config: ClientConfig) -> Result<Self> {
+        let Hello { name, zone, token, .. } = &config.hello;
+        for (what, text, most) in
+            [("name", name, MAX_NAME_BYTES), ("zone", zone, MAX_NAME_BYTES), ("token", token, MAX_TOKEN_BYTES)]
+        {
+            require(text.len() <= most, || format!("the {what} has {} bytes, but the limit is {most}", text.len()))?;
+        }
+        // The standard hasher is keyed from the system's source of randomness, so nobody can foretell these.
+        let secret = RandomState::new();
+        let key = u128::from(secret.hash_one(0)) << 64 | u128::from(secret.hash_one(1));
+        Ok(Self {
+            copies: Copies::new(schema.clone()),
+            expected: schema,
+            hello: Hello { key, ..config.hello },
+            status: Status::Connecting,
+            terms: None,
+            ending: None,
+            now: 0,
+            heard: None,
+            lost: false,
+            synced: false,
+            incoming: Incoming::default(),
+            pages: Pages::default(),
+            batches: VecDeque::new(),
+            spare_batch: None,
+            events: VecDeque::new(),
+            drained: true,
+            uplink: Uplink::default(),
+            calls: Calls::default(),
+            stats: ClientStats::default(),
+        })
+    }
+
+    /// The next notification, after applying what it describes. Poll until there is none.
+    #[inline]
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front().or_else(|| self.advance())
+    }
+
+    fn advance(&mut self) -> Option<Event> {
+        if std::mem::take(&mut self.drained) {
+            self.copies.forget_departed();
+        }
+        while self.events.is_empty() {
+            if !(self.apply_next_stage() || self.decode_next_packet() || self.check_connection()) {
+                self.drained = true;
+                break;
+            }
+        }
+        self.events.pop_front()
+    }
+
+    /// Notices silence and the session's end. Returns whether that made an event.
+    fn check_connection(&mut self) -> bool {
+        if matches!(self.status, Status::Disconnected(_)) {
+            return false;
+        }
+        let silence = self.now - self.heard.unwrap_or(self.now);
+        let (timeout, grace) = self.terms.as_ref().map_or((CONNECT_TIMEOUT, 0), |terms| (terms.timeout, terms.grace));
+        if silence >= timeout + grace {
+            self.end(Disconnect::new(Cause::TimedOut, "the server was silent for too long"));
+        }
+        self.expire_requests();
+        if let Some(reason) = self.ending.take() {
+            self.abandon_calls();
+            self.events.push_back(Event::Disconnected(reason.clone()));
+            self.status = Status::Disconnected(reason);
+        } else if self.status == Status::Connected && (self.lost || silence >= timeout) {
+            self.events.push_back(Event::Interrupted);
+            self.status = Status::Interrupted;
+        }
+        !self.events.is_empty()
+    }
+
+    fn is_over(&self) -> bool {
+        self.ending.is_some() || matches!(self.status, Status::Disconnected(_))
+    }
+
+    /// Ends the session from this side, and has the transport tell the server why.
+    fn end(&mut self, reason: Disconnect) {
+        self.incoming.clear();
+        if !self.is_over() {
+            self.uplink.close = Some(reason.clone());
+            self.ending = Some(reason);
+        }
+    }
+
+    fn set_time(&mut self, now: Duration) {
+        self.now = self.now.max(micros(now));
+        self.heard.get_or_insert(self.now);
+    }
+
+    /// Learns that the connection has ended. After [`Cause::Lost`], the session may still [resume](Self::resume).
+    pub fn handle_close(&mut self, now: Duration, reason: Disconnect) {
+        self.set_time(now);
+        if reason.cause() == Cause::Lost && self.terms.is_some() {
+            self.lost = true;
+        } else if !self.is_over() {
+            self.ending = Some(reason);
+        }
+    }
+
+    /// Learns that the transport has a new connection to the same server, and asks to carry on over it.
+    /// Entities keep their handles, and only differences are sent.
+    pub fn resume(&mut self) {
+        self.uplink.introduce_again();
+    }
+
+    /// Leaves, and tells the server why.
+    pub fn disconnect(&mut self, reason: &str) {
+        self.end(Disconnect::new(Cause::Left, reason));
+    }
+
+    /// Where the session stands, as of the last event.
+    pub fn status(&self) -> &Status {
+        &self.status
+    }
+
+    /// Whether [`Event::Synced`] has come.
+    pub fn is_synced(&self) -> bool {
+        self.synced
+    }
+
+    /// What the server calls this client, once it is connected.
+    pub fn id(&self) -> Option<ClientId> {
+        self.terms.as_ref().map(|terms| terms.id)
+    }
+
+    /// The server's ticks in a second, once it is connected.
+    pub fn tick_rate(&self) -> Option<f64> {
+        self.terms.as_ref().map(|terms| terms.tick_rate)
+    }
+
+    /// The newest tick that it has had a packet of, or 0.
+    pub fn last_tick(&self) -> Tick {
+        self.incoming.newest.map_or(0, |newest| newest.1)
+    }
+
+    /// The server's schema once it is connected, and until then the one that it expects.
+    pub fn schema(&self) -> &Schema {
+        &self.copies.schema
+    }
+
+    /// Its figures.
+    pub fn stats(&self) -> &ClientStats {
+        &self.stats
+    }
+}

@@ -1,0 +1,172 @@
+//! Takes datagrams from the server, and decides which are new enough to apply.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::apply::Batch;
+use super::copies::Copies;
+use super::decode::Refusal;
+use super::{Client, Status, Terms};
+use crate::bits::{BitReader, Malformed, Parsed};
+use crate::limits::{MAX_PACKET_BYTES, MAX_UNPOLLED_PACKETS};
+use crate::link::{Inbox, Received, Window};
+use crate::wire::code::Table;
+use crate::wire::handshake::Welcome;
+use crate::wire::value::Texts;
+use crate::wire::{Header, ID_ORDER, Tag, message};
+use crate::{Cause, Disconnect, Event, Tick};
+
+/// How many times the client names a packet that it has accepted.
+const ACK_REPEATS: u8 = 8;
+
+pub(super) struct Incoming {
+    /// The datagrams that have not been decoded, and buffers for more.
+    queue: VecDeque<Vec<u8>>,
+    spare: Vec<Vec<u8>>,
+    /// Those that overtook the welcome.
+    early: VecDeque<Vec<u8>>,
+    /// The highest number and tick of the data packets so far.
+    pub newest: Option<(u64, Tick)>,
+    pub received: Received,
+    greeting: Inbox,
+    pub inbox: Inbox,
+    pub texts: Texts,
+    /// The two tables of code parameters, and which came last.
+    pub tables: Vec<Table>,
+    last_table: bool,
+}
+
+impl Default for Incoming {
+    fn default() -> Self {
+        let (queue, spare, early, newest, received, texts, tables) = Default::default();
+        let [greeting, inbox] = [(); 2].map(|()| Inbox::new(Window::TO_CLIENT));
+        Self { queue, spare, early, newest, received, greeting, inbox, texts, tables, last_table: false }
+    }
+}
+
+impl Incoming {
+    pub fn clear(&mut self) {
+        self.queue.clear();
+        self.early.clear();
+    }
+}
+
+impl Client {
+    /// Takes a datagram from the server. It is applied when events are polled; a bad one then ends the session.
+    pub fn handle_datagram(&mut self, now: Duration, bytes: &[u8]) {
+        self.set_time(now);
+        if self.is_over() {
+            return;
+        }
+        (self.heard, self.lost) = (Some(self.now), false);
+        self.uplink.introduced();
+        (self.stats.packets, self.stats.bytes) = (self.stats.packets + 1, self.stats.bytes + bytes.len() as u64);
+        let Incoming { queue, spare, .. } = &mut self.incoming;
+        let mut buffer =
+            if queue.len() < MAX_UNPOLLED_PACKETS { spare.pop() } else { queue.pop_front() }.unwrap_or_default();
+        buffer.clear();
+        buffer.extend_from_slice(&bytes[..bytes.len().min(MAX_PACKET_BYTES + 1)]);
+        queue.push_back(buffer);
+    }
+
+    /// Returns whether there was a packet.
+    pub(super) fn decode_next_packet(&mut self) -> bool {
+        let Some(bytes) = self.incoming.queue.pop_front() else { return false };
+        if self.status == Status::Interrupted {
+            self.status = Status::Connected;
+            self.events.push_back(Event::Resumed);
+        }
+        match self.read_packet(&bytes) {
+            Ok(()) => {}
+            Err(Refusal::Malformed(fault)) => self.end(Disconnect::malformed(fault)),
+            Err(Refusal::Mismatch) => (self.stats.mismatches, self.uplink.resync) = (self.stats.mismatches + 1, true),
+        }
+        if self.incoming.spare.len() < 16 {
+            self.incoming.spare.push(bytes);
+        }
+        true
+    }
+
+    fn read_packet(&mut self, bytes: &[u8]) -> Result<(), Refusal> {
+        if bytes.len() > MAX_PACKET_BYTES {
+            return Err(Malformed("it is larger than a packet may be").into());
+        }
+        let (reader, newest) = (&mut BitReader::new(bytes), self.incoming.newest);
+        match Header::read(reader, newest)? {
+            Some(Header::Welcome { sequence }) if !self.incoming.received.contains(sequence) => {
+                self.read_greeting(reader)?;
+                self.incoming.received.insert(sequence, ACK_REPEATS);
+            }
+            Some(Header::Data { .. }) if self.terms.is_none() => {
+                self.incoming.early.drain(..self.incoming.early.len().saturating_sub(MAX_UNPOLLED_PACKETS));
+                self.incoming.early.push_back(bytes.to_vec());
+            }
+            Some(Header::Data { sequence, tick, table })
+                if tick >= self.last_tick() && !self.incoming.received.contains(sequence) =>
+            {
+                let mut batch = self.spare_batch.take().unwrap_or_default();
+                batch.begin(tick);
+                self.decode_items(reader, &mut batch, Some(table))?;
+                self.stats.ticks += u64::from(tick > self.last_tick());
+                self.incoming.newest = Some((sequence.max(newest.map_or(0, |newest| newest.0)), tick));
+                self.incoming.received.insert(sequence, ACK_REPEATS);
+                let messages = std::mem::take(&mut batch.messages);
+                self.batches.push_back(batch);
+                messages.iter().try_for_each(|bytes| self.read_message(bytes))?;
+            }
+            _ => self.stats.stale_packets += 1,
+        }
+        Ok(())
+    }
+
+    fn read_greeting(&mut self, reader: &mut BitReader) -> Parsed<()> {
+        let mut messages = Vec::new();
+        if Tag::read(reader)? != Tag::Fragment {
+            return Err(Malformed("a welcome has something other than a fragment"));
+        }
+        self.incoming.greeting.read(reader, &mut messages)?;
+        if Tag::read(reader)? != Tag::End {
+            return Err(Malformed("a welcome has more than a fragment"));
+        }
+        reader.finish()?;
+        let Some(bytes) = messages.first().filter(|_| self.terms.is_none()) else { return Ok(()) };
+        let Welcome { client, tick_rate, packet_bytes, timeout, grace, schema, table } = Welcome::from_bytes(bytes)?;
+        if let Err(mismatch) = self.expected.check_against(&schema) {
+            self.end(Disconnect::new(Cause::Schema, &mismatch.to_string()));
+            return Ok(());
+        }
+        self.terms = Some(Terms { id: client, tick_rate, timeout, grace });
+        (self.copies, self.incoming.tables) = (Copies::new(schema), vec![table; 2]);
+        self.uplink.set_packet_bytes(packet_bytes);
+        self.status = Status::Connected;
+        self.events.push_back(Event::Connected);
+        while let Some(bytes) = self.incoming.early.pop_back() {
+            self.incoming.queue.push_front(bytes);
+        }
+        Ok(())
+    }
+
+    fn read_message(&mut self, bytes: &[u8]) -> Result<(), Refusal> {
+        let (reader, mut batch) = (&mut BitReader::new(bytes), Batch::default());
+        match message::kind(reader) {
+            message::UNIT => {
+                batch.begin(reader.number(ID_ORDER));
+                self.decode_items(reader, &mut batch, None)?;
+            }
+            message::TABLE => {
+                let Incoming { tables, last_table, .. } = &mut self.incoming;
+                let mut table = tables[usize::from(*last_table)].clone();
+                table.read_edits(reader)?;
+                *last_table ^= true;
+                tables[usize::from(*last_table)] = table;
+            }
+            message::SYNCED => batch.afterwards.push(Event::Synced),
+            message::VERDICT => batch.afterwards.extend(self.read_verdict(reader)?),
+            message::REPLY => batch.afterwards.extend(self.read_reply(reader)?),
+            // A later server may have more to say.
+            _ => {}
+        }
+        self.batches.push_back(batch);
+        Ok(reader.check()?)
+    }
+}

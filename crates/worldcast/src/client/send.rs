@@ -1,0 +1,172 @@
+//! The packets that a client sends.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::Client;
+use crate::bits::BitWriter;
+use crate::ids::Micros;
+use crate::limits::{MAX_PACKET_BYTES, MAX_QUEUED_CALLS};
+use crate::link::{Acked, Fragment, KEEP_ALIVE, Outbox, Received, RoundTrip, Window};
+use crate::wire::handshake::{DATA, HELLO, RESUME};
+use crate::wire::{Header, ID_ORDER, Tag};
+use crate::{Disconnect, Transmit};
+
+/// A client says hello this often until it hears the server.
+const HELLO_PAUSE: Micros = 100_000;
+/// The packets with fragments that may await an acknowledgement.
+const MAX_FLIGHTS: usize = 32;
+
+struct Flight {
+    sequence: u64,
+    sent: Micros,
+    fragments: SmallVec<[Fragment; 2]>,
+    overdue: bool,
+}
+
+pub(super) struct Uplink {
+    /// The number of the next packet.
+    pub next: u64,
+    packet_bytes: usize,
+    pub outbox: Outbox<()>,
+    /// Items that are sent once, each with its length in bits.
+    once: VecDeque<(Vec<u8>, usize)>,
+    flights: VecDeque<Flight>,
+    round_trip: RoundTrip,
+    last_sent: Micros,
+    /// When to say hello, or to ask to resume, next. Absent once the server has answered.
+    introduce: Option<Micros>,
+    pub resync: bool,
+    pub close: Option<Disconnect>,
+    packet: BitWriter,
+}
+
+impl Default for Uplink {
+    fn default() -> Self {
+        let (next, once, flights, round_trip, last_sent, resync, close, packet) = Default::default();
+        let (packet_bytes, outbox) = (MAX_PACKET_BYTES, Outbox::new(Window::TO_SERVER, MAX_PACKET_BYTES, 0));
+        Self {
+            next,
+            packet_bytes,
+            outbox,
+            once,
+            flights,
+            round_trip,
+            last_sent,
+            introduce: Some(0),
+            resync,
+            close,
+            packet,
+        }
+    }
+}
+
+impl Uplink {
+    /// Must come before any message.
+    pub fn set_packet_bytes(&mut self, bytes: usize) {
+        (self.packet_bytes, self.outbox) = (bytes, Outbox::new(Window::TO_SERVER, bytes, 0));
+    }
+
+    pub fn introduce_again(&mut self) {
+        self.introduce = Some(0);
+    }
+
+    pub fn introduced(&mut self) {
+        self.introduce = None;
+    }
+
+    /// Queues an item to be sent once, unless it would not fit a packet.
+    pub fn send_once(&mut self, item: BitWriter) -> bool {
+        let len = item.len();
+        let fits = Header::BITS + len + Tag::BITS <= 8 * self.packet_bytes;
+        if fits {
+            self.once.drain(..self.once.len().saturating_sub(MAX_QUEUED_CALLS));
+            self.once.push_back((item.finish(), len));
+        }
+        fits
+    }
+
+    pub fn acknowledge(&mut self, acked: &Acked, now: Micros) {
+        self.flights.retain(|flight| {
+            let arrived = acked.contains(flight.sequence);
+            if arrived {
+                self.round_trip.sample(now - flight.sent);
+                flight.fragments.iter().for_each(|&fragment| _ = self.outbox.acked(fragment));
+            }
+            !arrived
+        });
+    }
+
+    /// Queues again the fragments of packets that have gone unacknowledged for too long.
+    fn expire(&mut self, now: Micros) {
+        let patience = self.round_trip.patience();
+        for flight in self.flights.iter_mut().filter(|flight| !flight.overdue && now - flight.sent > patience) {
+            flight.overdue = true;
+            flight.fragments.iter().for_each(|&fragment| self.outbox.lost(fragment));
+        }
+        while self.flights.len() > 8 * MAX_FLIGHTS && self.flights.pop_front_if(|flight| flight.overdue).is_some() {}
+    }
+
+    /// Writes the next data packet, if there is anything to say.
+    fn write_data(&mut self, received: &mut Received, now: Micros) -> bool {
+        self.expire(now);
+        let may_send = self.flights.iter().filter(|flight| !flight.overdue).count() < MAX_FLIGHTS;
+        let has_items = !self.once.is_empty() || (may_send && self.outbox.peek().is_some());
+        if !(has_items || received.owed || self.resync || now - self.last_sent >= KEEP_ALIVE) {
+            return false;
+        }
+        let (packet, limit) = (&mut self.packet, 8 * self.packet_bytes - Tag::BITS);
+        packet.bits(DATA, 8);
+        packet.number(self.next, ID_ORDER);
+        if std::mem::take(&mut self.resync) {
+            Tag::Resync.write(packet);
+        }
+        // Repeats are left out while there are items, one of which may need the whole packet.
+        if received.owed || (!has_items && received.has_news()) {
+            Tag::Acks.write(packet);
+            received.write(packet, limit - packet.len());
+        }
+        let mut fragments = SmallVec::new();
+        while let Some(fragment) = self.outbox.peek().filter(|_| may_send) {
+            let mark = packet.mark();
+            self.outbox.write(packet, fragment);
+            if packet.len() > limit {
+                packet.rewind(mark);
+                break;
+            }
+            self.outbox.sent();
+            fragments.push(fragment);
+        }
+        while let Some((item, len)) = self.once.pop_front_if(|item| packet.len() + item.1 <= limit) {
+            packet.append(&item, len);
+        }
+        Tag::End.write(packet);
+        if !fragments.is_empty() {
+            self.flights.push_back(Flight { sequence: self.next, sent: now, fragments, overdue: false });
+        }
+        (self.next, self.last_sent) = (self.next + 1, now);
+        true
+    }
+}
+
+impl Client {
+    /// The next thing for the transport to do. Poll until there is none in every frame, after the events.
+    pub fn poll_transmit(&mut self, now: Duration) -> Option<Transmit<'_>> {
+        self.set_time(now);
+        if self.is_over() {
+            return self.uplink.close.take().map(Transmit::Close);
+        }
+        let uplink = &mut self.uplink;
+        uplink.packet.clear();
+        if let Some(next) = &mut uplink.introduce {
+            *next = (self.now >= *next).then_some(self.now + HELLO_PAUSE)?;
+            self.hello.write(&mut uplink.packet, if self.terms.is_some() { RESUME } else { HELLO });
+        } else if !uplink.write_data(&mut self.incoming.received, self.now) {
+            return None;
+        }
+        let len = uplink.packet.align();
+        Some(Transmit::Datagram(&uplink.packet.from(0)[..len]))
+    }
+}

@@ -1,0 +1,141 @@
+//! One sparse grid of cells, for entities that are seen from about the same range.
+
+use rustc_hash::FxHashMap;
+
+use super::watch::{Point, Watch, WatchId};
+
+/// A viewpoint that covers more cells than this is told of every move instead.
+const MAX_WATCHED_CELLS: u64 = 1024;
+
+/// From how far a layer's entities are seen.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// They are filed only for the game's queries.
+    Unseen,
+    Radius,
+    UpTo(f32),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Entry {
+    pub at: Point,
+    pub entity: u32,
+    /// Its own range, in a layer that reaches [`Reach::UpTo`] some range.
+    pub range: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Cell {
+    pub entries: Vec<Entry>,
+    pub watches: Vec<WatchId>,
+}
+
+pub(super) type Key = (i32, i32);
+
+/// The cells from one corner to the other, both included.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Rect(Key, Key);
+
+impl Rect {
+    fn area(self) -> u64 {
+        let side = |low: i32, high: i32| u64::from(high.abs_diff(low)) + 1;
+        side(self.0.0, self.1.0).saturating_mul(side(self.0.1, self.1.1))
+    }
+
+    pub fn contains(self, (x, y): Key) -> bool {
+        (self.0.0..=self.1.0).contains(&x) && (self.0.1..=self.1.1).contains(&y)
+    }
+
+    fn keys(self) -> impl Iterator<Item = Key> {
+        (self.0.1..=self.1.1).flat_map(move |y| (self.0.0..=self.1.0).map(move |x| (x, y)))
+    }
+}
+
+pub(super) struct Layer {
+    pub reach: Reach,
+    size: f32,
+    pub cells: FxHashMap<Key, Cell>,
+    /// Viewpoints too wide to be listed in each of their cells.
+    wide: Vec<WatchId>,
+}
+
+impl Layer {
+    pub fn new(reach: Reach, size: f32) -> Self {
+        Self { reach, size, cells: FxHashMap::default(), wide: Vec::new() }
+    }
+
+    #[inline]
+    pub fn key(&self, at: Point) -> Key {
+        let line = |value: f32| {
+            let exact = value / self.size;
+            (exact as i32).saturating_sub((exact as i32 as f32 > exact).into())
+        };
+        (line(at[0]), line(at[1]))
+    }
+
+    pub fn around(&self, at: Point, reach: f32) -> Rect {
+        // The excess covers rounding.
+        let reach = reach * 1.0001;
+        Rect(self.key([at[0] - reach, at[1] - reach, 0.0]), self.key([at[0] + reach, at[1] + reach, 0.0]))
+    }
+
+    /// The cells that `watch` can see into, if the layer is seen at all.
+    pub fn seen_by(&self, watch: &Watch) -> Option<Rect> {
+        let range = match self.reach {
+            Reach::Unseen => return None,
+            Reach::Radius => None,
+            Reach::UpTo(range) => Some(range),
+        };
+        Some(self.around(watch.at, watch.limits(range).1))
+    }
+
+    #[inline]
+    pub fn range_of(&self, range: f32) -> Option<f32> {
+        (self.reach != Reach::Radius).then_some(range)
+    }
+
+    /// Takes no longer than the smaller of `rect` and the layer.
+    pub fn cells_in(&self, rect: Rect) -> impl Iterator<Item = (Key, &Cell)> {
+        let small = rect.area() <= 2 * self.cells.len() as u64;
+        let looked_up = small.then(|| rect.keys().filter_map(|key| Some((key, self.cells.get(&key)?))));
+        let all = (!small).then(|| self.cells.iter().map(|(&key, cell)| (key, cell)));
+        looked_up.into_iter().flatten().chain(all.into_iter().flatten().filter(move |cell| rect.contains(cell.0)))
+    }
+
+    /// The viewpoints that may see something in the cell.
+    pub fn watches(&self, key: Key) -> impl Iterator<Item = WatchId> {
+        self.cells.get(&key).into_iter().flat_map(|cell| &cell.watches).chain(&self.wide).copied()
+    }
+
+    /// Moves a viewpoint from one set of cells to another.
+    pub fn subscribe(&mut self, id: WatchId, from: Option<Rect>, to: Option<Rect>) {
+        if from == to {
+            return;
+        }
+        let is_wide = |rect: &Rect| rect.area() > MAX_WATCHED_CELLS;
+        if from.is_some_and(|rect| is_wide(&rect)) {
+            self.wide.retain(|&other| other != id);
+        }
+        self.wide.extend(to.filter(is_wide).map(|_| id));
+        let (from, to) = (from.filter(|rect| !is_wide(rect)), to.filter(|rect| !is_wide(rect)));
+        let only = |rect: Option<Rect>, other: Option<Rect>| {
+            rect.into_iter().flat_map(Rect::keys).filter(move |&key| !other.is_some_and(|other| other.contains(key)))
+        };
+        for key in only(from, to) {
+            self.shrink(key, |cell| cell.watches.retain(|&other| other != id));
+        }
+        for key in only(to, from) {
+            self.cells.entry(key).or_default().watches.push(id);
+        }
+    }
+
+    /// Takes something out of a cell, and drops the cell if nothing is left.
+    pub fn shrink<T>(&mut self, key: Key, remove: impl FnOnce(&mut Cell) -> T) -> T {
+        let cell = self.cells.get_mut(&key).expect("what is removed was filed there");
+        let removed = remove(cell);
+        if cell.entries.is_empty() && cell.watches.is_empty() {
+            self.cells.remove(&key);
+        }
+        removed
+    }
+}

@@ -1,0 +1,12 @@
+//! Who should see what: the rules that entities carry, and the spatial index behind the rule of distance.
+
+mod grid;
+mod layer;
+mod rule;
+mod watch;
+
+pub(crate) use self::grid::Grid;
+pub use self::rule::Relevancy;
+pub(crate) use self::rule::{Exit, Rule};
+pub(crate) use self::watch::{Point, Source, WatchId};
+pub use self::watch::{Up, Viewpoint};

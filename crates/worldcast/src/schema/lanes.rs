@@ -1,0 +1,305 @@
+//! Quantising. A plain value is a row of *numbers* (`f64`, as written) and an equally long row of *lanes*
+//! (`u32`, as sent). A [`Plan`] turns one into the other without looking at a type.
+
+use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+
+use smallvec::SmallVec;
+
+use super::{Fault, Scale, Type, Value};
+use crate::bits::{mask, width};
+
+/// How one lane is made.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Op {
+    /// Counts steps of `1 / per_unit` from the lowest, which is step `base`.
+    Steps {
+        per_unit: f64,
+        base: f64,
+        top: f64,
+    },
+    /// An `f32`'s bits, rearranged so that near values have near lanes.
+    Exact {
+        min: f32,
+        max: f32,
+    },
+    Angle,
+    /// Which part is largest. The three other parts follow.
+    Rotation,
+    /// The low half of an integer. The high half follows.
+    Wide {
+        min: i64,
+        max: i64,
+    },
+    /// Whether an option has a value, which takes the next so many lanes.
+    Present(usize),
+    /// Made together with an earlier lane.
+    Follows,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Lane {
+    op: Op,
+    pub max: u32,
+    pub bits: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Plan(pub SmallVec<[Lane; 4]>);
+
+impl Scale {
+    /// The lowest and the highest step.
+    pub(crate) fn steps(&self) -> (f64, f64) {
+        let step = |value: f64| (value * (1.0 / self.precision) + 0.5).floor();
+        (step(self.min), step(self.max))
+    }
+}
+
+impl Plan {
+    pub fn of(ty: &Type) -> Self {
+        let mut plan = Self::default();
+        plan.add(ty);
+        plan
+    }
+
+    fn push(&mut self, op: Op, max: u32) {
+        self.0.push(Lane { op, max, bits: width(max.into()).max(1) });
+    }
+
+    fn steps(&mut self, per_unit: f64, (low, high): (f64, f64)) {
+        self.push(Op::Steps { per_unit, base: low, top: high - low + 1.0 }, (high - low) as u32);
+    }
+
+    /// Appends the lanes of a plain type.
+    pub fn add(&mut self, ty: &Type) {
+        match ty {
+            Type::Bool => self.steps(1.0, (0.0, 1.0)),
+            Type::Enum(variants) => self.steps(1.0, (0.0, variants.len() as f64 - 1.0)),
+            &Type::Int(min, max) if max - min <= u32::MAX.into() => self.steps(1.0, (min as f64, max as f64)),
+            &Type::Int(min, max) => {
+                self.push(Op::Wide { min, max }, u32::MAX);
+                self.push(Op::Follows, ((max >> 32) - (min >> 32)) as u32);
+            }
+            &Type::Angle(bits) => self.push(Op::Angle, mask(bits.into()) as u32),
+            &Type::Rotation(bits) => {
+                self.push(Op::Rotation, 3);
+                // An even number of steps makes zero exact.
+                (0..3).for_each(|_| self.push(Op::Follows, mask(bits.into()) as u32 - 1));
+            }
+            Type::Option(inner) => {
+                let at = self.0.len();
+                self.push(Op::Follows, 1);
+                self.add(inner);
+                self.0[at].op = Op::Present(self.0.len() - at - 1);
+            }
+            Type::Struct(members) => members.iter().for_each(|member| self.add(&member.ty)),
+            _ => {
+                for scale in ty.scales() {
+                    match scale.precision() {
+                        Some(precision) => self.steps(1.0 / precision, scale.steps()),
+                        None => self.push(Op::Exact { min: scale.min as f32, max: scale.max as f32 }, u32::MAX),
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Fails with the index of the first number that has no lane.
+#[inline]
+pub(crate) fn quantise(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Result<(), usize> {
+    let (numbers, lanes) = (&numbers[..plan.len()], &mut lanes[..plan.len()]);
+    let mut at = 0;
+    while at < plan.len() {
+        if let Op::Steps { per_unit, base, top } = plan[at].op {
+            let step = numbers[at] * per_unit - base + 0.5;
+            if !(step >= 0.0 && step < top) {
+                return Err(at);
+            }
+            lanes[at] = step as u32;
+            at += 1;
+        } else {
+            at += quantise_other(&plan[at..], &numbers[at..], &mut lanes[at..]).ok_or(at)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many lanes it made.
+#[inline]
+fn quantise_other(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Option<usize> {
+    let number = numbers[0];
+    match plan[0].op {
+        Op::Angle => {
+            let step = number * ((f64::from(plan[0].max) + 1.0) / TAU) + 0.5;
+            // Rounds down without `floor`, which is a library call on baseline x86-64.
+            let whole = step as i64;
+            lanes[0] = whole.wrapping_sub((whole as f64 > step).into()) as u32 & plan[0].max;
+            number.is_finite().then_some(1)
+        }
+        Op::Exact { min, max } => {
+            // Adding zero turns -0 into 0.
+            let single = number as f32 + 0.0;
+            lanes[0] = if single < 0.0 { !single.to_bits() } else { single.to_bits() | 1 << 31 };
+            (min..=max).contains(&single).then_some(1)
+        }
+        Op::Wide { min, max } => {
+            let value = number as i64;
+            (lanes[0], lanes[1]) = (value as u32, ((value >> 32) - (min >> 32)) as u32);
+            (min..=max).contains(&value).then_some(2)
+        }
+        Op::Present(inner) => {
+            lanes[..=inner].fill(0);
+            lanes[0] = (number != 0.0).into();
+            Some(if number == 0.0 { inner + 1 } else { 1 })
+        }
+        Op::Rotation => {
+            let parts = &numbers[..4];
+            let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
+            let largest = (1..4).fold(0, |best, at| if parts[at].abs() > parts[best].abs() { at } else { best });
+            let half = f64::from(plan[1].max / 2);
+            let scale = half / FRAC_1_SQRT_2 / length.copysign(parts[largest]);
+            lanes[0] = largest as u32;
+            for (lane, part) in lanes[1..4].iter_mut().zip((0..4).filter(|&part| part != largest)) {
+                *lane = ((parts[part] * scale + half + 0.5) as u32).min(plan[1].max);
+            }
+            (length.is_finite() && length > 1e-6).then_some(4)
+        }
+        Op::Steps { .. } | Op::Follows => unreachable!("the lane is made elsewhere"),
+    }
+}
+
+/// Says why [`quantise`] failed at `at`.
+#[cold]
+pub(crate) fn refusal(plan: &[Lane], numbers: &[f64], at: usize) -> Fault {
+    let number = numbers[at];
+    let (min, max) = match plan[at].op {
+        Op::Rotation => return Fault::new(format!("{:?} is not a rotation", &numbers[at..at + 4])),
+        _ if !number.is_finite() => return Fault::new(format!("{number} is not a finite number")),
+        Op::Steps { per_unit, base, top } => (base / per_unit, (base + top - 1.0) / per_unit),
+        Op::Exact { min, max } => (min.into(), max.into()),
+        Op::Wide { min, max } => (min as f64, max as f64),
+        _ => (f64::MIN, f64::MAX),
+    };
+    let show = |value: f64| if value.abs() < 1e16 { format!("{value}") } else { format!("{value:e}") };
+    Fault::new(format!("{} is outside the range {} to {}", show(number), show(min), show(max)))
+}
+
+/// Lanes past their largest value read as that value.
+pub(crate) fn dequantise(plan: &[Lane], lanes: &[u32], numbers: &mut [f64]) {
+    for (at, lane) in plan.iter().enumerate() {
+        let value = |offset: usize| lanes[at + offset].min(plan[at + offset].max);
+        match lane.op {
+            Op::Steps { per_unit, base, .. } => numbers[at] = (f64::from(value(0)) + base) / per_unit,
+            Op::Exact { min, max } => {
+                let single = f32::from_bits(if value(0) >> 31 == 1 { value(0) & !(1 << 31) } else { !value(0) });
+                numbers[at] = single.max(min).min(max).into();
+            }
+            Op::Angle => {
+                let turns = f64::from(value(0)) / (f64::from(lane.max) + 1.0);
+                numbers[at] = (if turns < 0.5 { turns } else { turns - 1.0 }) * TAU;
+            }
+            Op::Wide { min, max } => {
+                let whole = (i64::from(value(1)) + (min >> 32)) << 32 | i64::from(value(0));
+                numbers[at] = whole.clamp(min, max) as f64;
+            }
+            Op::Present(_) => numbers[at] = value(0).into(),
+            Op::Rotation => {
+                let (largest, half) = (value(0) as usize, f64::from(plan[at + 1].max / 2));
+                let mut rest = 1.0;
+                for (offset, part) in (1..4).zip((0..4).filter(|&part| part != largest)) {
+                    numbers[at + part] = (f64::from(value(offset)) - half) / half * FRAC_1_SQRT_2;
+                    rest -= numbers[at + part] * numbers[at + part];
+                }
+                numbers[at + largest] = rest.max(0.0).sqrt();
+            }
+            Op::Follows => {}
+        }
+    }
+}
+
+/// Whether an honest sender could have made these lanes.
+pub(crate) fn in_range(plan: &[Lane], lanes: &[u32]) -> bool {
+    let mut numbers = SmallVec::<[f64; 4]>::from_elem(0.0, plan.len());
+    let mut again = SmallVec::<[u32; 4]>::from_elem(0, plan.len());
+    dequantise(plan, lanes, &mut numbers);
+    if plan[0].op == Op::Rotation {
+        // The largest part is at least a half, give or take the coarsest precision.
+        return plan.iter().zip(lanes).all(|(lane, &value)| value <= lane.max) && numbers[lanes[0] as usize] > 0.25;
+    }
+    quantise(plan, &numbers, &mut again).is_ok() && *again == *lanes
+}
+
+/// The length of the rows of a plain type.
+pub(crate) fn len(ty: &Type) -> usize {
+    match ty {
+        Type::Int(min, max) if max - min > u32::MAX.into() => 2,
+        Type::Vec2(_) => 2,
+        Type::Vec3(_) => 3,
+        Type::Rotation(_) => 4,
+        Type::Option(inner) => 1 + len(inner),
+        Type::Struct(members) => members.iter().map(|member| len(&member.ty)).sum(),
+        _ => 1,
+    }
+}
+
+/// Writes a value of a plain type at the start of `numbers`.
+pub(crate) fn flatten(ty: &Type, value: &Value, numbers: &mut [f64]) -> Result<(), Fault> {
+    match (ty, value) {
+        (Type::Bool, &Value::Bool(value)) => numbers[0] = u8::from(value).into(),
+        (Type::Int(..) | Type::Float(_) | Type::Angle(_), &Value::Int(value)) => numbers[0] = value as f64,
+        (Type::Int(..), &Value::Float(value)) if value.fract() == 0.0 => numbers[0] = value,
+        (Type::Float(_) | Type::Angle(_), &Value::Float(value)) => numbers[0] = value,
+        (Type::Vec2(_), Value::Vec2(parts)) => numbers[..2].copy_from_slice(parts),
+        (Type::Vec3(_), Value::Vec3(parts)) => numbers[..3].copy_from_slice(parts),
+        (Type::Rotation(_), Value::Rotation(parts)) => numbers[..4].copy_from_slice(parts),
+        (Type::Enum(variants), Value::Text(name)) => match variants.iter().position(|variant| variant == name) {
+            Some(index) => numbers[0] = index as f64,
+            None => return Err(Fault::new(format!("`{name}` is not one of {}", variants.join(", ")))),
+        },
+        (Type::Option(_), Value::None) => numbers[0] = 0.0,
+        (Type::Option(inner), _) => {
+            numbers[0] = 1.0;
+            flatten(inner, value, &mut numbers[1..])?;
+        }
+        (Type::Struct(members), _) => {
+            let mut at = 0;
+            value.each_member(members, |index, value| {
+                let start = at;
+                at += len(&members[index].ty);
+                flatten(&members[index].ty, value, &mut numbers[start..])
+            })?;
+        }
+        _ => return Err(Fault::expected(ty.noun(), value)),
+    }
+    Ok(())
+}
+
+/// The inverse of [`flatten`].
+pub(crate) fn inflate(ty: &Type, numbers: &[f64]) -> Value {
+    match ty {
+        Type::Bool => Value::Bool(numbers[0] != 0.0),
+        Type::Int(..) => Value::Int(numbers[0] as i64),
+        Type::Vec2(_) => Value::Vec2([numbers[0], numbers[1]]),
+        Type::Vec3(_) => Value::Vec3([numbers[0], numbers[1], numbers[2]]),
+        Type::Rotation(_) => Value::Rotation([numbers[0], numbers[1], numbers[2], numbers[3]]),
+        Type::Enum(variants) => Value::Text(variants[numbers[0] as usize].clone()),
+        Type::Option(_) if numbers[0] == 0.0 => Value::None,
+        Type::Option(inner) => inflate(inner, &numbers[1..]),
+        Type::Struct(members) => {
+            let mut at = 0;
+            let member = |member: &super::Field| {
+                at += len(&member.ty);
+                (member.name.clone(), inflate(&member.ty, &numbers[at - len(&member.ty)..]))
+            };
+            Value::Struct(members.iter().map(member).collect())
+        }
+        _ => Value::Float(numbers[0]),
+    }
+}
+
+/// The value that `lanes` stand for.
+pub(crate) fn read(ty: &Type, plan: &[Lane], lanes: &[u32]) -> Value {
+    let mut numbers = SmallVec::<[f64; 4]>::from_elem(0.0, plan.len());
+    dequantise(plan, lanes, &mut numbers);
+    inflate(ty, &numbers)
+}

@@ -1,0 +1,143 @@
+//! Where each field of an entity is, given the set of its components.
+
+use std::ops::{Index, Range};
+
+use rustc_hash::FxHashMap;
+
+use super::{Access, ComponentId, EVERYONE, FieldId, Schema};
+use crate::limits::MAX_LAYOUTS;
+
+pub(crate) type LayoutId = u16;
+
+/// Where a component starts in each of an entity's three rows.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Offsets {
+    pub lane: usize,
+    pub field: usize,
+    pub packed: usize,
+}
+
+/// A field's place in the entity's rows.
+#[derive(Debug)]
+pub(crate) struct FieldSlot {
+    pub id: FieldId,
+    pub lanes: Range<usize>,
+    pub packed: Option<usize>,
+    pub audience: Access,
+    pub bulk: bool,
+    pub has_refs: bool,
+}
+
+/// A lane that everyone is sent, and that pages therefore carry.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PagedLane {
+    /// Its place in the entity's row.
+    pub at: u16,
+    /// Its number in the whole schema.
+    pub id: u16,
+    pub bits: u8,
+    pub field: FieldId,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    /// Ascending.
+    pub components: Vec<ComponentId>,
+    offsets: Vec<Offsets>,
+    /// The length of each row.
+    pub len: Offsets,
+    pub fields: Vec<FieldSlot>,
+    /// The width of each lane, and the field that it belongs to.
+    pub lanes: Vec<(u8, u16)>,
+    pub paged: Vec<PagedLane>,
+    /// The component with the entity's position, and the position's lanes.
+    pub position: Option<(ComponentId, Range<usize>)>,
+    pub has_bulk: bool,
+    pub has_refs: bool,
+}
+
+impl Layout {
+    fn new(schema: &Schema, components: &[ComponentId]) -> Self {
+        let mut layout = Self { components: components.to_vec(), ..Self::default() };
+        for component in components.iter().map(|&id| &schema[id]) {
+            let start = layout.len;
+            for ((id, field), plan) in component.field_ids().zip(&component.fields).zip(&component.plans) {
+                let lanes = start.lane + plan.lanes.start..start.lane + plan.lanes.end;
+                for (at, own) in lanes.clone().zip(plan.lanes.clone()) {
+                    let bits = component.plan.0[own].bits as u8;
+                    layout.lanes.push((bits, layout.fields.len() as u16));
+                    if plan.audience == EVERYONE {
+                        layout.paged.push(PagedLane {
+                            at: at as u16,
+                            id: (component.first_lane + own) as u16,
+                            bits,
+                            field: id,
+                        });
+                    }
+                }
+                if field.position {
+                    layout.position.get_or_insert((component.id, lanes.clone()));
+                }
+                layout.has_bulk |= field.bulk;
+                layout.has_refs |= plan.has_refs;
+                let (audience, has_refs) = (plan.audience, plan.has_refs);
+                let packed = plan.packed.map(|own| start.packed + own);
+                layout.fields.push(FieldSlot { id, lanes, packed, audience, bulk: field.bulk, has_refs });
+            }
+            layout.offsets.push(start);
+            layout.len = Offsets {
+                lane: layout.lanes.len(),
+                field: layout.fields.len(),
+                packed: start.packed + component.packed,
+            };
+        }
+        layout
+    }
+
+    #[inline]
+    pub fn find(&self, component: ComponentId) -> Option<Offsets> {
+        self.components.iter().position(|&other| other == component).map(|at| self.offsets[at])
+    }
+
+    pub fn field(&self, id: FieldId) -> Option<&FieldSlot> {
+        self.fields.get(self.find(id.component)?.field + usize::from(id.index)).filter(|slot| slot.id == id)
+    }
+
+    /// Each component with the range of its fields.
+    pub fn parts(&self) -> impl Iterator<Item = (ComponentId, Range<usize>)> {
+        let ends = self.offsets.iter().skip(1).chain([&self.len]);
+        self.components
+            .iter()
+            .zip(self.offsets.iter().zip(ends))
+            .map(|(&id, (start, end))| (id, start.field..end.field))
+    }
+}
+
+/// The layouts met so far.
+#[derive(Default)]
+pub(crate) struct Layouts {
+    all: Vec<Layout>,
+    ids: FxHashMap<Vec<ComponentId>, LayoutId>,
+}
+
+impl Layouts {
+    /// `components` must ascend. Fails past [`MAX_LAYOUTS`].
+    pub fn intern(&mut self, schema: &Schema, components: &[ComponentId]) -> Option<LayoutId> {
+        if let Some(&id) = self.ids.get(components) {
+            return Some(id);
+        }
+        let id = (self.all.len() < MAX_LAYOUTS).then_some(self.all.len() as LayoutId)?;
+        self.all.push(Layout::new(schema, components));
+        self.ids.insert(components.to_vec(), id);
+        Some(id)
+    }
+}
+
+impl Index<LayoutId> for Layouts {
+    type Output = Layout;
+
+    #[inline]
+    fn index(&self, id: LayoutId) -> &Layout {
+        &self.all[usize::from(id)]
+    }
+}

@@ -1,0 +1,52 @@
+//! The server's own notifications.
+
+use smallvec::SmallVec;
+
+use super::Server;
+use crate::store::{Committed, Life};
+use crate::{Change, Event, event};
+
+impl Server {
+    /// What the last tick changed, as the notifications of a client that holds everything: [`Event::Enter`],
+    /// [`Event::Change`], [`Event::Edit`], [`Event::Remove`] and [`Event::Leave`].
+    ///
+    /// Read them after the tick and before the next write. They cost nothing unless they are read.
+    pub fn changes(&self) -> impl Iterator<Item = Event> {
+        self.world.committed.iter().flat_map(|committed| self.changes_of(committed))
+    }
+
+    fn changes_of(&self, committed: &Committed) -> SmallVec<[Event; 2]> {
+        let (store, tick, mut events) = (&self.world.store, self.last_tick(), SmallVec::new());
+        let (entity, layout, row) =
+            (store.entity(committed.index), store.layout(committed.index), store.row(committed.index));
+        let had = committed.was.map_or(&[][..], |was| &store.layouts[was].components);
+        events.extend(committed.was.is_none().then_some(Event::Enter(entity)));
+        events.extend(had.iter().filter(|&&id| layout.find(id).is_none()).map(|&id| Event::Remove(entity, id)));
+        for (component, range) in layout.parts() {
+            let fields = row.stamps()[range.clone()]
+                .iter()
+                .rev()
+                .fold(0, |fields, &stamp| fields << 1 | u64::from(stamp == tick));
+            let initial = !had.contains(&component);
+            if fields != 0 || initial {
+                events.push(Event::Change(Change { entity, component, fields, initial }));
+            }
+            for (field, at) in layout.fields[range].iter().filter_map(|field| Some((field.id, field.packed?))) {
+                for edit in row.stored()[at].edits_in(tick) {
+                    events.extend(event::edits(
+                        (entity, field, &store.schema[field].ty),
+                        edit.at,
+                        &edit.removed,
+                        &edit.inserted,
+                    ));
+                }
+            }
+        }
+        if let Life::Ended(reason) = store.slot(committed.index).life
+            && committed.ended
+        {
+            events.push(Event::Leave(entity, reason));
+        }
+        events
+    }
+}

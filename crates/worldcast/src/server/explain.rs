@@ -1,0 +1,142 @@
+//! Why an entity is, or is not, on a client.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::Server;
+use super::session::{Phase, Session, Standing, Worker};
+use super::world::{Gate, World};
+use crate::{ClientId, Entity, LeaveReason, Result};
+
+/// An entity's place in one client's view, as of the last tick.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Presence {
+    /// Its rule holds.
+    Relevant,
+    /// Its rule has stopped holding, or a call brought it in. It stays this much longer.
+    Lingering(Duration),
+    /// It is there because this entity requires it.
+    RequiredBy(Entity),
+    /// It is there because a waiting call names it.
+    NamedByCall,
+    /// The client keeps a stale copy.
+    Kept,
+    /// It is on its way out.
+    Leaving(LeaveReason),
+    /// The client may see it, but it is out of range; its distance is from the nearest viewpoint, if there is one.
+    OutOfRange(Option<f32>),
+    /// The client is not its owner, in its groups, or chosen, as its rule asks.
+    NotInAudience,
+    /// The game has hidden it.
+    Hidden,
+    /// The game has revoked it, from everyone or from this client.
+    Revoked,
+    /// It requires this entity, which the client may not see.
+    Withheld(Entity),
+    /// It has despawned, or never existed.
+    Gone,
+    /// It has only just become relevant, and the next tick will bring it in.
+    NextTick,
+}
+
+/// What [`Server::explain`] says. It prints as a sentence.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Why it is, or is not, in view.
+    pub presence: Presence,
+    /// Whether the client has acknowledged that it holds it.
+    pub held: bool,
+    /// Whether a record of it is due or unacknowledged. Movement that travels in pages does not count.
+    pub behind: bool,
+    /// The entity that holds up its next record. If that is itself, a large update is still arriving.
+    pub waits_for: Option<Entity>,
+    /// Its calls that the client has yet to acknowledge.
+    pub calls: usize,
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.presence {
+            Presence::Relevant => write!(f, "in view: its rule holds"),
+            Presence::Lingering(time) => write!(f, "in view: it lingers for another {:.1} s", time.as_secs_f64()),
+            Presence::RequiredBy(other) => write!(f, "in view: {other} requires it"),
+            Presence::NamedByCall => write!(f, "in view: a call names it"),
+            Presence::Kept => write!(f, "out of range: the client keeps a stale copy"),
+            Presence::Leaving(reason) => write!(f, "leaving: {reason}"),
+            Presence::OutOfRange(Some(distance)) => {
+                write!(f, "not in view: out of range, {distance:.1} from the nearest viewpoint")
+            }
+            Presence::OutOfRange(None) => {
+                write!(f, "not in view: it has no position or parent in view, or the client has no viewpoint")
+            }
+            Presence::NotInAudience => write!(f, "not in view: the client is not in its audience"),
+            Presence::Hidden => write!(f, "not in view: it is hidden"),
+            Presence::Revoked => write!(f, "not in view: it is revoked"),
+            Presence::Withheld(other) => write!(f, "not in view: it requires {other}, which the client may not see"),
+            Presence::Gone => write!(f, "not in view: there is no such entity"),
+            Presence::NextTick => write!(f, "not in view until the next tick"),
+        }?;
+        match (self.waits_for, self.behind, self.held) {
+            (Some(other), ..) => write!(f, "; it waits for {other} to arrive"),
+            (_, true, false) => write!(f, "; its enter waits for the budget or an acknowledgement"),
+            (_, true, true) => write!(f, "; an update waits for the budget or an acknowledgement"),
+            _ => Ok(()),
+        }?;
+        if self.calls > 0 { write!(f, "; {} calls on it are unacknowledged", self.calls) } else { Ok(()) }
+    }
+}
+
+impl Session {
+    fn presence(&self, world: &World, index: u32) -> Presence {
+        let pinner = || self.pinned.get(&index).and_then(|pinned| pinned.by.first());
+        match self.replicas.get(&index).map(|replica| replica.phase) {
+            Some(Phase::Wanted) => Presence::Relevant,
+            Some(Phase::Lingering) => {
+                Presence::Lingering(Duration::from_micros(self.lingering[&index].saturating_sub(world.now)))
+            }
+            Some(Phase::Spare) => {
+                pinner().map_or(Presence::NamedByCall, |&by| Presence::RequiredBy(world.store.entity(by)))
+            }
+            Some(Phase::Kept) => Presence::Kept,
+            Some(Phase::Leaving(reason)) => Presence::Leaving(reason),
+            None => self.absence(world, index),
+        }
+    }
+
+    fn absence(&self, world: &World, index: u32) -> Presence {
+        let policy = world.policy(index);
+        match self.standing(world, index, &mut Default::default()) {
+            _ if !world.store.is_alive(world.store.entity(index)) => Presence::Gone,
+            _ if policy.gate == Gate::Hidden => Presence::Hidden,
+            _ if policy.gate == Gate::Revoked
+                || policy.ties.as_ref().is_some_and(|ties| ties.barred.contains(&self.id)) =>
+            {
+                Presence::Revoked
+            }
+            _ if !self.is_in_audience(world, index) => Presence::NotInAudience,
+            (Standing::Revoked | Standing::Hidden, cause) if cause != index => {
+                Presence::Withheld(world.store.entity(cause))
+            }
+            _ if self.is_relevant(world, index) => Presence::NextTick,
+            _ => Presence::OutOfRange(self.distance(world, index).map(|distance| distance.0)),
+        }
+    }
+}
+
+impl Server {
+    /// Says why an entity is or is not in a client's view, and what it waits for.
+    pub fn explain(&mut self, client: ClientId, entity: Entity) -> Result<Explanation> {
+        let (world, session) = (&self.world, self.sessions.get_mut(client.index, client.generation));
+        let session = session.ok_or(crate::Error::NoClient(client))?;
+        if world.store.find(entity).is_none() {
+            return Ok(Explanation { presence: Presence::Gone, held: false, behind: false, waits_for: None, calls: 0 });
+        }
+        let replica = session.replicas.get(&entity.index);
+        let (held, behind) = replica.map_or((false, false), |replica| (replica.acked > 0, replica.due > replica.acked));
+        let (presence, calls) = (session.presence(world, entity.index), session.calls.waiting_on(entity.index));
+        let obstacle = session.turn(world, &mut Worker::default()).obstacle(entity.index);
+        Ok(Explanation { presence, held, behind, waits_for: obstacle.map(|index| world.store.entity(index)), calls })
+    }
+}

@@ -1,0 +1,248 @@
+//! The server: the one writer of a zone's state.
+
+mod calls;
+mod changes;
+mod config;
+mod connections;
+mod entities;
+mod explain;
+mod relevancy;
+mod session;
+mod stats;
+mod world;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+pub use self::config::ServerConfig;
+use self::connections::Endpoint;
+pub use self::explain::{Explanation, Presence};
+use self::session::{Made, Session, Turn, Worker};
+pub use self::stats::Stats;
+use self::world::{Ages, Tuner, World};
+use crate::ids::{Micros, Slots, micros};
+use crate::interest::Source;
+use crate::limits::MAX_EVENTS;
+use crate::{CallId, ClientId, Connection, Disconnect, Error, Incoming, Outcome, Result, Schema, Tick, To, Transmit};
+
+/// What a server tells the game.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// A client has said [hello](Server::hello). It is sent nothing before the next tick, so there is time to
+    /// give it a viewpoint, or to [turn it away](Server::disconnect).
+    Connected(ClientId),
+    /// A client has gone silent, or its transport has lost it. It may yet resume.
+    Interrupted(ClientId),
+    /// An interrupted client is heard again.
+    Resumed(ClientId),
+    /// A client's session is over. Its entities stay until the game despawns them.
+    Disconnected(ClientId, Disconnect),
+    /// A client has made a call. Its arguments suit the schema, and it was allowed to make it.
+    Call(ClientId, Box<Incoming>),
+    /// What became of a call to one client.
+    Outcome(ClientId, CallId, Outcome),
+}
+
+/// Keeps each client's view of one zone right.
+///
+/// It does no I/O and reads no clock. Times are measured from any origin that the caller likes. A turn of the
+/// game's loop gives it what has arrived (`handle_*`), polls its [events](Self::poll_event), writes to entities,
+/// runs a [tick](Self::tick), and sends what [`poll_transmit`](Self::poll_transmit) gives.
+pub struct Server {
+    world: World,
+    sessions: Slots<Session>,
+    /// The sessions by the secret that resumes them.
+    keys: FxHashMap<u128, ClientId>,
+    endpoints: Slots<Endpoint>,
+    /// New connections, with the time by which each must have said hello.
+    awaiting_hello: VecDeque<(Connection, Micros)>,
+    closes: VecDeque<(Connection, Disconnect)>,
+    /// One for each thread of a tick.
+    workers: Vec<Worker>,
+    /// The worker for whatever happens between ticks.
+    between: Worker,
+    tuner: Tuner,
+    /// The calls made since the last tick, whose receivers it will work out.
+    calls: Vec<(To, Arc<Made>)>,
+    next_call: u64,
+    events: VecDeque<ServerEvent>,
+}
+
+impl Server {
+    /// A server with the default settings.
+    pub fn new(schema: Schema) -> Self {
+        Self::with_config(schema, ServerConfig::default()).expect("the default settings are sound")
+    }
+
+    /// Fails if a setting is out of range.
+    pub fn with_config(schema: Schema, config: ServerConfig) -> Result<Self> {
+        config.check()?;
+        let (sessions, keys, endpoints, awaiting_hello, closes, between, tuner, calls, events) = Default::default();
+        Ok(Self {
+            workers: (0..config.threads).map(|_| Worker::default()).collect(),
+            next_call: config.first_counter,
+            world: World::new(schema, config),
+            sessions,
+            keys,
+            endpoints,
+            awaiting_hello,
+            closes,
+            between,
+            tuner,
+            calls,
+            events,
+        })
+    }
+
+    /// Its schema.
+    pub fn schema(&self) -> &Schema {
+        &self.world.store.schema
+    }
+
+    /// The ticks in a second that it was told to expect.
+    pub fn tick_rate(&self) -> f64 {
+        self.world.config.tick_rate
+    }
+
+    /// The time between two of them.
+    pub fn tick_interval(&self) -> Duration {
+        Duration::from_secs_f64(1.0 / self.world.config.tick_rate)
+    }
+
+    /// The last tick that ran, or 0.
+    pub fn last_tick(&self) -> Tick {
+        self.world.tick() - 1
+    }
+
+    /// Makes all writes since the last tick the state of a new one, and packs each client's share of it.
+    /// Packets of the last tick that were never polled count as lost.
+    pub fn tick(&mut self, now: Duration) -> Tick {
+        self.set_time(now);
+        self.close_silent_connections();
+        self.workers.iter_mut().for_each(Worker::reset);
+        self.world.release_unheld();
+        self.world.commit(&mut self.sessions);
+        self.follow_viewpoints();
+        if self.calls.is_empty() {
+            self.each_session(|mut turn| {
+                turn.update_view();
+                turn.send();
+            });
+        } else {
+            // A call on an entity goes to those that hold it once their views are up to date.
+            self.each_session(|mut turn| turn.update_view());
+            self.route_calls();
+            self.each_session(|mut turn| turn.send());
+        }
+        let mut ages = Ages::default();
+        self.workers.iter_mut().for_each(|worker| ages.take_from(&mut worker.ages));
+        self.tuner.observe(&mut self.world, ages);
+        self.world.store.tick += 1;
+        for at in 0..self.workers.len() {
+            for client in std::mem::take(&mut self.workers[at].ended) {
+                let fault = self.session_mut(client).ok().and_then(|session| session.fault.take());
+                fault.into_iter().for_each(|reason| self.end_session(client, *reason));
+            }
+        }
+        self.last_tick()
+    }
+
+    /// The next thing for the transport to do. Poll until there is none after each tick, and after a fast call.
+    #[inline]
+    pub fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
+        if let Some((connection, reason)) = self.closes.pop_front() {
+            return Some((connection, Transmit::Close(reason)));
+        }
+        let worker =
+            std::iter::once(&mut self.between).chain(&mut self.workers).find(|worker| worker.unpolled() > 0)?;
+        worker.poll().map(|(connection, bytes)| (connection, Transmit::Datagram(bytes)))
+    }
+
+    /// The next event. Poll until there is none before each tick.
+    pub fn poll_event(&mut self) -> Option<ServerEvent> {
+        self.events.pop_front()
+    }
+
+    /// Time never goes back.
+    fn set_time(&mut self, now: Duration) {
+        self.world.now = self.world.now.max(micros(now));
+    }
+
+    fn session(&self, client: ClientId) -> Result<&Session> {
+        self.sessions.get(client.index, client.generation).ok_or(Error::NoClient(client))
+    }
+
+    fn session_mut(&mut self, client: ClientId) -> Result<&mut Session> {
+        self.sessions.get_mut(client.index, client.generation).ok_or(Error::NoClient(client))
+    }
+
+    fn follow_viewpoints(&mut self) {
+        let World { grid, store, config, .. } = &mut self.world;
+        for session in self.sessions.iter_mut() {
+            for eye in &mut session.eyes {
+                let at = match &eye.viewpoint.source {
+                    Source::Entity(entity) => grid.position(entity.index).filter(|_| store.is_alive(*entity)),
+                    Source::Point(point) => config.up.point_of(point),
+                };
+                match (at, eye.watch) {
+                    (None, _) => {}
+                    (Some(at), Some(watch)) => {
+                        session.searches.extend(grid.follow(watch, at).map(|from| (watch, Some(from))))
+                    }
+                    (Some(at), None) => {
+                        let watch =
+                            grid.add_watch(session.id.index as u16, at, eye.viewpoint.radius, eye.viewpoint.margin);
+                        session.searches.push((*eye.watch.insert(watch), None));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives each session a turn. Each worker serves a run of them, so the results come in the same order
+    /// however many there are.
+    fn each_session(&mut self, job: impl Fn(Turn) + Sync) {
+        let (world, sessions) = (&self.world, self.sessions.as_mut_slice());
+        let serve = |(sessions, worker): (&mut [Option<Session>], &mut Worker)| {
+            sessions.iter_mut().flatten().for_each(|session| job(session.turn(world, worker)));
+        };
+        match &mut self.workers[..] {
+            [worker] => serve((sessions, worker)),
+            workers => {
+                sessions.par_chunks_mut(sessions.len().div_ceil(workers.len()).max(1)).zip(workers).for_each(serve)
+            }
+        }
+        self.workers.iter_mut().for_each(|worker| merge(&mut self.world, &mut self.events, worker));
+    }
+
+    /// Gives one session a turn between ticks.
+    #[inline]
+    fn with_turn<T>(&mut self, client: ClientId, job: impl FnOnce(&mut Turn) -> T) -> Option<T> {
+        let session = self.sessions.get_mut(client.index, client.generation)?;
+        let done = job(&mut session.turn(&self.world, &mut self.between));
+        merge(&mut self.world, &mut self.events, &mut self.between);
+        Some(done)
+    }
+
+    fn notify(&mut self, event: ServerEvent) {
+        self.between.events.push(event);
+        merge(&mut self.world, &mut self.events, &mut self.between);
+    }
+}
+
+/// Takes over what a worker's sessions have to tell the world and the game.
+#[inline]
+fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, worker: &mut Worker) {
+    if !worker.holdings.is_empty() {
+        worker.holdings.drain(..).for_each(|(index, client, holds)| world.set_holder(index, client, holds));
+    }
+    if !worker.events.is_empty() {
+        events.extend(worker.events.drain(..));
+        events.drain(..events.len().saturating_sub(MAX_EVENTS));
+    }
+}

@@ -1,0 +1,211 @@
+//! What the server keeps for one client, and the stages of a tick that run for each.
+//!
+//! The client applies packets in the order of their ticks and drops any that come late. So what it holds only
+//! moves forwards, and the server can settle every dependency by itself: something is written only when all
+//! that it needs has been acknowledged, or travels in the same packet.
+
+mod blobs;
+mod feeds;
+mod flights;
+mod pack;
+mod packet;
+mod pins;
+mod queues;
+mod record;
+mod replica;
+mod standing;
+mod unit;
+mod view;
+mod worker;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+pub(super) use self::blobs::Note;
+use self::feeds::Feeds;
+use self::flights::Flights;
+use self::pack::Shares;
+use self::pins::Pinned;
+pub(super) use self::queues::Made;
+use self::queues::{Queues, ZONE};
+use self::record::Texts;
+pub(super) use self::replica::Phase;
+use self::replica::Replica;
+pub(super) use self::standing::Standing;
+pub(super) use self::worker::Worker;
+use super::stats::Meter;
+use super::world::{Touch, World};
+use crate::ids::Micros;
+use crate::interest::{Point, WatchId};
+use crate::link::{Inbox, Outbox, Received, Window};
+use crate::wire::handshake::Welcome;
+use crate::{ClientId, Connection, Disconnect, Hello, Viewpoint};
+
+/// A viewpoint, and its entry in the grid once it has had a position.
+pub(super) struct Eye {
+    pub viewpoint: Viewpoint,
+    pub watch: Option<WatchId>,
+}
+
+pub(super) struct Session {
+    pub id: ClientId,
+    pub hello: Box<Hello>,
+    /// Absent while the transport has lost the client.
+    pub connection: Option<Connection>,
+    /// The packets for a client in the server's process, which no transport carries.
+    pub mailbox: Option<VecDeque<Vec<u8>>>,
+    pub heard: Micros,
+    /// When the session ends, unless the client is heard again.
+    pub expires: Option<Micros>,
+    /// Why the session must end at the close of this tick.
+    pub fault: Option<Box<Disconnect>>,
+
+    pub groups: FxHashSet<Arc<str>>,
+    pub eyes: SmallVec<[Eye; 1]>,
+    /// The viewpoints that moved in this tick, and where from.
+    pub searches: SmallVec<[(WatchId, Option<Point>); 1]>,
+    touches: Vec<(u32, Touch)>,
+    /// Entities whose place in the view must be decided afresh.
+    rechecks: Vec<u32>,
+    /// The same, together with whatever requires them.
+    pub deep_rechecks: Vec<u32>,
+    /// Whether the next tick looks at every entity that is always relevant, and at every replica.
+    started: bool,
+    pub recheck_all: bool,
+
+    pub replicas: FxHashMap<u32, Replica>,
+    /// The replicas that have never been sent, with the most urgent last once `entering_sorted`.
+    entering: Vec<(u64, u32)>,
+    entering_sorted: bool,
+    /// The other replicas that have, or may soon have, something to send, with their accumulated priority.
+    pending: Vec<(u32, f32)>,
+    pending_bulk: VecDeque<u32>,
+    /// When each lingering replica's time is up, both ways round.
+    pub lingering: FxHashMap<u32, Micros>,
+    linger_order: BTreeSet<(Micros, u32)>,
+    pub pinned: FxHashMap<u32, Pinned>,
+    /// Weak references that were sent as absent, as target and holder, and how many there were at the last sweep.
+    masked: (BTreeSet<(u32, u32)>, usize),
+    /// How many replicas of the first view are unacknowledged. Absent once the client has been told it is synced.
+    pub unsynced: Option<usize>,
+    /// Whether replicas made in this tick belong to the first view.
+    pub first_view: bool,
+
+    feeds: Feeds,
+    pub calls: Queues,
+    texts: Texts,
+    pub flights: Flights,
+    pub outbox: Outbox<Note>,
+    greeting: Outbox<()>,
+    /// The units in the outbox.
+    blobs: usize,
+    pub inbox: Inbox,
+    pub received: Received,
+    /// The calls that the client may still make of each type, and when that was worked out.
+    pub allowances: FxHashMap<u16, (f64, Micros)>,
+
+    pub budget: usize,
+    /// What the transport says that the link can carry in a tick.
+    pub link_budget: usize,
+    /// The bytes that may still be sent before the next tick.
+    tokens: usize,
+    shares: Shares,
+    pub meter: Option<Box<Meter>>,
+}
+
+impl Session {
+    pub fn new(id: ClientId, hello: Hello, world: &World) -> Self {
+        let config = &world.config;
+        let welcome = Welcome {
+            client: id,
+            tick_rate: config.tick_rate,
+            packet_bytes: config.packet_bytes,
+            timeout: crate::ids::micros(config.timeout),
+            grace: crate::ids::micros(config.grace),
+            schema: world.store.schema.clone(),
+            table: (*world.table).clone(),
+        };
+        let mut greeting = Outbox::new(Window::TO_CLIENT, config.packet_bytes, 0);
+        greeting.push(welcome.to_bytes(), None, ());
+        Self {
+            id,
+            hello: Box::new(hello),
+            connection: None,
+            mailbox: None,
+            heard: world.now,
+            expires: None,
+            fault: None,
+            groups: FxHashSet::default(),
+            eyes: SmallVec::new(),
+            searches: SmallVec::new(),
+            touches: Vec::new(),
+            rechecks: Vec::new(),
+            deep_rechecks: Vec::new(),
+            started: false,
+            recheck_all: false,
+            replicas: FxHashMap::default(),
+            entering: Vec::new(),
+            entering_sorted: true,
+            pending: Vec::new(),
+            pending_bulk: VecDeque::new(),
+            lingering: FxHashMap::default(),
+            linger_order: BTreeSet::new(),
+            pinned: FxHashMap::default(),
+            masked: Default::default(),
+            unsynced: Some(0),
+            first_view: true,
+            feeds: Feeds::new(world.table.clone()),
+            calls: Queues::new(config.first_counter),
+            texts: Texts::default(),
+            flights: Flights::new(config.first_counter),
+            outbox: Outbox::new(Window::TO_CLIENT, config.packet_bytes, config.first_counter),
+            greeting,
+            blobs: 0,
+            inbox: Inbox::new(Window::TO_SERVER),
+            received: Received::default(),
+            allowances: FxHashMap::default(),
+            budget: config.budget,
+            link_budget: usize::MAX,
+            tokens: 0,
+            shares: Shares::default(),
+            meter: None,
+        }
+    }
+
+    #[inline]
+    pub fn touch(&mut self, index: u32, touch: Touch) {
+        self.touches.push((index, touch));
+    }
+
+    #[inline]
+    pub fn recheck(&mut self, index: u32) {
+        self.rechecks.push(index);
+    }
+
+    pub fn turn<'a>(&'a mut self, world: &'a World, worker: &'a mut Worker) -> Turn<'a> {
+        Turn { session: self, world, worker, tick: world.tick() }
+    }
+}
+
+/// One session's use of the world and of a worker.
+pub(super) struct Turn<'a> {
+    session: &'a mut Session,
+    world: &'a World,
+    worker: &'a mut Worker,
+    tick: crate::Tick,
+}
+
+impl Turn<'_> {
+    /// Notes that the client has been heard.
+    #[inline]
+    pub fn hear(&mut self) -> &mut Session {
+        self.session.heard = self.world.now;
+        if self.session.expires.take().is_some() {
+            self.worker.events.push(crate::ServerEvent::Resumed(self.session.id));
+        }
+        self.session
+    }
+}

@@ -1,0 +1,95 @@
+//! What each client costs.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::Server;
+use crate::{CallType, ClientId, ComponentId, FieldId, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Counter {
+    Field(FieldId),
+    Call(u16),
+}
+
+/// The bits sent for each field and call.
+pub(super) type Meter = FxHashMap<Counter, u64>;
+
+/// One client's figures. Totals count from when it connected.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The smoothed time from sending a packet to handling its acknowledgement, once one has come.
+    pub round_trip: Option<Duration>,
+    /// The share of about the last 64 packets that did not arrive, or came too late.
+    pub loss: f32,
+    /// Packets sent.
+    pub packets: u64,
+    /// Packets that did not arrive, or came too late.
+    pub lost_packets: u64,
+    /// Bytes handed to the transport.
+    pub bytes: u64,
+    /// The bytes that it may be sent in a tick, as the link now is.
+    pub budget: usize,
+    /// Entities that it holds, or is about to.
+    pub entities: usize,
+    /// Packets whose fate is not known yet.
+    pub packets_in_flight: usize,
+    /// Calls that it has yet to acknowledge.
+    pub queued_calls: usize,
+    /// The bytes of large values and other messages that it has yet to acknowledge.
+    pub queued_bytes: usize,
+    /// Whether it has been sent all of its first view.
+    pub synced: bool,
+    meter: Meter,
+}
+
+impl Stats {
+    fn bytes_where(&self, test: impl Fn(Counter) -> bool) -> f64 {
+        self.meter.iter().filter(|entry| test(*entry.0)).map(|entry| entry.1).sum::<u64>() as f64 / 8.0
+    }
+
+    /// The bytes of one field's values, sent since [metering](Server::meter) began.
+    pub fn field_bytes(&self, field: FieldId) -> f64 {
+        self.bytes_where(|counter| counter == Counter::Field(field))
+    }
+
+    /// The same for all the fields of a component.
+    pub fn component_bytes(&self, component: ComponentId) -> f64 {
+        self.bytes_where(|counter| matches!(counter, Counter::Field(field) if field.component == component))
+    }
+
+    /// The same for each type of call in `calls`, which are the schema's.
+    pub fn call_bytes<'a>(&self, calls: &'a [CallType]) -> impl Iterator<Item = (&'a CallType, f64)> {
+        (0..).zip(calls).map(|(kind, call)| (call, self.bytes_where(|counter| counter == Counter::Call(kind))))
+    }
+}
+
+impl Server {
+    /// A client's figures.
+    pub fn stats(&self, client: ClientId) -> Result<Stats> {
+        let session = self.session(client)?;
+        let flights = &session.flights;
+        Ok(Stats {
+            round_trip: flights.round_trip.smoothed.map(Duration::from_micros),
+            loss: flights.loss,
+            packets: flights.packets,
+            lost_packets: flights.lost,
+            bytes: flights.bytes,
+            budget: session.budget.min(session.link_budget),
+            entities: session.replicas.len(),
+            packets_in_flight: flights.len(),
+            queued_calls: session.calls.len,
+            queued_bytes: session.outbox.bytes(),
+            synced: session.unsynced.is_none(),
+            meter: session.meter.as_deref().cloned().unwrap_or_default(),
+        })
+    }
+
+    /// Starts counting a client's bytes by field and by call from zero, or stops. It makes that client
+    /// several times as costly to serve.
+    pub fn meter(&mut self, client: ClientId, on: bool) -> Result<()> {
+        self.session_mut(client).map(|session| session.meter = on.then(Box::default))
+    }
+}

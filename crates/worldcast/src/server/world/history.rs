@@ -1,0 +1,123 @@
+//! The recent lanes of *hot* entities: those that keep changing, and so travel in pages.
+
+use std::num::NonZeroU32;
+
+use rustc_hash::FxHashMap;
+
+use crate::Tick;
+use crate::schema::{Layout, LayoutId};
+use crate::wire::page::HISTORY;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Hot {
+    pub entity: u32,
+    pub slot: NonZeroU32,
+    /// Where its paged lanes are in each frame.
+    pub offset: u32,
+    pub len: u16,
+    pub layout: LayoutId,
+    pub period: u16,
+    /// Its shared page, if every client sees it.
+    pub shared: Option<u16>,
+    pub since: Tick,
+    pub moved: Tick,
+}
+
+pub(crate) struct History {
+    /// One frame a tick, in a ring. Keeping a tick's lanes together means that a tick reads three of them.
+    frames: Vec<Vec<u32>>,
+    frame_len: usize,
+    /// Unused stretches of a frame, by their length.
+    gaps: FxHashMap<u16, Vec<u32>>,
+    /// In no order, and without holes.
+    hot: Vec<Hot>,
+    /// Where each slot is in `hot`. Slot 0 is unused.
+    places: Vec<u32>,
+    free: Vec<NonZeroU32>,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        let (gaps, hot, free) = Default::default();
+        Self { frames: vec![Vec::new(); HISTORY as usize], frame_len: 0, gaps, hot, places: vec![0], free }
+    }
+}
+
+impl History {
+    #[inline]
+    pub fn get(&self, slot: NonZeroU32) -> &Hot {
+        &self.hot[self.places[slot.get() as usize] as usize]
+    }
+
+    pub fn all(&self) -> &[Hot] {
+        &self.hot
+    }
+
+    /// More than any slot.
+    pub fn slots(&self) -> usize {
+        self.places.len()
+    }
+
+    #[inline]
+    pub fn frame(&self, tick: Tick) -> &[u32] {
+        &self.frames[(tick % HISTORY) as usize]
+    }
+
+    /// Makes room in the frame of `tick`.
+    pub fn begin(&mut self, tick: Tick) {
+        if self.hot.is_empty() {
+            self.frame_len = 0;
+            self.gaps.clear();
+        }
+        self.frames[(tick % HISTORY) as usize].resize(self.frame_len, 0);
+    }
+
+    /// Adds an entity, whose lanes must then be [written](Self::write). It fills in `slot` and `offset`.
+    pub fn add(&mut self, mut hot: Hot) -> &Hot {
+        hot.offset = self.gaps.get_mut(&hot.len).and_then(Vec::pop).unwrap_or_else(|| {
+            self.frame_len += usize::from(hot.len);
+            self.frames[(hot.since % HISTORY) as usize].resize(self.frame_len, 0);
+            self.frame_len as u32 - u32::from(hot.len)
+        });
+        hot.slot = self.free.pop().unwrap_or_else(|| {
+            self.places.push(0);
+            NonZeroU32::new(self.places.len() as u32 - 1).expect("slot 0 is taken")
+        });
+        self.places[hot.slot.get() as usize] = self.hot.len() as u32;
+        self.hot.push(hot);
+        self.get(hot.slot)
+    }
+
+    pub fn remove(&mut self, slot: NonZeroU32) -> Hot {
+        let place = self.places[slot.get() as usize];
+        let hot = self.hot.swap_remove(place as usize);
+        if let Some(shifted) = self.hot.get(place as usize) {
+            self.places[shifted.slot.get() as usize] = place;
+        }
+        self.free.push(slot);
+        self.gaps.entry(hot.len).or_default().push(hot.offset);
+        hot
+    }
+
+    /// Records that the entity moved, and its committed `lanes`.
+    #[inline]
+    pub fn write(&mut self, slot: NonZeroU32, tick: Tick, layout: &Layout, lanes: &[u32]) {
+        let hot = &mut self.hot[self.places[slot.get() as usize] as usize];
+        let row = &mut self.frames[(tick % HISTORY) as usize][hot.offset as usize..][..layout.paged.len()];
+        row.iter_mut().zip(&layout.paged).for_each(|(value, lane)| *value = lanes[usize::from(lane.at)]);
+        hot.moved = tick;
+    }
+
+    /// Carries over the lanes of entities that did not move, and lists those that have not for `rest` ticks.
+    pub fn finish(&mut self, tick: Tick, rest: Tick, rested: &mut Vec<u32>) {
+        let rings = [tick, tick - 1].map(|tick| (tick % HISTORY) as usize);
+        let [frame, last] = self.frames.get_disjoint_mut(rings).expect("two ticks in a row have two frames");
+        for hot in self.hot.iter().filter(|hot| hot.moved != tick) {
+            let row = hot.offset as usize..hot.offset as usize + usize::from(hot.len);
+            frame[row.clone()].copy_from_slice(&last[row]);
+            if tick - hot.moved >= rest {
+                rested.push(hot.entity);
+            }
+        }
+    }
+}

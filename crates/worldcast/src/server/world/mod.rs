@@ -1,0 +1,262 @@
+//! Everything that all clients share. While they are served it is only read, so they can be served in parallel.
+
+mod commit;
+mod history;
+mod page;
+mod ties;
+mod tuner;
+mod write;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+pub(super) use self::commit::Touch;
+pub(super) use self::history::{History, Hot};
+pub(super) use self::page::{Baselines, Page, PageCoder};
+pub(super) use self::ties::Ties;
+pub(super) use self::tuner::{Ages, Tuner};
+use crate::ids::Micros;
+use crate::interest::{Grid, Point, Rule};
+use crate::schema::Draft;
+use crate::store::{Committed, Life, Store};
+use crate::wire::code::Table;
+use crate::{ClientId, ComponentId, Relevancy, Schema, ServerConfig, Tick};
+
+/// Whether the game lets an entity be seen at all.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Gate {
+    #[default]
+    Shown,
+    Hidden,
+    Revoked,
+}
+
+/// How one entity is replicated.
+pub(super) struct Policy {
+    /// The clients that have a replica of it.
+    pub holders: SmallVec<[u16; 8]>,
+    pub relevancy: Option<Arc<Relevancy>>,
+    pub ties: Option<Box<Ties>>,
+    pub owner: Option<ClientId>,
+    /// Its slot in the history, while it keeps changing.
+    pub hot: Option<std::num::NonZeroU32>,
+    pub priority: f32,
+    /// Ticks between updates.
+    pub period: u16,
+    pub gate: Gate,
+    /// Whether the next tick will decide afresh who sees it.
+    pub stirred: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        let (holders, relevancy, ties, owner, hot, gate) = Default::default();
+        Self { holders, relevancy, ties, owner, hot, priority: 1.0, period: 1, gate, stirred: false }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Group {
+    pub members: BTreeSet<u16>,
+    /// The entities whose rule or audiences name it.
+    pub entities: FxHashSet<u32>,
+}
+
+pub(super) struct World {
+    pub config: ServerConfig,
+    pub now: Micros,
+    pub store: Store,
+    pub grid: Grid,
+    /// By entity.
+    pub policies: Vec<Policy>,
+    pub groups: FxHashMap<Arc<str>, Group>,
+    /// A bit for each entity whose rule has an *always* in it.
+    always: Vec<u64>,
+    /// The entities that require something through a field that not everyone is sent.
+    pub guarded: FxHashSet<u32>,
+    pub history: History,
+    /// The pages of entities that every client sees.
+    pub shared: Vec<Page>,
+    pub table: Arc<Table>,
+    pub stirred: Vec<u32>,
+    /// What the last tick committed.
+    pub committed: Vec<Committed>,
+    /// Ended entities that no client holds. The next tick gives them up.
+    pub unheld: Vec<u32>,
+    default_relevancy: Relevancy,
+    /// The rule that was set last, since many entities tend to be given the same.
+    recent_relevancy: Arc<Relevancy>,
+    drafts: Vec<Draft>,
+}
+
+impl World {
+    pub fn new(schema: Schema, config: ServerConfig) -> Self {
+        let (policies, groups, always, guarded, shared, stirred, committed, unheld) = Default::default();
+        Self {
+            now: 0,
+            grid: Grid::new(config.cell, config.height_counts),
+            table: Arc::new(Table::initial(&schema)),
+            store: Store::new(schema, config.first_counter, config.first_counter.min(u32::MAX.into()) as u32),
+            config,
+            policies,
+            groups,
+            always,
+            guarded,
+            history: History::default(),
+            shared,
+            stirred,
+            committed,
+            unheld,
+            default_relevancy: Relevancy::default(),
+            recent_relevancy: Arc::default(),
+            drafts: vec![Draft::default()],
+        }
+    }
+
+    /// The tick that is being built, or run.
+    #[inline]
+    pub fn tick(&self) -> Tick {
+        self.store.tick
+    }
+
+    #[inline]
+    pub fn policy(&self, index: u32) -> &Policy {
+        &self.policies[index as usize]
+    }
+
+    #[inline]
+    pub fn relevancy(&self, index: u32) -> &Relevancy {
+        self.policy(index).relevancy.as_deref().unwrap_or(&self.default_relevancy)
+    }
+
+    #[inline]
+    pub fn hot(&self, index: u32) -> Option<&Hot> {
+        self.policy(index).hot.map(|slot| self.history.get(slot))
+    }
+
+    /// What a rule that combines no others comes to for this entity.
+    #[inline]
+    pub fn resolve<'a>(&self, index: u32, leaf: &'a Rule) -> &'a Rule {
+        if !matches!(leaf, Rule::Default) {
+            return leaf;
+        }
+        match self.store.layout(index) {
+            layout if layout.components.first() == Some(&ComponentId::PARENT) => &Rule::Parent,
+            layout if layout.position.is_some() => &Rule::Near(None),
+            _ => &Rule::Always,
+        }
+    }
+
+    pub fn follows_parent(&self, index: u32) -> bool {
+        let mut follows = false;
+        self.relevancy(index).rule.each_leaf(&mut |leaf| follows |= *self.resolve(index, leaf) == Rule::Parent);
+        follows
+    }
+
+    /// Whether every client sees the entity at one rate, so that one page can serve them all.
+    fn is_public(&self, index: u32) -> bool {
+        let policy = self.policy(index);
+        *self.resolve(index, &self.relevancy(index).rule) == Rule::Always
+            && policy.gate == Gate::Shown
+            && policy.ties.as_ref().is_none_or(|ties| ties.requires.is_empty() && ties.barred.is_empty())
+            && (self.config.tiers.is_empty() || self.store.layout(index).position.is_none())
+    }
+
+    /// Has the next tick decide afresh who sees the entity, and whatever requires it.
+    pub fn stir(&mut self, index: u32) {
+        if !std::mem::replace(&mut self.policies[index as usize].stirred, true) {
+            self.stirred.push(index);
+        }
+    }
+
+    #[inline]
+    fn position(&self, index: u32) -> Option<Point> {
+        let (_, lanes) = self.store.layout(index).position.as_ref()?;
+        Some(self.config.up.point(&self.store.row(index).numbers()[lanes.clone()]))
+    }
+
+    /// Files the entity by its rule, its position and its components as they now are.
+    pub fn refile(&mut self, index: u32) {
+        let (mut ranges, mut always) = (SmallVec::<[Option<f32>; 2]>::new(), false);
+        let alive = self.store.slot(index).life == Life::Alive;
+        if alive && self.policy(index).gate == Gate::Shown {
+            self.relevancy(index).rule.each_leaf(&mut |leaf| match self.resolve(index, leaf) {
+                Rule::Near(range) if !ranges.contains(range) => ranges.push(*range),
+                leaf => always |= *leaf == Rule::Always,
+            });
+        }
+        self.grid.file(index, self.position(index).filter(|_| alive), &ranges);
+        let (word, bit) = (index as usize / 64, index % 64);
+        if self.always.len() <= word {
+            self.always.resize(word + 1, 0);
+        }
+        self.always[word] = self.always[word] & !(1 << bit) | u64::from(always) << bit;
+        self.stir(index);
+    }
+
+    /// The entities that a client may see without a viewpoint, a group or anything that names it.
+    pub fn always(&self) -> impl Iterator<Item = u32> {
+        let words = (0u32..).zip(&self.always).filter(|word| *word.1 != 0);
+        words.flat_map(|(at, &word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| at * 64 + bit))
+    }
+
+    /// Changes the entity's policy, and keeps the index of groups right.
+    pub fn repolicy(&mut self, index: u32, change: impl FnOnce(&mut Policy)) {
+        for name in self.named_groups(index) {
+            self.shrink_group(&name, |group| group.entities.remove(&index));
+        }
+        change(&mut self.policies[index as usize]);
+        for name in self.named_groups(index) {
+            self.groups.entry(name).or_default().entities.insert(index);
+        }
+    }
+
+    pub fn set_relevancy(&mut self, index: u32, relevancy: Relevancy) {
+        if *self.relevancy(index) == relevancy {
+            return;
+        } else if *self.recent_relevancy != relevancy {
+            self.recent_relevancy = Arc::new(relevancy);
+        }
+        let relevancy = self.recent_relevancy.clone();
+        self.repolicy(index, |policy| policy.relevancy = Some(relevancy));
+        self.refile(index);
+    }
+
+    fn named_groups(&self, index: u32) -> Vec<Arc<str>> {
+        let bindings = self.policy(index).ties.iter().flat_map(|ties| &ties.bindings);
+        let mut names: Vec<_> = bindings.map(|binding| binding.1.clone()).collect();
+        self.relevancy(index).rule.each_leaf(&mut |leaf| {
+            if let Rule::Group(name) = leaf {
+                names.push(name.clone());
+            }
+        });
+        names
+    }
+
+    /// Takes something out of a group, and forgets the group if nothing is left.
+    pub fn shrink_group(&mut self, name: &str, remove: impl FnOnce(&mut Group) -> bool) {
+        if let Some(group) = self.groups.get_mut(name)
+            && remove(group)
+            && group.members.is_empty()
+            && group.entities.is_empty()
+        {
+            self.groups.remove(name);
+        }
+    }
+
+    /// Notes that a client has gained or lost its replica.
+    pub fn set_holder(&mut self, index: u32, client: u16, holds: bool) {
+        let holders = &mut self.policies[index as usize].holders;
+        if holds {
+            holders.push(client);
+        } else if let Some(at) = holders.iter().position(|&other| other == client) {
+            holders.swap_remove(at);
+            if holders.is_empty() && self.store.slot(index).life != Life::Alive {
+                self.unheld.push(index);
+            }
+        }
+    }
+}

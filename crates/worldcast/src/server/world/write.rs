@@ -1,0 +1,178 @@
+//! Writes to entities, with all that must follow them.
+
+use smallvec::SmallVec;
+
+use super::{Policy, World};
+use crate::schema::{Draft, Fault, Offsets, Strength};
+use crate::store::Life;
+use crate::{Bundle, Component, ComponentId, Entity, Error, FieldId, Result, Value};
+
+impl World {
+    /// Runs `job` with the reusable drafts, of which there is at least one.
+    #[inline]
+    fn with_drafts<T>(&mut self, job: impl FnOnce(&mut Self, &mut Vec<Draft>) -> T) -> T {
+        let mut drafts = std::mem::take(&mut self.drafts);
+        let done = job(self, &mut drafts);
+        self.drafts = drafts;
+        done
+    }
+
+    /// Fails if the draft requires an entity that is gone.
+    fn check_targets(&self, draft: &Draft) -> Result<()> {
+        let component = &self.store.schema[draft.component];
+        for (index, _, value) in draft.packed.iter().filter(|packed| component.plans[packed.0].has_required) {
+            let (field, mut gone) = (&component.fields[*index], None);
+            value.refs(&field.ty, &mut |target, strength| {
+                if strength != Strength::Weak && !self.store.is_alive(target) {
+                    gone = Some(target);
+                }
+            });
+            if let Some(target) = gone {
+                let fault = Fault::new(format!("it requires {target}, but there is no such entity"));
+                return Err(fault.inside(&field.name).of(&component.name));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks a bundle's drafts, and returns their components together with `others`, ascending.
+    fn components_with(&self, drafts: &[Draft], others: &[ComponentId]) -> Result<SmallVec<[ComponentId; 16]>> {
+        let mut components = SmallVec::<[ComponentId; 16]>::new();
+        for draft in drafts {
+            self.check_targets(draft)?;
+            crate::error::require(!components.contains(&draft.component), || {
+                format!("`{}` is given twice", self.store.schema[draft.component].name)
+            })?;
+            components.push(draft.component);
+        }
+        components.extend_from_slice(others);
+        components.sort_unstable();
+        components.dedup();
+        Ok(components)
+    }
+
+    /// Stages a draft for a component that the entity has at `at`.
+    #[inline]
+    fn stage(&mut self, index: u32, at: Offsets, draft: &mut Draft) {
+        let plans = &self.store.schema[draft.component].plans;
+        let reties = draft.packed.iter().any(|packed| plans[packed.0].has_required);
+        self.store.write(index, at, draft);
+        if let Some((component, lanes)) = &self.store.layout(index).position
+            && *component == draft.component
+        {
+            self.grid.shift(index, self.config.up.point(&draft.numbers[lanes.start - at.lane..lanes.end - at.lane]));
+        }
+        if reties {
+            self.retie(index);
+        }
+    }
+
+    /// Writes the drafts of an entity whose set of components has just changed.
+    fn fill(&mut self, index: u32, drafts: &mut [Draft]) {
+        for draft in drafts {
+            let at = self.store.layout(index).find(draft.component).expect("the layout was made for the drafts");
+            self.store.write(index, at, draft);
+        }
+        self.retie(index);
+        self.refile(index);
+    }
+
+    fn refuse_parent(mut components: impl Iterator<Item = ComponentId>) -> Result<()> {
+        crate::error::require(!components.any(|id| id == ComponentId::PARENT), || {
+            "`Parent` is written by set_parent, order_children and detach".into()
+        })
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Result<Entity> {
+        self.with_drafts(|world, drafts| {
+            let drafts = Draft::all(&world.store.schema, bundle, drafts)?;
+            Self::refuse_parent(drafts.iter().map(|draft| draft.component))?;
+            let entity = world.store.spawn(&world.components_with(drafts, &[])?)?;
+            if world.policies.len() == entity.index() {
+                world.policies.push(Policy::default());
+            }
+            world.fill(entity.index, drafts);
+            Ok(entity)
+        })
+    }
+
+    /// Only the hierarchy's own code may pass `parent_too`.
+    pub fn insert(&mut self, entity: Entity, bundle: impl Bundle, parent_too: bool) -> Result<()> {
+        let index = self.store.living(entity)?;
+        self.with_drafts(|world, drafts| {
+            let drafts = Draft::all(&world.store.schema, bundle, drafts)?;
+            Self::refuse_parent(drafts.iter().map(|draft| draft.component).filter(|_| !parent_too))?;
+            let components = world.components_with(drafts, &world.store.layout(index).components)?;
+            if components.len() > world.store.layout(index).components.len() {
+                world.store.reshape(index, &components)?;
+                world.fill(index, drafts);
+                return Ok(());
+            }
+            drafts.iter_mut().try_for_each(|draft| world.overwrite(entity, draft))
+        })
+    }
+
+    /// Returns whether the entity had the component.
+    pub fn remove(&mut self, entity: Entity, component: ComponentId, parent_too: bool) -> Result<bool> {
+        let index = self.store.living(entity)?;
+        Self::refuse_parent([component].into_iter().filter(|_| !parent_too))?;
+        let had = &self.store.layout(index).components;
+        let components: SmallVec<[_; 16]> = had.iter().copied().filter(|&id| id != component).collect();
+        if components.len() == had.len() {
+            return Ok(false);
+        }
+        self.store.reshape(index, &components)?;
+        self.fill(index, &mut []);
+        Ok(true)
+    }
+
+    #[inline]
+    fn overwrite(&mut self, entity: Entity, draft: &mut Draft) -> Result<()> {
+        let at = self.offsets(entity, draft.component)?;
+        if !draft.packed.is_empty() {
+            self.check_targets(draft)?;
+        }
+        self.stage(entity.index, at, draft);
+        Ok(())
+    }
+
+    #[inline]
+    fn offsets(&self, entity: Entity, component: ComponentId) -> Result<Offsets> {
+        let found = self.store.layout(self.store.living(entity)?).find(component);
+        found.ok_or_else(|| Error::NoComponent(entity, self.store.schema[component].name.to_string()))
+    }
+
+    #[inline]
+    pub fn set<T: Component>(&mut self, entity: Entity, value: &T) -> Result<()> {
+        self.with_drafts(|world, drafts| {
+            drafts[0].typed(&world.store.schema, value)?;
+            world.overwrite(entity, &mut drafts[0])
+        })
+    }
+
+    pub fn set_field(&mut self, entity: Entity, id: FieldId, value: Value) -> Result<()> {
+        Self::refuse_parent([id.component].into_iter())?;
+        self.with_drafts(|world, drafts| {
+            let (component, draft, field) =
+                (world.store.schema.checked(id.component)?, &mut drafts[0], usize::from(id.index));
+            let name = component.fields.get(field).ok_or_else(|| Error::Undeclared(format!("field {field}")))?.name();
+            let (at, len) = (world.offsets(entity, id.component)?, component.plan.0.len());
+            draft.begin(component);
+            draft.numbers[..len].copy_from_slice(&world.store.row(entity.index).numbers()[at.lane..][..len]);
+            draft.put(component, field, value).map_err(|fault| fault.inside(name).of(&component.name))?;
+            draft.finish(component)?;
+            world.overwrite(entity, draft)
+        })
+    }
+
+    /// Gives up the ended entities that no client holds.
+    pub fn release_unheld(&mut self) {
+        while let Some(index) = self.unheld.pop() {
+            if matches!(self.store.slot(index).life, Life::Ended(_)) && self.policy(index).holders.is_empty() {
+                self.untie(index);
+                self.repolicy(index, |policy| *policy = Policy { stirred: policy.stirred, ..Policy::default() });
+                self.store.release(index);
+            }
+        }
+    }
+}

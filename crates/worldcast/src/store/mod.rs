@@ -1,0 +1,250 @@
+//! The server's copy of all state. A write is staged; the tick commits it, and only then can a client be sent it.
+
+mod stored;
+mod table;
+
+pub(crate) use self::stored::Stored;
+pub(crate) use self::table::Row;
+use self::table::Table;
+use crate::limits::{MAX_ENTITIES, MAX_LAYOUTS};
+use crate::schema::{Access, ComponentId, Draft, EVERYONE, FieldId, Layout, LayoutId, Layouts, Offsets, lanes};
+use crate::{Entity, Error, LeaveReason, Result, Schema, Tick, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Life {
+    Alive,
+    /// Despawned. Its state and its index stay until every client has been told.
+    Ended(LeaveReason),
+    Free,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Slot {
+    pub generation: u32,
+    row: u32,
+    pub layout: LayoutId,
+    committed_layout: LayoutId,
+    pub life: Life,
+    dirty: bool,
+    /// Spawned since the last commit.
+    new: bool,
+    /// When a paged lane last changed.
+    pub moved: Tick,
+    /// When a component was last inserted or removed.
+    pub reshaped: Tick,
+}
+
+/// What one commit found in one entity.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Committed {
+    pub index: u32,
+    /// The layout before, unless it has just spawned.
+    pub was: Option<LayoutId>,
+    pub ended: bool,
+    /// If a paged lane changed, when one had last changed before.
+    pub moved_after: Option<Tick>,
+    /// The audiences of the changed fields that pages do not carry, bulk fields aside.
+    pub unpaged: Access,
+    pub bulk: Access,
+}
+
+pub(crate) struct Store {
+    pub schema: Schema,
+    pub layouts: Layouts,
+    /// The tick that is being built, or run.
+    pub tick: Tick,
+    slots: Vec<Slot>,
+    /// By layout.
+    tables: Vec<Table>,
+    free: Vec<u32>,
+    dirty: Vec<u32>,
+    alive: usize,
+    first_generation: u32,
+}
+
+impl Store {
+    pub fn new(schema: Schema, tick: Tick, first_generation: u32) -> Self {
+        let (slots, tables, free, dirty) = Default::default();
+        Self { schema, layouts: Layouts::default(), tick, slots, tables, free, dirty, alive: 0, first_generation }
+    }
+
+    pub fn len(&self) -> usize {
+        self.alive
+    }
+
+    #[inline]
+    pub fn slot(&self, index: u32) -> &Slot {
+        &self.slots[index as usize]
+    }
+
+    pub fn entity(&self, index: u32) -> Entity {
+        Entity { index, generation: self.slot(index).generation }
+    }
+
+    /// The slot of an entity that is alive or has ended.
+    #[inline]
+    pub fn find(&self, entity: Entity) -> Option<&Slot> {
+        self.slots.get(entity.index()).filter(|slot| slot.generation == entity.generation && slot.life != Life::Free)
+    }
+
+    #[inline]
+    pub fn is_alive(&self, entity: Entity) -> bool {
+        self.find(entity).is_some_and(|slot| slot.life == Life::Alive)
+    }
+
+    #[inline]
+    pub fn living(&self, entity: Entity) -> Result<u32> {
+        if self.is_alive(entity) { Ok(entity.index) } else { Err(Error::NoEntity(entity)) }
+    }
+
+    #[inline]
+    pub fn layout(&self, index: u32) -> &Layout {
+        &self.layouts[self.slot(index).layout]
+    }
+
+    #[inline]
+    pub fn row(&self, index: u32) -> Row<'_> {
+        let slot = self.slot(index);
+        self.tables[usize::from(slot.layout)].row(slot.row)
+    }
+
+    /// The living entities whose layout passes `test`.
+    pub fn entities(&self, test: impl Fn(&Layout) -> bool) -> impl Iterator<Item = Entity> {
+        let tables = self.tables.iter().enumerate().filter(move |(id, _)| test(&self.layouts[*id as LayoutId]));
+        let indices = tables.flat_map(|(_, table)| table.entities());
+        indices.filter(|&&index| self.slot(index).life == Life::Alive).map(|&index| self.entity(index))
+    }
+
+    fn table_for(&mut self, components: &[ComponentId]) -> Result<LayoutId> {
+        let limit = Error::Limit("different sets of components", MAX_LAYOUTS);
+        let layout = self.layouts.intern(&self.schema, components).ok_or(limit)?;
+        if usize::from(layout) == self.tables.len() {
+            self.tables.push(Table::new(self.layouts[layout].len));
+        }
+        Ok(layout)
+    }
+
+    #[inline]
+    fn mark(&mut self, index: u32) {
+        if !std::mem::replace(&mut self.slots[index as usize].dirty, true) {
+            self.dirty.push(index);
+        }
+    }
+
+    /// Makes an entity whose components, which must ascend, have yet to be written.
+    pub fn spawn(&mut self, components: &[ComponentId]) -> Result<Entity> {
+        let layout = self.table_for(components)?;
+        let (index, generation) = match self.free.pop() {
+            Some(index) => (index, self.slot(index).generation + 1),
+            None if self.slots.len() < MAX_ENTITIES => (self.slots.len() as u32, self.first_generation),
+            None => return Err(Error::Limit("entities", MAX_ENTITIES)),
+        };
+        let row = self.tables[usize::from(layout)].push(index, self.tick);
+        let (life, moved, reshaped) = (Life::Alive, self.tick, self.tick);
+        let slot =
+            Slot { generation, row, layout, committed_layout: layout, life, dirty: false, new: true, moved, reshaped };
+        match self.slots.get_mut(index as usize) {
+            Some(old) => *old = slot,
+            None => self.slots.push(slot),
+        }
+        self.alive += 1;
+        self.mark(index);
+        Ok(Entity { index, generation })
+    }
+
+    /// Gives the entity these components, which must ascend. New ones have yet to be written.
+    pub fn reshape(&mut self, index: u32, components: &[ComponentId]) -> Result<()> {
+        let (layout, old) = (self.table_for(components)?, *self.slot(index));
+        let Ok([from, to]) = self.tables.get_disjoint_mut([old.layout.into(), usize::from(layout)]) else {
+            return Ok(());
+        };
+        let row = to.push(index, self.tick);
+        for &id in components {
+            if let (Some(source), Some(target)) = (self.layouts[old.layout].find(id), self.layouts[layout].find(id)) {
+                let component = &self.schema[id];
+                let len =
+                    Offsets { lane: component.plan.0.len(), field: component.fields.len(), packed: component.packed };
+                to.take_from(from, (old.row, source), (row, target), len);
+            }
+        }
+        self.vacate(index);
+        self.slots[index as usize] = Slot { row, layout, reshaped: self.tick, ..old };
+        self.mark(index);
+        Ok(())
+    }
+
+    fn vacate(&mut self, index: u32) {
+        let Slot { layout, row, .. } = *self.slot(index);
+        if let Some(moved) = self.tables[usize::from(layout)].swap_remove(row) {
+            self.slots[moved as usize].row = row;
+        }
+    }
+
+    /// Stages the whole component in `draft`, which starts at `at`.
+    #[inline]
+    pub fn write(&mut self, index: u32, at: Offsets, draft: &mut Draft) {
+        let (slot, component) = (&self.slots[index as usize], &self.schema[draft.component]);
+        let (table, len) = (&mut self.tables[usize::from(slot.layout)], component.plan.0.len());
+        let mut changed = table.stage(slot.row, at.lane, &draft.numbers[..len], &draft.lanes[..len]);
+        while let Some((field, value, packed)) = draft.packed.pop() {
+            let own = component.plans[field].packed.expect("only such fields are packed");
+            changed |= table.stored(slot.row, at.packed + own).stage(value, packed);
+        }
+        if changed {
+            self.mark(index);
+        }
+    }
+
+    /// A field as it was last written.
+    pub fn read(&self, index: u32, id: FieldId) -> Option<Value> {
+        let (field, row) = (self.layout(index).field(id)?, self.row(index));
+        Some(match field.packed {
+            Some(at) => row.stored()[at].written.clone(),
+            None => lanes::inflate(&self.schema[id].ty, &row.numbers()[field.lanes.clone()]),
+        })
+    }
+
+    pub fn end(&mut self, index: u32, reason: LeaveReason) {
+        self.slots[index as usize].life = Life::Ended(reason);
+        self.alive -= 1;
+        self.mark(index);
+    }
+
+    /// Gives up an ended entity's state and index.
+    pub fn release(&mut self, index: u32) {
+        self.vacate(index);
+        let slot = &mut self.slots[index as usize];
+        slot.life = Life::Free;
+        // An index that has run out of generations is never used again.
+        if slot.generation < u32::MAX {
+            self.free.push(index);
+        }
+    }
+
+    /// Makes staged values the state of this tick, and lists the entities that were written.
+    pub fn commit(&mut self, committed: &mut Vec<Committed>) {
+        committed.clear();
+        for index in self.dirty.drain(..) {
+            let slot = &mut self.slots[index as usize];
+            let (layout, table) = (&self.layouts[slot.layout], &mut self.tables[usize::from(slot.layout)]);
+            let was = (!slot.new).then_some(slot.committed_layout);
+            let ended = slot.life != Life::Alive;
+            let mut found = Committed { index, was, ended, moved_after: None, unpaged: 0, bulk: 0 };
+            let audiences = table.commit_lanes(slot.row, layout, self.tick);
+            if audiences & EVERYONE != 0 {
+                found.moved_after = Some(std::mem::replace(&mut slot.moved, self.tick));
+            }
+            found.unpaged = audiences & !EVERYONE;
+            if layout.len.packed > 0 {
+                for (number, field) in layout.fields.iter().enumerate() {
+                    let ty = &self.schema[field.id].ty;
+                    if field.packed.is_some_and(|at| table.commit_stored(slot.row, at, number, ty, self.tick)) {
+                        *if field.bulk { &mut found.bulk } else { &mut found.unpaged } |= field.audience;
+                    }
+                }
+            }
+            (slot.dirty, slot.new, slot.committed_layout) = (false, false, slot.layout);
+            committed.push(found);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The first words of each side.
+
+use super::code::Table;
+use super::{PROTOCOL_VERSION, schema};
+use crate::bits::{BitReader, BitWriter, Malformed, Parsed};
+use crate::ids::Micros;
+use crate::limits::{MAX_NAME_BYTES, MAX_PACKET_BYTES, MAX_TOKEN_BYTES, MIN_PACKET_BYTES};
+use crate::{ClientId, Schema};
+
+/// The first byte of a client's packet.
+pub(crate) const HELLO: u64 = 1;
+pub(crate) const RESUME: u64 = 2;
+pub(crate) const DATA: u64 = 3;
+
+/// What a client says of itself when it connects.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Hello {
+    /// The secret that lets it resume.
+    pub(crate) key: u128,
+    pub(crate) name: String,
+    pub(crate) zone: String,
+    pub(crate) token: String,
+}
+
+impl Hello {
+    /// The name that the player asks for. Nothing vouches for it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The zone that the player asks for, or nothing.
+    pub fn zone(&self) -> &str {
+        &self.zone
+    }
+
+    /// Whatever proof the game's own backend gave the player, or nothing.
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    /// `kind` is [`HELLO`] or [`RESUME`].
+    pub(crate) fn write(&self, writer: &mut BitWriter, kind: u64) {
+        writer.bits(kind, 8);
+        writer.bits(PROTOCOL_VERSION.into(), 16);
+        writer.word(self.key as u64);
+        writer.word((self.key >> 64) as u64);
+        if kind == HELLO {
+            [&self.name, &self.zone, &self.token].into_iter().for_each(|text| writer.blob(text.as_bytes()));
+        }
+    }
+
+    /// Reads what follows the kind and the version.
+    pub(crate) fn read(reader: &mut BitReader, kind: u64) -> Parsed<Self> {
+        let mut hello = Self { key: u128::from(reader.word()) | u128::from(reader.word()) << 64, ..Self::default() };
+        if kind == HELLO {
+            (hello.name, hello.zone) = (reader.text(MAX_NAME_BYTES)?, reader.text(MAX_NAME_BYTES)?);
+            hello.token = reader.text(MAX_TOKEN_BYTES)?;
+        }
+        reader.finish().map(|()| hello)
+    }
+}
+
+/// The server's acceptance.
+pub(crate) struct Welcome {
+    pub client: ClientId,
+    pub tick_rate: f64,
+    pub packet_bytes: usize,
+    pub timeout: Micros,
+    pub grace: Micros,
+    pub schema: Schema,
+    pub table: Table,
+}
+
+impl Welcome {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = BitWriter::default();
+        writer.word(self.client.to_bits());
+        writer.word(self.tick_rate.to_bits());
+        writer.count(self.packet_bytes);
+        [self.timeout, self.grace].into_iter().for_each(|time| writer.number(time / 1000, 8));
+        schema::write(&mut writer, &self.schema);
+        self.table.write_edits(&mut writer, &Table::initial(&self.schema));
+        writer.finish()
+    }
+
+    /// Whatever follows the known parts is ignored, so that a later server can add to them.
+    pub fn from_bytes(bytes: &[u8]) -> Parsed<Self> {
+        let reader = &mut BitReader::new(bytes);
+        let (client, tick_rate) = (ClientId::from_bits(reader.word()), f64::from_bits(reader.word()));
+        let packet_bytes = reader.number(0) as usize;
+        let [timeout, grace] = [(); 2].map(|()| reader.number(8).min(u32::MAX.into()) * 1000);
+        if !crate::ServerConfig::TICK_RATES.contains(&tick_rate)
+            || !(MIN_PACKET_BYTES..=MAX_PACKET_BYTES).contains(&packet_bytes)
+        {
+            return Err(Malformed("the welcome's settings are out of range"));
+        }
+        let schema = schema::read(reader)?;
+        let mut table = Table::initial(&schema);
+        table.read_edits(reader)?;
+        Ok(Self { client, tick_rate, packet_bytes, timeout, grace, schema, table })
+    }
+}
