@@ -1,9 +1,9 @@
 //! The rank and pack stages: what a client is sent in this tick, and in which order.
 
+use super::Turn;
 use super::blobs::Note;
 use super::packet::Placed;
 use super::replica::Notice;
-use super::Turn;
 use crate::limits::MAX_QUEUED_CALLS;
 use crate::link::KEEP_ALIVE;
 use crate::server::config::MIN_BUDGET;

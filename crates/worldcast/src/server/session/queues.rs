@@ -230,7 +230,10 @@ impl Turn<'_> {
         }
         match self.refusal(&call) {
             None => {}
-            Some(Failure::NotHeld) if !call.addressed => return _ = self.session.calls.requests.remove(&call.id),
+            Some(Failure::NotHeld) if !call.addressed => {
+                self.session.calls.requests.remove(&call.id);
+                return;
+            }
             Some(failure) => return self.conclude(&call, Outcome::NotDelivered(failure)),
         }
         for entity in &call.needs {
