@@ -16,9 +16,6 @@ use crate::wire::value::Texts;
 use crate::wire::{Header, ID_ORDER, Tag, message};
 use crate::{Cause, Disconnect, Event, Tick};
 
-/// How many times the client names a packet that it has accepted.
-const ACK_REPEATS: u8 = 8;
-
 pub(super) struct Incoming {
     /// The datagrams that have not been decoded, and buffers for more.
     queue: VecDeque<Vec<u8>>,
@@ -95,7 +92,7 @@ impl Client {
         match Header::read(reader, newest)? {
             Some(Header::Welcome { sequence }) if !self.incoming.received.contains(sequence) => {
                 self.read_greeting(reader)?;
-                self.incoming.received.insert(sequence, ACK_REPEATS);
+                self.incoming.received.insert(sequence, Received::CLIENT_REPEATS);
             }
             Some(Header::Data { .. }) if self.terms.is_none() => {
                 self.incoming.early.drain(..self.incoming.early.len().saturating_sub(MAX_UNPOLLED_PACKETS));
@@ -109,7 +106,7 @@ impl Client {
                 self.decode_items(reader, &mut batch, Some(table))?;
                 self.stats.ticks += u64::from(tick > self.last_tick());
                 self.incoming.newest = Some((sequence.max(newest.map_or(0, |newest| newest.0)), tick));
-                self.incoming.received.insert(sequence, ACK_REPEATS);
+                self.incoming.received.insert(sequence, Received::CLIENT_REPEATS);
                 let messages = std::mem::take(&mut batch.messages);
                 self.batches.push_back(batch);
                 messages.iter().try_for_each(|bytes| self.read_message(bytes))?;

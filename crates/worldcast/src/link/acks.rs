@@ -30,6 +30,9 @@ pub(crate) struct Received {
 }
 
 impl Received {
+    /// How many times a client names a packet that it has accepted.
+    pub const CLIENT_REPEATS: u8 = 8;
+
     #[inline]
     pub fn contains(&self, sequence: u64) -> bool {
         let run = self.runs.iter().rev().find(|run| run.first <= sequence);

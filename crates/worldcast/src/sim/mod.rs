@@ -2,11 +2,13 @@
 //!
 //! [`Sim`] runs a server and its clients. [`Link`] is one direction of one connection, for other set-ups.
 
+mod acker;
 mod link;
 mod rng;
 
 use std::time::Duration;
 
+pub use self::acker::Acker;
 pub use self::link::{Conditions, Fate, Link};
 pub use self::rng::Rng;
 use crate::{Cause, Client, ClientId, Connection, Disconnect, Event, Server, Tick, Transmit};
