@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+mod stage;
 mod trace;
 mod workload;
 

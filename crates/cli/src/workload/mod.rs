@@ -8,7 +8,7 @@ mod simulation;
 mod tests;
 
 pub use random::Mulberry32;
-pub use simulation::Simulation;
+pub use simulation::{HEIGHTS, Simulation};
 
 /// Steps in one second of a workload's time.
 pub const RATE_HZ: u32 = 30;

@@ -16,7 +16,8 @@ const HALF_TURN: u16 = 1 << 15;
 /// 0.1 radians.
 const MAX_SWERVE: u16 = 1_043;
 const HEADING_TO_YAW_SHIFT: u32 = 6;
-const HEIGHTS: u32 = 1_000;
+/// Every `z` is below this.
+pub const HEIGHTS: u32 = 1_000;
 const HEALTHS: u32 = 1_000;
 const KINDS: u32 = 16;
 const STEPS_PER_HEALTH_CHANGE: u32 = 100;

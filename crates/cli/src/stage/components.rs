@@ -1,0 +1,82 @@
+//! The components of workloads and traces. Lengths are in metres.
+
+use std::cell::Cell;
+use std::f32::consts::TAU;
+
+use worldcast::glam::Quat;
+use worldcast::{Component, SchemaBuilder};
+
+use crate::trace::Bounds;
+use crate::trace::limits::MAX_ID_BYTES;
+use crate::workload::Body;
+
+pub const CENTIMETRE: f64 = 0.01;
+pub const YAW_BITS: u8 = 10;
+pub const ROTATION_BITS: u8 = 9;
+
+thread_local! {
+    /// A derived declaration takes no arguments, yet each world has bounds of its own.
+    static BOUNDS: Cell<Bounds> = const { Cell::new(Bounds { min: [0.0; 3], max: [1.0; 3] }) };
+}
+
+fn low(axis: usize) -> f64 {
+    BOUNDS.get().min[axis]
+}
+
+fn high(axis: usize) -> f64 {
+    BOUNDS.get().max[axis]
+}
+
+/// Starts a schema with a transform whose position spans `bounds`.
+pub fn placed<T: Component>(bounds: Bounds) -> SchemaBuilder {
+    BOUNDS.set(bounds);
+    worldcast::Schema::builder().component::<T>()
+}
+
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+pub struct Transform {
+    #[field(position, precision = CENTIMETRE, min = [low(0), low(1), low(2)], max = [high(0), high(1), high(2)])]
+    pub position: [f32; 3],
+    #[field(angle, bits = YAW_BITS)]
+    pub yaw: f32,
+}
+
+impl Transform {
+    #[inline]
+    pub fn of(body: &Body) -> Self {
+        Self {
+            position: [body.x, body.y, body.z].map(|centimetres| (f64::from(centimetres) * CENTIMETRE) as f32),
+            yaw: f32::from(body.yaw) * (TAU / f32::from(1u16 << YAW_BITS)),
+        }
+    }
+}
+
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+pub struct Health(pub u16);
+
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+pub struct Kind(pub u8);
+
+#[derive(Component, Debug, Clone, PartialEq)]
+pub struct Track {
+    #[field(max_len = MAX_ID_BYTES)]
+    pub id: String,
+}
+
+/// The transform in a trace without rotations.
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+#[component(name = "Transform")]
+pub struct Place {
+    #[field(position, precision = CENTIMETRE, min = [low(0), low(1), low(2)], max = [high(0), high(1), high(2)])]
+    pub position: [f64; 3],
+}
+
+/// The transform in a trace with rotations.
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+#[component(name = "Transform")]
+pub struct Pose {
+    #[field(position, precision = CENTIMETRE, min = [low(0), low(1), low(2)], max = [high(0), high(1), high(2)])]
+    pub position: [f64; 3],
+    #[field(bits = ROTATION_BITS)]
+    pub rotation: Quat,
+}

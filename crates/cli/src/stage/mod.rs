@@ -1,0 +1,142 @@
+//! Plays a workload or a trace into a [`Server`].
+//!
+//! Make the server from [`Stage::schema`] and [`Stage::config`], [populate](Stage::populate) it once, and
+//! [advance](Stage::advance) before each tick.
+
+pub mod components;
+mod playback;
+mod population;
+mod seats;
+
+use std::path::Path;
+
+use worldcast::{ClientId, Schema, Server, ServerConfig, Up};
+
+pub use self::playback::Playback;
+pub use self::population::Population;
+use crate::trace::{Trace, TraceError};
+use crate::workload::{RATE_HZ, WORKLOADS, Workload};
+
+const RATES: (f64, f64) = (*ServerConfig::TICK_RATES.start(), *ServerConfig::TICK_RATES.end());
+
+/// Why a world cannot be played.
+#[derive(Debug, thiserror::Error)]
+pub enum StageError {
+    #[error("there is no workload `{0}`: give a .csv trace or one of {names}", names = WORKLOADS.map(|w| w.name).join(", "))]
+    Unknown(String),
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+    #[error("the trace has {0} frames a second, but a server ticks at {min} to {max} Hz: choose a rate with --rate", min = RATES.0, max = RATES.1)]
+    TraceRate(f64),
+    #[error("--rate must be from {min} to {max} Hz, not {0}", min = RATES.0, max = RATES.1)]
+    Rate(f64),
+    #[error(transparent)]
+    Core(#[from] worldcast::Error),
+}
+
+/// What a stage plays.
+pub enum Play {
+    Workload(Box<Population>),
+    Trace(Box<Playback>),
+}
+
+/// A world, and the game code that runs it.
+pub struct Stage {
+    play: Play,
+    schema: Schema,
+    rate_hz: f64,
+}
+
+impl Stage {
+    /// Opens a workload by its name, or a trace by its path.
+    pub fn open(world: &str) -> Result<Self, StageError> {
+        Self::open_at(world, None)
+    }
+
+    /// The same, at `rate_hz` in place of the world's own rate.
+    pub fn open_at(world: &str, rate_hz: Option<f64>) -> Result<Self, StageError> {
+        let path = Path::new(world);
+        match Workload::named(world) {
+            Some(workload) => Self::of_workload(workload, rate_hz),
+            None if path.is_file() || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("csv")) => {
+                Self::of_trace(Trace::read(path)?, rate_hz)
+            }
+            None => Err(StageError::Unknown(world.into())),
+        }
+    }
+
+    pub fn of_workload(workload: Workload, rate_hz: Option<f64>) -> Result<Self, StageError> {
+        let (rate_hz, population) = (rate(rate_hz, RATE_HZ.into())?, Population::new(workload));
+        Ok(Self { schema: population.schema()?, play: Play::Workload(population.into()), rate_hz })
+    }
+
+    pub fn of_trace(trace: Trace, rate_hz: Option<f64>) -> Result<Self, StageError> {
+        let (rate_hz, playback) = (rate(rate_hz, trace.rate_hz())?, Playback::new(trace));
+        Ok(Self { schema: playback.schema()?, play: Play::Trace(playback.into()), rate_hz })
+    }
+
+    pub fn play(&self) -> &Play {
+        &self.play
+    }
+
+    pub fn schema(&self) -> Schema {
+        self.schema.clone()
+    }
+
+    pub fn config(&self) -> ServerConfig {
+        ServerConfig::default().tick_rate(self.rate_hz).up(Up::Z)
+    }
+
+    /// Spawns what is there before the first tick. A trace's entities come with its frames.
+    pub fn populate(&mut self, server: &mut Server) -> worldcast::Result<()> {
+        match &mut self.play {
+            Play::Workload(population) => population.populate(server),
+            Play::Trace(_) => Ok(()),
+        }
+    }
+
+    /// Makes the writes for the next tick.
+    pub fn advance(&mut self, server: &mut Server) -> worldcast::Result<()> {
+        self.step();
+        self.write(server)
+    }
+
+    /// The first half of [`advance`](Self::advance): the game's own work.
+    pub fn step(&mut self) {
+        match &mut self.play {
+            Play::Workload(population) => population.step(),
+            Play::Trace(playback) => playback.step(),
+        }
+    }
+
+    /// The second half: tells the server what the step changed. Each step needs exactly one.
+    pub fn write(&mut self, server: &mut Server) -> worldcast::Result<()> {
+        match &mut self.play {
+            Play::Workload(population) => population.write(server),
+            Play::Trace(playback) => playback.write(server),
+        }
+    }
+
+    /// Gives a new client of a workload its avatar and its view. A trace shows everything to everyone.
+    pub fn admit(&mut self, server: &mut Server, client: ClientId) -> worldcast::Result<()> {
+        match &mut self.play {
+            Play::Workload(population) => population.admit(server, client),
+            Play::Trace(_) => Ok(()),
+        }
+    }
+
+    /// Frees the avatar of a client that has gone.
+    pub fn release(&mut self, client: ClientId) {
+        if let Play::Workload(population) = &mut self.play {
+            population.release(client);
+        }
+    }
+}
+
+fn rate(chosen: Option<f64>, own: f64) -> Result<f64, StageError> {
+    match chosen.unwrap_or(own) {
+        hertz if ServerConfig::TICK_RATES.contains(&hertz) => Ok(hertz),
+        hertz if chosen.is_some() => Err(StageError::Rate(hertz)),
+        hertz => Err(StageError::TraceRate(hertz)),
+    }
+}

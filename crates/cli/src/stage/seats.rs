@@ -1,0 +1,31 @@
+//! Numbering the clients that are present.
+
+use std::collections::{BTreeSet, HashMap};
+
+use worldcast::ClientId;
+
+/// Gives each client the lowest number that no other has.
+#[derive(Default)]
+pub struct Seats {
+    taken: HashMap<ClientId, u32>,
+    freed: BTreeSet<u32>,
+}
+
+impl Seats {
+    pub fn take(&mut self, client: ClientId) -> u32 {
+        let next = self.taken.len() as u32;
+        *self.taken.entry(client).or_insert_with(|| self.freed.pop_first().unwrap_or(next))
+    }
+
+    pub fn free(&mut self, client: ClientId) {
+        self.freed.extend(self.taken.remove(&client));
+    }
+
+    pub fn of(&self, client: ClientId) -> Option<u32> {
+        self.taken.get(&client).copied()
+    }
+
+    pub fn taken(&self) -> impl Iterator<Item = u32> {
+        self.taken.values().copied()
+    }
+}
