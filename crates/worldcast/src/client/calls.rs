@@ -61,7 +61,7 @@ impl Client {
             Tag::Calls.write(&mut item);
             item.number(after.map_or(0, |after| after + 1), ID_ORDER);
             sent.write(&mut item, schema);
-            if self.uplink.send_once(item) {
+            if self.uplink.send_once(item, after.is_some()) {
                 return Ok(CallId(id));
             }
         }

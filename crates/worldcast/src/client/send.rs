@@ -31,8 +31,8 @@ pub(super) struct Uplink {
     pub next: u64,
     packet_bytes: usize,
     pub outbox: Outbox<()>,
-    /// Items that are sent once, each with its length in bits.
-    once: VecDeque<(Vec<u8>, usize)>,
+    /// Items that are sent once, each with its length in bits and whether it follows an unfinished message.
+    once: VecDeque<(Vec<u8>, usize, bool)>,
     flights: VecDeque<Flight>,
     round_trip: RoundTrip,
     last_sent: Micros,
@@ -78,12 +78,12 @@ impl Uplink {
     }
 
     /// Queues an item to be sent once, unless it would not fit a packet.
-    pub fn send_once(&mut self, item: BitWriter) -> bool {
+    pub fn send_once(&mut self, item: BitWriter, follows: bool) -> bool {
         let len = item.len();
         let fits = Header::BITS + len + Tag::BITS <= 8 * self.packet_bytes;
         if fits {
             self.once.drain(..self.once.len().saturating_sub(MAX_QUEUED_CALLS));
-            self.once.push_back((item.finish(), len));
+            self.once.push_back((item.finish(), len, follows));
         }
         fits
     }
@@ -91,8 +91,10 @@ impl Uplink {
     pub fn acknowledge(&mut self, acked: &Acked, now: Micros) {
         self.flights.retain(|flight| {
             let arrived = acked.contains(flight.sequence);
-            if arrived {
+            if acked.newest() == Some(flight.sequence) {
                 self.round_trip.sample(now - flight.sent);
+            }
+            if arrived {
                 flight.fragments.iter().for_each(|&fragment| _ = self.outbox.acked(fragment));
             }
             !arrived
@@ -128,6 +130,14 @@ impl Uplink {
             Tag::Acks.write(packet);
             received.write(packet, limit - packet.len());
         }
+        let mut write_once = |packet: &mut BitWriter, followers: bool| {
+            while let Some((item, len, _)) =
+                self.once.pop_front_if(|item| packet.len() + item.1 <= limit && (followers || !item.2))
+            {
+                packet.append(&item, len);
+            }
+        };
+        write_once(packet, false);
         let mut fragments = SmallVec::new();
         while let Some(fragment) = self.outbox.peek().filter(|_| may_send) {
             let mark = packet.mark();
@@ -139,9 +149,7 @@ impl Uplink {
             self.outbox.sent();
             fragments.push(fragment);
         }
-        while let Some((item, len)) = self.once.pop_front_if(|item| packet.len() + item.1 <= limit) {
-            packet.append(&item, len);
-        }
+        write_once(packet, true);
         Tag::End.write(packet);
         if !fragments.is_empty() {
             self.flights.push_back(Flight { sequence: self.next, sent: now, fragments, overdue: false });

@@ -39,10 +39,6 @@ impl Received {
         sequence < self.floor || run.is_some_and(|run| sequence <= run.last)
     }
 
-    pub fn is_newest(&self, sequence: u64) -> bool {
-        self.runs.last().is_none_or(|run| run.last <= sequence)
-    }
-
     /// Adds a new packet, which the next `repeats` acknowledgements will name.
     #[inline]
     pub fn insert(&mut self, sequence: u64, repeats: u8) {
@@ -139,7 +135,8 @@ pub(crate) struct RoundTrip {
 
 impl RoundTrip {
     pub fn sample(&mut self, time: Micros) {
-        let time = time.min(60_000_000);
+        // An acknowledgement that an outage held up says little about the link.
+        let time = time.min(self.smoothed.map_or(1_000_000, |smoothed| 2 * smoothed + 250_000));
         let smoothed = self.smoothed.unwrap_or(time);
         self.variation = (3 * self.variation + smoothed.abs_diff(time)) / 4;
         self.smoothed = Some((7 * smoothed + time) / 8);

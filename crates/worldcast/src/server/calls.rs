@@ -156,18 +156,11 @@ impl Server {
         Ok(())
     }
 
-    /// An ordered one is dropped unless its packet is the `newest` and the reliable call before it has run.
-    pub(super) fn read_unreliable_call(
-        &mut self,
-        client: ClientId,
-        reader: &mut BitReader,
-        newest: bool,
-    ) -> Parsed<()> {
+    /// An ordered one is dropped unless the reliable call before it has run.
+    pub(super) fn read_unreliable_call(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
         let (after, call) = (reader.number(ID_ORDER).checked_sub(1), ClientCall::read(reader, self.schema())?);
         let inbox = &self.session(client).expect("it sent the packet").inbox;
-        if !self.schema().calls()[usize::from(call.kind)].ordered
-            || (newest && after.is_none_or(|after| inbox.has_delivered(after)))
-        {
+        if after.is_none_or(|after| inbox.has_delivered(after)) {
             self.receive_call(client, call);
         }
         Ok(())
@@ -198,7 +191,7 @@ impl Server {
         if declared.reliable && (refusal.is_some() || call.receipt) {
             session.outbox.push(message::verdict(call.id, refusal), None, Note::Nothing);
         }
-        if refusal.is_none() {
+        if refusal.is_none() && (!declared.ordered || session.is_in_order(world, &call, declared.attach)) {
             call.arguments.mask(&|entity| session.holds(world, entity));
             let incoming = Incoming {
                 name: declared.name.clone(),
@@ -216,6 +209,18 @@ impl Session {
     /// Whether the entity is alive and the client has been sent it, so that the client may name it.
     fn holds(&self, world: &World, entity: Entity) -> bool {
         world.store.is_alive(entity) && self.may_know(world, entity) && self.replicas[&entity.index].told()
+    }
+
+    /// Notes an ordered call, unless a later one has overtaken it. Only an unreliable one can be overtaken.
+    fn is_in_order(&mut self, world: &World, call: &ClientCall, attach: Attach) -> bool {
+        if self.last_calls.len() > 8 * self.replicas.len() + 64 {
+            self.last_calls.retain(|key, _| {
+                key.0.is_none_or(|entity| world.store.is_alive(entity) && self.replicas.contains_key(&entity.index))
+            });
+        }
+        let last = self.last_calls.entry((call.entity, attach)).or_default();
+        *last = call.id.max(*last);
+        *last == call.id
     }
 
     /// Why the client may not make this call.

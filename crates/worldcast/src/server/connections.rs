@@ -154,7 +154,7 @@ impl Server {
         while let Some((connection, _)) = self.awaiting_hello.pop_front_if(|entry| entry.1 <= self.world.now) {
             if self.endpoint(connection).is_some_and(|endpoint| endpoint.client.is_none() && endpoint.closed.is_none())
             {
-                self.close(connection, Disconnect::new(Cause::TimedOut, "the client never said hello"));
+                self.close(connection, Disconnect::new(Cause::Lost, "the client never said hello"));
             }
         }
     }
@@ -242,7 +242,7 @@ impl Server {
     fn read_data(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
         let sequence = reader.number(ID_ORDER);
         let session = self.session(client).expect("a connection's client has a session");
-        let (newest, sent) = (session.received.is_newest(sequence), session.flights.next);
+        let sent = session.flights.next;
         if session.received.contains(sequence) {
             return reader.check();
         }
@@ -251,7 +251,7 @@ impl Server {
             match Tag::read(reader)? {
                 Tag::Acks => acked = Acked::read(reader, sent)?,
                 Tag::Resync => resync = true,
-                Tag::Calls => self.read_unreliable_call(client, reader, newest)?,
+                Tag::Calls => self.read_unreliable_call(client, reader)?,
                 Tag::Fragment => {
                     repeats = ACK_REPEATS;
                     self.read_fragment(client, reader)?;

@@ -143,7 +143,7 @@ impl Sim {
         let connection = self.server.accept(self.now());
         self.route(connection, player.0);
         let seat = &mut self.seats[player.0];
-        seat.connection = connection;
+        (seat.connection, seat.closing) = (connection, None);
         seat.down.clear();
         seat.up.clear();
         seat.client.resume();

@@ -42,7 +42,7 @@ use crate::ids::Micros;
 use crate::interest::{Point, WatchId};
 use crate::link::{Inbox, Outbox, Received, Window};
 use crate::wire::handshake::Welcome;
-use crate::{ClientId, Connection, Disconnect, Hello, Viewpoint};
+use crate::{Attach, ClientId, Connection, Disconnect, Entity, Hello, Viewpoint};
 
 /// A viewpoint, and its entry in the grid once it has had a position.
 pub(super) struct Eye {
@@ -106,6 +106,8 @@ pub(super) struct Session {
     pub received: Received,
     /// The calls that the client may still make of each type, and when that was worked out.
     pub allowances: FxHashMap<u16, (f64, Micros)>,
+    /// The client's number for the last ordered call that ran on each entity, with each attachment.
+    pub last_calls: FxHashMap<(Option<Entity>, Attach), u64>,
 
     pub budget: usize,
     /// What the transport says that the link can carry in a tick.
@@ -167,6 +169,7 @@ impl Session {
             inbox: Inbox::new(Window::TO_SERVER),
             received: Received::default(),
             allowances: FxHashMap::default(),
+            last_calls: FxHashMap::default(),
             budget: config.budget,
             link_budget: usize::MAX,
             tokens: 0,

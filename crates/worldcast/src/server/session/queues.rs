@@ -265,10 +265,11 @@ impl Turn<'_> {
             }
         }
         for &entity in &call.needs {
-            let gone = |replica: &super::Replica| replica.is_leaving() && replica.notice >= Notice::Lost;
+            let stays =
+                |replica: &super::Replica| replica.told() && !(replica.is_leaving() && replica.notice >= Notice::Lost);
             match self.standing(entity.index) {
                 Standing::Allowed => {}
-                Standing::Hidden if !gone(self.replica(entity.index)) => {}
+                Standing::Hidden if self.session.replicas.get(&entity.index).is_some_and(stays) => {}
                 _ => return Some(Failure::Secret(entity)),
             }
         }

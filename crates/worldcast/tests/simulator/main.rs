@@ -1,0 +1,44 @@
+//! Seeded random runs. Each drives a world and its links through faults, checks the guarantees against a plain
+//! model at every event of every client, then heals the links and demands convergence and silence.
+//!
+//! `WORLDCAST_SEEDS=7` replays one seed, and `WORLDCAST_SEEDS=0..100000` runs a range. With `WORLDCAST_LOG=1`
+//! it prints each action and event.
+
+mod actions;
+mod calls;
+mod model;
+mod observer;
+mod run;
+mod schema;
+
+use std::ops::Range;
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("WORLDCAST_SEEDS") else { return 0..1500 };
+    let number = |text: &str| text.parse::<u64>().expect("WORLDCAST_SEEDS is a number or FIRST..END");
+    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(first, end)| number(first)..number(end))
+}
+
+#[test]
+fn guarantees_hold_for_every_seed() {
+    let mut totals = run::Totals::default();
+    let mut failed = Vec::new();
+    for seed in seeds() {
+        match std::panic::catch_unwind(|| run::Run::new(seed).play()) {
+            Ok(counts) => counts.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count),
+            Err(_) => {
+                println!("seed {seed} failed: replay it with WORLDCAST_SEEDS={seed} WORLDCAST_LOG=1");
+                failed.push(seed);
+            }
+        }
+        if failed.len() == 20 {
+            break;
+        }
+    }
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    println!("{totals:#?}");
+    if seeds().count() >= 1000 {
+        let missed: Vec<_> = run::EXPECTED.iter().filter(|what| !totals.contains_key(**what)).collect();
+        assert!(missed.is_empty(), "no run came across {missed:?}");
+    }
+}

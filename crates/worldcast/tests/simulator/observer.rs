@@ -1,0 +1,291 @@
+//! Checks one client against the model, and keeps a mirror of it made from its notifications alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use worldcast::{Client, ComponentId, Edit, Entity, Event, FieldId, LeaveReason, Tick, Value};
+
+use crate::model::{MARGIN, Model, agrees, targets};
+
+/// The model at every tick so far.
+pub struct History {
+    pub first: Tick,
+    pub models: Vec<Rc<Model>>,
+}
+
+impl History {
+    pub fn at(&self, tick: Tick) -> &Model {
+        &self.models[(tick.max(self.first) - self.first) as usize]
+    }
+
+    fn since(&self, tick: Tick) -> impl Iterator<Item = &Model> {
+        self.models[(tick - self.first) as usize..].iter().map(|model| &**model)
+    }
+}
+
+#[derive(Default)]
+struct Mirror {
+    components: BTreeSet<ComponentId>,
+    fields: BTreeMap<FieldId, Value>,
+    /// What each collection was before its last change, with the edits so far applied.
+    edited: BTreeMap<FieldId, Value>,
+    owned: bool,
+    stale: bool,
+    entered: Tick,
+    checked: Tick,
+}
+
+#[derive(Default)]
+pub struct Observer {
+    pub player: usize,
+    pub local: bool,
+    pub connected: bool,
+    pub synced: bool,
+    mirrors: BTreeMap<Entity, Mirror>,
+    /// The entities that had an event since they were last checked.
+    touched: BTreeSet<Entity>,
+}
+
+fn apply(collection: &mut Value, edit: &Edit) {
+    let (old, at) = match collection {
+        Value::List(items) => {
+            let at = edit.key.get::<usize>().unwrap();
+            (items.splice(at..at + usize::from(edit.old.is_some()), edit.new.clone()).next(), at)
+        }
+        Value::Map(entries) => {
+            let at = entries.partition_point(|entry| entry.0.get::<i64>() < edit.key.get());
+            let end = at + usize::from(entries.get(at).is_some_and(|entry| entry.0 == edit.key));
+            (
+                entries
+                    .splice(at..end, edit.new.clone().map(|new| (edit.key.clone(), new)))
+                    .next()
+                    .map(|entry| entry.1),
+                at,
+            )
+        }
+        _ => panic!("{edit:?} edits no collection"),
+    };
+    assert!(old == edit.old && old != edit.new, "{edit:?} found {old:?} at {at}");
+}
+
+impl Observer {
+    pub fn new(player: usize, local: bool) -> Self {
+        Self { player, local, ..Self::default() }
+    }
+
+    pub fn entered(&self, entity: Entity) -> Tick {
+        self.mirrors[&entity].entered
+    }
+
+    fn mirror(&mut self, entity: Entity) -> &mut Mirror {
+        self.touched.insert(entity);
+        self.mirrors.get_mut(&entity).unwrap_or_else(|| panic!("an event names {entity}, which has not entered"))
+    }
+
+    /// Takes an event about an entity, and returns a word for it.
+    pub fn observe(&mut self, client: &Client, history: &History, event: &Event) -> &'static str {
+        match *event {
+            Event::Enter(entity) => {
+                let parent_first = client.parent(entity).is_none_or(|parent| self.mirrors.contains_key(&parent));
+                assert!(parent_first, "{entity} entered before its parent");
+                let mirror = Mirror { entered: client.tick_of(entity).unwrap(), ..Mirror::default() };
+                assert!(self.mirrors.insert(entity, mirror).is_none(), "{entity} entered twice");
+                self.check_requirements(client, history, entity);
+                self.touched.insert(entity);
+                "enter"
+            }
+            Event::Change(change) => {
+                let mirror = self.mirror(change.entity());
+                assert_eq!(mirror.components.insert(change.component()), change.is_initial());
+                assert!(change.is_initial() || change.fields().next().is_some());
+                for field in change.fields() {
+                    let new = client.field(change.entity(), field);
+                    let old = mirror.fields.remove(&field);
+                    assert_ne!(old, new, "{event:?} changed nothing");
+                    mirror.edited.remove(&field);
+                    if let (Some(old @ (Value::List(_) | Value::Map(_))), Some(_)) = (old, &new) {
+                        mirror.edited.insert(field, old);
+                    }
+                    mirror.fields.extend(new.map(|new| (field, new)));
+                }
+                "change"
+            }
+            Event::Edit(ref edit) => {
+                apply(self.mirror(edit.entity).edited.get_mut(&edit.field).expect("its change came first"), edit);
+                "edit"
+            }
+            Event::Remove(entity, component) => {
+                let mirror = self.mirror(entity);
+                assert!(mirror.components.remove(&component));
+                mirror.fields.retain(|field, _| field.component() != component);
+                mirror.edited.retain(|field, _| field.component() != component);
+                "remove"
+            }
+            Event::Owned(entity, owned) => {
+                assert_ne!(std::mem::replace(&mut self.mirror(entity).owned, owned), owned);
+                "owned"
+            }
+            Event::Stale(entity, stale) => {
+                assert_ne!(std::mem::replace(&mut self.mirror(entity).stale, stale), stale);
+                "stale"
+            }
+            Event::Leave(entity, reason) => self.observe_leave(client, history, entity, reason),
+            _ => unreachable!("{event:?} is about no entity"),
+        }
+    }
+
+    fn observe_leave(
+        &mut self,
+        client: &Client,
+        history: &History,
+        entity: Entity,
+        reason: LeaveReason,
+    ) -> &'static str {
+        self.check(client, history, entity);
+        self.mirrors.remove(&entity);
+        assert!(!client.contains(entity));
+        assert!(
+            self.mirrors.keys().all(|&other| client.parent(other) != Some(entity)),
+            "{entity} left before its child"
+        );
+        client.entities().for_each(|other| self.check_requirements(client, history, other));
+        let (player, mut since) = (self.player, history.since(client.tick_of(entity).unwrap()));
+        let last = history.models.last().unwrap();
+        match reason {
+            LeaveReason::Revoked => {
+                // What a despawned entity requires may be revoked after the model has stopped following it.
+                let doubtful = |model: &Model| {
+                    let ended = |other: &Entity| model.things[other].ended.is_some();
+                    let closure = model.closure(player, [entity]);
+                    !model.allows(player, entity, 0.0)
+                        || closure.iter().any(|other| ended(other) && model.things[other].secret)
+                };
+                assert!(
+                    since.any(doubtful) || last.closure(player, [entity]).len() > 1,
+                    "{entity} was revoked without cause"
+                );
+                "revoked"
+            }
+            LeaveReason::OutOfView => {
+                let is_final = |model: &Model| !model.wants(player, entity, 0.0) && self.matches(client, model, entity);
+                assert!(client.is_stale(entity) || since.any(is_final), "{entity} left without its final state");
+                "out of view"
+            }
+            _ => {
+                assert_eq!(last.things[&entity].ended, Some(reason));
+                let is_final =
+                    |model: &Model| model.things[&entity].ended.is_some() && self.matches(client, model, entity);
+                assert!(since.any(is_final), "{entity} ended without its final state");
+                assert_eq!(client.torn_off().any(|other| other == entity), reason == LeaveReason::TornOff);
+                "ended"
+            }
+        }
+    }
+
+    /// No orphan.
+    fn check_requirements(&self, client: &Client, history: &History, entity: Entity) {
+        for (target, _) in history.at(client.tick_of(entity).unwrap()).requires(Some(self.player), entity) {
+            assert!(client.contains(target), "{entity} is held without {target}");
+        }
+    }
+
+    /// Whether the client's copy, bulk fields aside, is what `model` would send it.
+    pub fn matches(&self, client: &Client, model: &Model, entity: Entity) -> bool {
+        let Some(thing) = model.things.get(&entity) else { return false };
+        let components = client.components(entity).iter().filter(|&&id| id != ComponentId::PARENT);
+        let mut fields = thing.fields.iter().filter(|field| !model.schema[*field.0].is_bulk());
+        components.eq(&thing.components)
+            && client.parent(entity) == thing.parent.map(|parent| parent.0)
+            && client.owns(entity) == (thing.owner == Some(self.player))
+            && fields.all(|(&field, value)| match client.field(entity, field) {
+                Some(held) => {
+                    model.is_sent(self.player, entity, field)
+                        && agrees(model.schema[field].ty(), &held, value, &|_| false)
+                }
+                None => !model.is_sent(self.player, entity, field),
+            })
+    }
+
+    /// No torn entity, no secret, and every change reported.
+    fn check(&mut self, client: &Client, history: &History, entity: Entity) {
+        let (player, tick) = (self.player, client.tick_of(entity).unwrap());
+        let model = history.at(tick);
+        assert!(self.matches(client, model, entity), "{entity} is not as it was at tick {tick}");
+        assert!(!model.forbids(player, entity), "{entity} was a secret at tick {tick}");
+        let mirror = self.mirrors.get_mut(&entity).expect("what is held has entered");
+        assert!(tick >= std::mem::replace(&mut mirror.checked, tick), "{entity} went back in time");
+        assert!(client.components(entity).iter().eq(&mirror.components));
+        assert_eq!((client.owns(entity), client.is_stale(entity)), (mirror.owned, mirror.stale));
+        for field in mirror.components.iter().flat_map(|&id| model.schema[id].field_ids()) {
+            let (held, declared) = (client.field(entity, field), &model.schema[field]);
+            assert_eq!(
+                held.as_ref(),
+                mirror.fields.get(&field),
+                "a change of {entity} {} was not reported",
+                declared.name()
+            );
+            assert!(
+                mirror.edited.remove(&field).is_none_or(|edited| Some(edited) == held),
+                "the edits of {entity} fall short"
+            );
+            let Some(held) = held else { continue };
+            assert!(
+                !client.contains(entity) || targets(declared.ty(), &held).iter().all(|&target| client.contains(target))
+            );
+            let was_sent = |model: &Model| {
+                let value = model.things.get(&entity).and_then(|thing| thing.fields.get(&field));
+                value.is_some_and(|value| {
+                    agrees(declared.ty(), &held, value, &|_| false) && model.is_sent(player, entity, field)
+                })
+            };
+            let allowed = || model.is_sent(player, entity, field) && history.since(mirror.entered).any(was_sent);
+            assert!(!declared.is_bulk() || allowed(), "{entity} has a bulk value that it was never to be sent");
+        }
+    }
+
+    /// Checks what has changed. It is called whenever the client has run out of events.
+    pub fn check_all(&mut self, client: &Client, history: &History) {
+        assert_eq!(client.entities().len(), self.mirrors.len(), "an enter or a leave was not reported");
+        for entity in client.entities() {
+            if self.touched.contains(&entity) || client.tick_of(entity) != Some(self.mirrors[&entity].checked) {
+                self.check(client, history, entity);
+                self.check_requirements(client, history, entity);
+            }
+        }
+        self.touched.clear();
+    }
+
+    /// Convergence.
+    pub fn check_settled(&mut self, client: &Client, history: &History) {
+        let (player, model) = (self.player, history.models.last().unwrap());
+        let kept: Vec<_> = client.entities().filter(|&entity| client.is_stale(entity)).collect();
+        let (must, may) = (model.view(player, 0.0), model.view(player, MARGIN));
+        let for_kept = model.closure(player, kept.iter().copied());
+        for entity in model.alive() {
+            let wanted = model.wants(player, entity, 0.0);
+            assert!(client.contains(entity) || !must.contains(&entity), "{entity} never came");
+            assert!(!wanted || !client.is_stale(entity), "{entity} is in view, but stale");
+        }
+        for entity in client.entities() {
+            self.check(client, history, entity);
+            let thing = &model.things[&entity];
+            assert!(thing.ended.is_none() && model.allows(player, entity, MARGIN), "{entity} never left");
+            assert!(may.contains(&entity) || for_kept.contains(&entity), "{entity} is out of range, but never left");
+            if client.is_stale(entity) {
+                continue;
+            }
+            assert!(self.matches(client, model, entity), "{entity} did not converge");
+            for (&field, value) in thing.fields.iter().filter(|field| model.is_sent(player, entity, *field.0)) {
+                let (held, declared) = (client.field(entity, field), &model.schema[field]);
+                let resolved =
+                    held.is_some_and(|held| agrees(declared.ty(), &held, value, &|target| client.contains(target)));
+                assert!(resolved, "{entity} {} did not converge", declared.name());
+            }
+            let fresh = |child: &Entity| client.contains(*child) && !client.is_stale(*child);
+            assert!(
+                client.children(entity).filter(fresh).eq(thing.children.iter().copied().filter(fresh)),
+                "{entity} has other children"
+            );
+        }
+    }
+}
