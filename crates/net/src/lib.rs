@@ -1,5 +1,20 @@
-//! QUIC transport for Worldcast.
+//! Carries Worldcast over QUIC, from a plain synchronous game loop.
+//!
+//! A [`Listener`] drives a [`worldcast::Server`], and a [`Dialer`] drives one [`worldcast::Client`] or many. Neither
+//! starts a thread, so nothing happens between calls.
 
-pub mod quic;
+mod address;
+mod clock;
+mod close;
+mod dialer;
+mod error;
+mod listener;
+mod quic;
 
-pub use quic::{Error, Identity, Trust};
+pub use crate::clock::{Pacer, now};
+pub use crate::dialer::{Dialer, Line};
+pub use crate::error::Error;
+pub use crate::listener::Listener;
+pub use crate::quic::{Identity, Settings, Trust};
+
+const _: () = assert!(worldcast::limits::MAX_PACKET_BYTES <= quic::MAX_PAYLOAD, "a packet must fit one datagram");

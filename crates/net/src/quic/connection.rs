@@ -9,7 +9,7 @@ use bytes::Bytes;
 use quinn_proto::{ConnectionEvent, Transmit};
 
 use super::{
-    CloseReason, Error, Event, MAX_PAYLOAD, Peer, congestion,
+    CloseReason, Event, MAX_PAYLOAD, Peer, Unsent, congestion,
     settings::{ACK_HOLD, SEND_QUEUE},
     socket::Socket,
 };
@@ -105,9 +105,9 @@ impl Connection {
         }
     }
 
-    pub(super) fn send(&mut self, payload: &[u8]) -> Result<(), Error> {
+    pub(super) fn send(&mut self, payload: &[u8]) -> Result<(), Unsent> {
         // The size was checked on connecting, so this fails only if the peer has since changed the terms.
-        self.quic.datagrams().send(Bytes::copy_from_slice(payload), true).map_err(|_| Error::TooLarge(payload.len()))
+        self.quic.datagrams().send(Bytes::copy_from_slice(payload), true).map_err(|_| Unsent::TooLarge)
     }
 
     pub(super) fn close(&mut self, now: Instant, code: u32, text: &str) {
@@ -130,7 +130,7 @@ impl Connection {
                 }
                 quinn_proto::Event::Connected => {
                     self.phase = Phase::Open;
-                    on_event(Event::Connected(self.peer, self.remote_address()));
+                    on_event(Event::Connected(self.peer));
                 }
                 quinn_proto::Event::ConnectionLost { reason } => {
                     self.report_closed(CloseReason::new(reason, self.phase == Phase::Open), on_event);

@@ -13,7 +13,7 @@ use quinn_proto::{ClientConfig, ConnectionHandle, DatagramEvent, Incoming, Serve
 use quinn_udp::RecvMeta;
 
 use super::{
-    Error, Event, Identity, MAX_PAYLOAD, Peer, Settings, Trust,
+    Error, Event, Identity, MAX_PAYLOAD, Peer, Settings, Trust, Unsent,
     connection::Connection,
     socket::{Inbox, Socket},
     table::Table,
@@ -131,6 +131,7 @@ impl Endpoint {
     /// The smoothed round trip, or `None` once the peer is closed.
     ///
     /// It includes the time that packets wait to be read at either end, and up to 15 ms of held acks.
+    #[cfg(test)]
     pub fn rtt(&self, peer: Peer) -> Option<Duration> {
         self.table.get(peer).map(|connection| connection.quic.rtt())
     }
@@ -141,11 +142,11 @@ impl Endpoint {
     }
 
     /// Queues an unreliable datagram of at most [`MAX_PAYLOAD`] bytes. Past 60 KiB in the queue, the oldest is dropped.
-    pub fn send(&mut self, peer: Peer, payload: &[u8]) -> Result<(), Error> {
+    pub fn send(&mut self, peer: Peer, payload: &[u8]) -> Result<(), Unsent> {
         if payload.len() > MAX_PAYLOAD {
-            return Err(Error::TooLarge(payload.len()));
+            return Err(Unsent::TooLarge);
         }
-        self.table.open_mut(peer).ok_or(Error::NotConnected)?.send(payload)?;
+        self.table.open_mut(peer).ok_or(Unsent::NotConnected)?.send(payload)?;
         self.table.mark_ready(peer.index());
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! What an endpoint tells its caller.
 
-use std::net::SocketAddr;
-
 use quinn_proto::{ConnectionError, TransportErrorCode};
 use rustls::AlertDescription;
 
@@ -21,10 +19,9 @@ impl Peer {
 
 /// Something that happened to a peer, in the order `Connected`, any number of `Datagram`, `Closed`.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Event<'a> {
-    /// The handshake with the peer at this address is done.
-    Connected(Peer, SocketAddr),
+    /// The handshake with the peer is done.
+    Connected(Peer),
     /// A payload arrived. Payloads may be lost or reordered, but never duplicated or changed.
     Datagram(Peer, &'a [u8]),
     /// The connection ended, other than by this endpoint's `close` or `shutdown`.
@@ -33,9 +30,17 @@ pub enum Event<'a> {
     Closed(Peer, CloseReason),
 }
 
+/// Why a datagram was not queued.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Unsent {
+    /// It is over [`MAX_PAYLOAD`](super::MAX_PAYLOAD).
+    TooLarge,
+    /// The peer is still connecting, or is closed.
+    NotConnected,
+}
+
 /// Why a connection ended.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum CloseReason {
     /// The other side's application closed it.
     #[error("closed by the other side with code {code}: {text}")]

@@ -16,7 +16,7 @@ const INITIAL_RTT: Duration = Duration::from_millis(100);
 /// Datagrams are handed over after every packet, so this need hold only the most that one packet can carry.
 const RECEIVE_QUEUE: usize = 64 * 1024;
 
-/// The limits of an endpoint.
+/// The limits of a transport.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(super) max_connections: usize,
@@ -38,7 +38,7 @@ impl Settings {
 
     /// How long a silent peer is kept, between 100 ms and an hour. The default is 10 s.
     ///
-    /// The shorter of the two sides' values holds. An endpoint that is being driven is never silent.
+    /// The shorter of the two sides' values holds. A transport that is being driven is never silent.
     #[must_use]
     pub fn idle_timeout(self, timeout: Duration) -> Self {
         Self { idle_timeout: timeout.clamp(Duration::from_millis(100), Duration::from_secs(3600)), ..self }

@@ -75,7 +75,7 @@ fn an_index_is_reused_but_an_id_is_not() {
         new.index() == old.index()
     });
     let server = &mut pair.server.endpoint;
-    assert!(matches!(server.send(old, b""), Err(Error::NotConnected)));
+    assert!(matches!(server.send(old, b""), Err(Unsent::NotConnected)));
     assert_eq!((server.rtt(old), server.allowance(old, TICK)), (None, 0));
     server.close(old, 0, "");
     server.send(new, b"").unwrap();

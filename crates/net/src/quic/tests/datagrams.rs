@@ -6,7 +6,7 @@ fn the_largest_payload_fits_from_the_start_and_a_larger_one_is_an_error() {
     let (at_client, at_server) = pair.join();
     pair.client.endpoint.send(at_client, &[1; MAX_PAYLOAD]).unwrap();
     pair.server.endpoint.send(at_server, &[2; MAX_PAYLOAD]).unwrap();
-    assert!(matches!(pair.server.endpoint.send(at_server, &[0; MAX_PAYLOAD + 1]), Err(Error::TooLarge(1151))));
+    assert!(matches!(pair.server.endpoint.send(at_server, &[0; MAX_PAYLOAD + 1]), Err(Unsent::TooLarge)));
     pair.until(|pair| !pair.client.datagrams.is_empty() && !pair.server.datagrams.is_empty());
     assert_eq!(pair.server.datagrams, [(at_server, vec![1; MAX_PAYLOAD])]);
     assert_eq!(pair.client.datagrams, [(at_client, vec![2; MAX_PAYLOAD])]);

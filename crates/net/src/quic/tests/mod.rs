@@ -35,7 +35,7 @@ impl Side {
     fn step(&mut self) {
         self.endpoint.wait(Instant::now() + Duration::from_micros(500));
         self.endpoint.receive(|event| match event {
-            Event::Connected(peer, _) => self.connected.push(peer),
+            Event::Connected(peer) => self.connected.push(peer),
             Event::Datagram(peer, payload) => self.datagrams.push((peer, payload.to_vec())),
             Event::Closed(peer, reason) => self.closed.push((peer, reason)),
         });

@@ -1,13 +1,14 @@
-//! What can go wrong before a packet is sent. Later failures are a [`CloseReason`](super::CloseReason).
+//! What can go wrong before a packet is sent. Later failures are a [`worldcast::Disconnect`].
 
 use std::{io, net::SocketAddr};
 
-use super::MAX_PAYLOAD;
-
-/// A failure to set up or use an endpoint.
+/// A failure to set up a transport.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// This is not an address, or its host could not be looked up.
+    #[error("cannot use the address {0:?} ({1}): give a host and a port, such as 127.0.0.1:4433")]
+    Address(String, io::Error),
     /// Another socket has this address.
     #[error("UDP address {0} is in use: stop the program that holds it, or choose another port")]
     AddressInUse(SocketAddr),
@@ -32,10 +33,4 @@ pub enum Error {
     /// No connection to this address can be started.
     #[error("cannot connect to {0}: {1}")]
     Connect(SocketAddr, String),
-    /// A payload of this many bytes is over [`MAX_PAYLOAD`].
-    #[error("a datagram of {0} bytes is too large: split it into pieces of at most {MAX_PAYLOAD}")]
-    TooLarge(usize),
-    /// The peer is still connecting, or is closed.
-    #[error("the peer is not connected: send only between its Connected and Closed events")]
-    NotConnected,
 }
