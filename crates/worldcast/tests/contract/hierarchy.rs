@@ -1,0 +1,132 @@
+//! Parents, references and what follows a despawn.
+
+use crate::fixture::*;
+
+#[test]
+fn child_in_range_parent_out() {
+    for relevancy in [Relevancy::near(), Relevancy::default()] {
+        let mut game = Game::with(no_linger());
+        let (parent, child) = (game.spawn(at(105.0)), game.spawn_as(relevancy.clone(), at(95.0)));
+        game.server().set_parent(child, parent, OnDespawn::Despawn).unwrap();
+        let a = game.player_on(rough());
+        let together = |_, client: &mut Client, _: &Event| assert!(client.contains(parent) || !client.contains(child));
+        game.watch(60, together);
+        assert_eq!(game.holds(a, child), relevancy == Relevancy::near());
+
+        for tick in 0..600 {
+            let shift = 40.0 * (tick as f32 / 15.0).sin();
+            game.set(parent, at(105.0 + shift));
+            game.set(child, at(95.0 + shift));
+            game.watch(1, together);
+        }
+        assert!(game.log(a).iter().filter(|&told| *told == Leave(child, OutOfView)).count() >= 5);
+    }
+}
+
+#[test]
+fn sibling_order_is_the_servers() {
+    let mut game = Game::new();
+    let parent = game.spawn(());
+    let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+    let players = orders.map(|_| game.player());
+    game.settle();
+
+    // Each child takes most of a packet.
+    let [a, b, c] = [0, 1, 2].map(|seed| game.spawn(Blob(noise(800, seed))));
+    [a, b, c].into_iter().for_each(|child| game.server().set_parent(child, parent, OnDespawn::Despawn).unwrap());
+    game.server().order_children(parent, &[c, a, b]).unwrap();
+    for (player, order) in players.into_iter().zip(orders) {
+        game.downlink(player).plan(order.map(|place| Fate::Delay(ms(1 + place))));
+    }
+    game.run(1);
+    for (player, order) in players.into_iter().zip(orders) {
+        let mut arrivals = [0, 1, 2];
+        arrivals.sort_by_key(|&packet| order[packet]);
+        assert_eq!(game.log(player), arrivals.map(|packet| Enter([a, b, c][packet])));
+    }
+    let late = game.player_on(rough());
+    game.run(90);
+    for player in players.into_iter().chain([late]) {
+        assert_eq!(game.client(player).children(parent).collect::<Vec<_>>(), [c, a, b]);
+    }
+}
+
+#[test]
+fn parent_dies_in_flight() {
+    for policy in [OnDespawn::Despawn, OnDespawn::Detach] {
+        let mut game = Game::new();
+        let (a, parent) = (game.player(), game.spawn(()));
+        game.settle();
+
+        let child = game.spawn(Score(1));
+        game.server().set_parent(child, parent, policy).unwrap();
+        game.lose_tick(a);
+        game.server().despawn(parent).unwrap();
+        game.run(30);
+        let survives = policy == OnDespawn::Detach;
+        assert_eq!(game.server().contains(child), survives);
+        assert_eq!(game.client(a).entities().collect::<Vec<_>>(), Vec::from_iter(survives.then_some(child)));
+        assert_eq!(game.client(a).parent(child), None);
+        assert_eq!(game.stats(a).entities, usize::from(survives));
+        assert_eq!(game.cost(a, 30), 0);
+    }
+}
+
+#[test]
+fn weak_reference_resolves_late() {
+    let mut game = Game::new();
+    let a = game.player();
+    game.settle();
+
+    // The target is too large to share a packet with its holder, so its packets alone can be held up.
+    let holder = game.spawn((Target(None), Blob(noise(400, 1))));
+    let target = game.spawn(Blob(noise(1000, 2)));
+    game.set(holder, Target(Some(target)));
+    game.downlink(a).set_filter(|packet| if packet.len() > 1000 { Fate::Drop } else { Fate::Pass });
+    game.run(10);
+    assert_eq!(game.log(a), [Enter(holder)]);
+    assert_eq!(game.get(a, holder), Some(Target(None)));
+
+    game.downlink(a).set_filter(|_| Fate::Pass);
+    game.run(30);
+    assert_eq!(game.log(a), [Enter(target), Changed(holder)]);
+    assert_eq!(game.get(a, holder), Some(Target(Some(target))));
+}
+
+#[test]
+fn required_cycle_enters_together() {
+    for seed in 0..8 {
+        let mut game = Game::of(types(), ServerConfig::default().budget(limits::MAX_PACKET_BYTES), seed);
+        let a = game.player_on(if seed == 0 { Conditions::default() } else { rough() });
+        game.settle();
+
+        let [left, right] = [1, 2].map(|seed| game.spawn(Blob(noise(1050, seed))));
+        game.server().insert(left, Needs(right)).unwrap();
+        game.server().insert(right, Needs(left)).unwrap();
+        game.watch(90, |_, client, _| assert_eq!(client.contains(left), client.contains(right)));
+        assert_eq!((game.get(a, left), game.get(a, right)), (Some(Needs(right)), Some(Needs(left))));
+    }
+}
+
+#[test]
+fn new_owner_gets_private_fields() {
+    let mut game = Game::new();
+    let (a, b, gun) = (game.player(), game.player(), game.spawn(Ammo(30)));
+    game.give(gun, a);
+    game.settle();
+    assert_eq!((game.get(a, gun), game.get(b, gun)), (Some(Ammo(30)), Some(Ammo(0))));
+
+    game.give(gun, b);
+    let mut handovers = Vec::new();
+    game.watch(10, |player, client, event| {
+        if let Event::Owned(_, owned) = event {
+            handovers.push((player, *owned, client.get(gun)));
+        }
+    });
+    assert_eq!(handovers, [(a, false, Some(Ammo(0))), (b, true, Some(Ammo(30)))]);
+
+    game.set(gun, Ammo(29));
+    assert_eq!(game.cost(a, 30), 0);
+    let ammo = game.server().schema().field("Ammo", "value").unwrap();
+    assert_eq!((game.client(a).field(gun, ammo), game.get(b, gun)), (None, Some(Ammo(29))));
+}
