@@ -121,7 +121,9 @@ impl Turn<'_> {
         if let Some(id) = self.replica(index).rest.as_ref().and_then(|rest| rest.bulk_blob) {
             self.cancel_blob(id);
         }
-        self.mark_bulk_due(index);
+        if self.replica(index).is_live() {
+            self.mark_bulk_due(index);
+        }
     }
 
     /// Freezes the bulk fields of the entities that the client is ready for.

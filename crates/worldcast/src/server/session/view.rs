@@ -42,19 +42,22 @@ impl Turn<'_> {
     fn apply_touch(&mut self, index: u32, touch: Touch) {
         let Some(replica) = self.session.replicas.get(&index).filter(|replica| replica.told()) else { return };
         let (live, access) = (replica.is_live(), replica.access);
+        let follows = replica.phase != Phase::Kept && !replica.is_revoked();
         match touch {
             Touch::Cooled(shared) => self.leave_page(index, shared),
-            _ if !live => {}
-            Touch::Moved => self.mark_due(index, false),
+            Touch::Heated => self.join_page(index, self.tick),
+            Touch::Moved if follows => self.mark_due(index, false),
             Touch::Changed(audiences) if audiences & access != 0 => {
-                self.mark_due(index, true);
+                if follows {
+                    self.mark_due(index, true);
+                }
                 if self.world.store.slot(index).reshaped == self.tick {
                     self.restart_bulk(index);
                 }
             }
-            Touch::Bulk(audiences) if audiences & access != 0 => self.mark_bulk_due(index),
-            Touch::Heated => self.join_page(index, self.tick),
-            Touch::Changed(_) | Touch::Bulk(_) => {}
+            // A leave waits for bulk fields, so it must not wait for ever newer ones.
+            Touch::Bulk(audiences) if live && audiences & access != 0 => self.mark_bulk_due(index),
+            Touch::Moved | Touch::Changed(_) | Touch::Bulk(_) => {}
         }
     }
 
