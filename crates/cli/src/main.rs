@@ -2,8 +2,19 @@
 
 #![allow(dead_code)]
 
+mod bench;
 mod stage;
 mod trace;
 mod workload;
 
-fn main() {}
+use clap::Parser;
+
+#[derive(Parser)]
+enum Command {
+    Bench(bench::Args),
+}
+
+fn main() -> std::process::ExitCode {
+    let Command::Bench(args) = Command::parse();
+    bench::run(args)
+}

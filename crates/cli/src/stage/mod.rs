@@ -3,7 +3,11 @@
 //! Make the server from [`Stage::schema`] and [`Stage::config`], [populate](Stage::populate) it once, and
 //! [advance](Stage::advance) before each tick.
 
+pub mod calls;
+mod churn;
 pub mod components;
+pub mod lists;
+pub mod mixed;
 mod playback;
 mod population;
 mod seats;
@@ -13,7 +17,7 @@ use std::path::Path;
 use worldcast::{ClientId, Schema, Server, ServerConfig, Up};
 
 pub use self::playback::Playback;
-pub use self::population::Population;
+pub use self::population::{Extras, Population};
 use crate::trace::{Trace, TraceError};
 use crate::workload::{RATE_HZ, WORKLOADS, Workload};
 

@@ -2,27 +2,55 @@
 
 use worldcast::{ClientId, Entity, Relevancy, Result, Schema, Server, Viewpoint};
 
+use super::calls::{Calls, Hit, Input};
+use super::churn::Churn;
 use super::components::{CENTIMETRE, Health, Kind, Transform, placed};
+use super::lists::{Inventory, Lists};
+use super::mixed::Mixed;
 use super::seats::Seats;
 use crate::trace::Bounds;
-use crate::workload::{HEIGHTS, Simulation, Workload};
+use crate::workload::{Extra, HEIGHTS, Simulation, Workload};
+
+/// The state of a workload's [`Extra`].
+pub enum Extras {
+    None,
+    Mixed(Mixed),
+    Churn(Churn),
+    Calls(Calls),
+    Lists(Lists),
+}
 
 pub struct Population {
     simulation: Simulation,
     /// By id.
     entities: Vec<Entity>,
     seats: Seats,
+    extras: Extras,
+    steps: u32,
 }
 
 impl Population {
     pub(super) fn new(workload: Workload) -> Self {
-        Self { simulation: workload.start(), entities: Vec::new(), seats: Seats::default() }
+        let extras = match workload.extra {
+            None => Extras::None,
+            Some(Extra::Mixed) => Extras::Mixed(Mixed::new(&workload)),
+            Some(Extra::Churn) => Extras::Churn(Churn::default()),
+            Some(Extra::Calls) => Extras::Calls(Calls::default()),
+            Some(Extra::Lists) => Extras::Lists(Lists::new(&workload)),
+        };
+        Self { simulation: workload.start(), entities: Vec::new(), seats: Seats::default(), extras, steps: 0 }
     }
 
     pub(super) fn schema(&self) -> Result<Schema> {
         let side = self.workload().side;
         let max = [side, side, HEIGHTS].map(|end| f64::from(end - 1) * CENTIMETRE);
-        placed::<Transform>(Bounds { min: [0.0; 3], max }).component::<Health>().component::<Kind>().build()
+        let builder = placed::<Transform>(Bounds { min: [0.0; 3], max }).component::<Health>().component::<Kind>();
+        match self.extras {
+            Extras::None | Extras::Churn(_) => builder.build(),
+            Extras::Mixed(_) => Mixed::declare(builder).build(),
+            Extras::Calls(_) => builder.call::<Hit>().call::<Input>().build(),
+            Extras::Lists(_) => builder.component::<Inventory>().build(),
+        }
     }
 
     pub fn workload(&self) -> &Workload {
@@ -31,6 +59,10 @@ impl Population {
 
     pub fn simulation(&self) -> &Simulation {
         &self.simulation
+    }
+
+    pub fn extras(&self) -> &Extras {
+        &self.extras
     }
 
     /// Each body's entity, by id.
@@ -44,22 +76,32 @@ impl Population {
         Some(self.seats.of(client)? % entities.div_ceil(stride) * stride)
     }
 
-    pub(super) fn populate(&mut self, server: &mut Server) -> Result<()> {
-        self.entities = (0..self.workload().entities).map(|id| self.spawn(server, id)).collect::<Result<_>>()?;
-        Ok(())
+    /// The same, if the client owns that body.
+    pub fn owned(&self, client: ClientId) -> Option<u32> {
+        self.workload().avatar(self.seats.of(client)?)
     }
 
-    fn spawn(&self, server: &mut Server, id: u32) -> Result<Entity> {
-        let body = &self.simulation.bodies()[id as usize];
-        let entity = server.spawn((Transform::of(body), Health(body.health), Kind(body.kind)))?;
-        if self.workload().view_radius.is_none() {
-            server.set_relevancy(entity, Relevancy::always())?;
+    pub(super) fn populate(&mut self, server: &mut Server) -> Result<()> {
+        let ids = 0..self.workload().entities;
+        self.entities = ids.map(|id| spawn(&self.simulation, server, id)).collect::<Result<_>>()?;
+        match &self.extras {
+            Extras::Mixed(mixed) => mixed.populate(server, &self.entities),
+            Extras::Lists(lists) => lists.populate(server, &self.entities),
+            Extras::None | Extras::Churn(_) | Extras::Calls(_) => Ok(()),
         }
-        Ok(entity)
     }
 
     pub(super) fn step(&mut self) {
         self.simulation.step();
+        self.steps = self.steps.wrapping_add(1);
+        let workload = self.simulation.workload();
+        match &mut self.extras {
+            Extras::None => {}
+            Extras::Mixed(mixed) => mixed.step(self.steps, &self.simulation, &self.entities, self.seats.taken()),
+            Extras::Churn(churn) => churn.step(workload),
+            Extras::Calls(calls) => calls.step(self.steps, workload),
+            Extras::Lists(lists) => lists.step(self.steps),
+        }
     }
 
     pub(super) fn write(&mut self, server: &mut Server) -> Result<()> {
@@ -70,13 +112,23 @@ impl Population {
         for &id in self.simulation.health_changed() {
             server.set(self.entities[id as usize], Health(bodies[id as usize].health))?;
         }
-        Ok(())
+        match &mut self.extras {
+            Extras::None => Ok(()),
+            Extras::Mixed(mixed) => mixed.write(server, &self.entities),
+            Extras::Churn(churn) => churn.replaced().iter().try_for_each(|&id| {
+                server.despawn(self.entities[id as usize])?;
+                self.entities[id as usize] = spawn(&self.simulation, server, id)?;
+                Ok(())
+            }),
+            Extras::Calls(calls) => calls.write(server, &self.entities),
+            Extras::Lists(lists) => lists.write(server, &self.entities),
+        }
     }
 
     pub(super) fn admit(&mut self, server: &mut Server, client: ClientId) -> Result<()> {
-        let seat = self.seats.take(client);
+        self.seats.take(client);
         let avatar = self.entities[self.avatar(client).expect("it has just been seated") as usize];
-        if self.workload().avatar(seat).is_some() {
+        if self.owned(client).is_some() {
             server.set_owner(avatar, client)?;
         }
         let radius = self.workload().view_radius.map(|radius| (f64::from(radius) * CENTIMETRE) as f32);
@@ -86,4 +138,13 @@ impl Population {
     pub(super) fn release(&mut self, client: ClientId) {
         self.seats.free(client);
     }
+}
+
+fn spawn(simulation: &Simulation, server: &mut Server, id: u32) -> Result<Entity> {
+    let body = &simulation.bodies()[id as usize];
+    let entity = server.spawn((Transform::of(body), Health(body.health), Kind(body.kind)))?;
+    if simulation.workload().view_radius.is_none() {
+        server.set_relevancy(entity, Relevancy::always())?;
+    }
+    Ok(entity)
 }

@@ -1,20 +1,20 @@
 //! Numbering the clients that are present.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use worldcast::ClientId;
 
 /// Gives each client the lowest number that no other has.
 #[derive(Default)]
 pub struct Seats {
-    taken: HashMap<ClientId, u32>,
+    taken: BTreeMap<ClientId, u32>,
     freed: BTreeSet<u32>,
 }
 
 impl Seats {
-    pub fn take(&mut self, client: ClientId) -> u32 {
+    pub fn take(&mut self, client: ClientId) {
         let next = self.taken.len() as u32;
-        *self.taken.entry(client).or_insert_with(|| self.freed.pop_first().unwrap_or(next))
+        self.taken.entry(client).or_insert_with(|| self.freed.pop_first().unwrap_or(next));
     }
 
     pub fn free(&mut self, client: ClientId) {

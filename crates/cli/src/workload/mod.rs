@@ -31,6 +31,20 @@ pub struct Workload {
     pub view_radius: Option<u32>,
     /// The share of packets that the link drops after the warm-up.
     pub loss_percent: u32,
+    pub extra: Option<Extra>,
+}
+
+/// What a game does besides moving its bodies. Each amount is a share of the world, so it scales with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extra {
+    /// Movers have seven more components, with fields of many types.
+    Mixed,
+    /// Each step, a hundredth of the entities are despawned and spawned anew.
+    Churn,
+    /// Each step, a fifth of the movers have a reliable call made on them.
+    Calls,
+    /// A fifth of the movers have a list, and each step a fifth of the lists are edited.
+    Lists,
 }
 
 const ARENA: Workload = Workload {
@@ -42,6 +56,7 @@ const ARENA: Workload = Workload {
     side: 20_000,
     view_radius: None,
     loss_percent: 0,
+    extra: None,
 };
 
 const OPEN_WORLD: Workload = Workload {
@@ -53,10 +68,11 @@ const OPEN_WORLD: Workload = Workload {
     side: 200_000,
     view_radius: Some(10_000),
     loss_percent: 0,
+    extra: None,
 };
 
 /// Every named workload.
-pub const WORKLOADS: [Workload; 9] = [
+pub const WORKLOADS: [Workload; 13] = [
     ARENA,
     Workload { name: "crowd", clients: 1_000, ..ARENA },
     OPEN_WORLD,
@@ -68,12 +84,22 @@ pub const WORKLOADS: [Workload; 9] = [
     Workload { name: "open-world-loss", loss_percent: 10, ..OPEN_WORLD },
     // The radius exceeds the diagonal: it measures the cost of a filter that hides nothing.
     Workload { name: "arena-filtered", view_radius: Some(30_000), ..ARENA },
+    Workload { name: "mixed", extra: Some(Extra::Mixed), ..OPEN_WORLD },
+    Workload { name: "churn", extra: Some(Extra::Churn), ..OPEN_WORLD },
+    Workload { name: "calls", extra: Some(Extra::Calls), ..OPEN_WORLD },
+    Workload { name: "lists", extra: Some(Extra::Lists), ..OPEN_WORLD },
 ];
 
 impl Workload {
     /// Looks a workload up in [`WORKLOADS`].
     pub fn named(name: &str) -> Option<Self> {
         WORKLOADS.into_iter().find(|workload| workload.name == name)
+    }
+
+    /// The same world with `factor` times the entities, as dense as before, unless the count overflows.
+    pub fn scaled(self, factor: u32) -> Option<Self> {
+        let side = (f64::from(self.side) * f64::from(factor).sqrt()).round() as u32;
+        Some(Self { entities: self.entities.checked_mul(factor)?, side, ..self })
     }
 
     /// Creates the world at step 0.

@@ -1,0 +1,79 @@
+//! `worldcast bench`: a server and its clients over simulated links, in virtual time.
+//!
+//! # Method
+//!
+//! Clients connect at step 0. A workload runs 50 ticks of warm-up without loss, and then the measured ticks.
+//! A trace is one pass, all measured. `join` connects to a world that already stands, runs until its clients
+//! are synced, and reports totals. Linger is off, and the budget does not bind unless one is given.
+//!
+//! - **Server time** is the process's CPU time for reading the clients' packets, writing changed values in,
+//!   the tick, and copying each packet out. The game's own step, the links and the clients are outside it.
+//! - **Client time** is for taking packets, polling every event and making the replies, per decoding client.
+//! - **Bytes** are all that the server hands to the transport, before any loss.
+//! - **Clients** beyond the first ten acknowledge without decoding, which costs the server the same.
+//! - **Staleness** and **verification** compare clients with the game's own values, never with the server's
+//!   store. See [`staleness`], [`verify`] and [`ledger`].
+
+mod args;
+mod ledger;
+mod packets;
+mod peer;
+mod plan;
+mod report;
+mod rig;
+mod staleness;
+#[cfg(test)]
+mod tests;
+mod trial;
+mod values;
+mod verify;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+pub use self::args::Args;
+use self::plan::Plan;
+use self::trial::Trial;
+use crate::stage::StageError;
+
+/// Why a benchmark could not run.
+#[derive(Debug, thiserror::Error)]
+enum BenchError {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Stage(#[from] StageError),
+    #[error(transparent)]
+    Core(#[from] worldcast::Error),
+    #[error("cannot print the results: {0}")]
+    Output(#[from] std::io::Error),
+}
+
+/// Runs the command. It fails unless the clients were verified.
+pub fn run(args: Args) -> ExitCode {
+    match measure_and_print(&args) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            match error {
+                BenchError::Usage(_) | BenchError::Stage(StageError::Unknown(_) | StageError::Rate(_)) => 2.into(),
+                _ => ExitCode::FAILURE,
+            }
+        }
+    }
+}
+
+/// Returns whether the clients were verified.
+fn measure_and_print(args: &Args) -> Result<bool, BenchError> {
+    let (stage, plan) = Plan::of(args)?;
+    let report = Trial::new(stage, plan)?.run()?;
+    if let Some(checksum) = report.checksum {
+        eprintln!("checksum {checksum:08x}");
+    }
+    if let Some(fault) = &report.fault {
+        eprintln!("not verified: {fault}");
+    }
+    writeln!(std::io::stdout(), "{}", if args.json { report.json() } else { report.table() })?;
+    Ok(report.fault.is_none())
+}

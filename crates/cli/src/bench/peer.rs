@@ -1,0 +1,104 @@
+//! One client and its two links.
+
+use std::time::Duration;
+
+use worldcast::sim::{Acker, Conditions, Link};
+use worldcast::{Client, ClientId, Connection, Event, Server, Transmit};
+
+use super::packets::Packets;
+
+pub enum Mind {
+    Decodes(Box<Client>),
+    Acks(Box<Acker>),
+}
+
+pub struct Peer {
+    pub mind: Mind,
+    pub id: ClientId,
+    pub connection: Connection,
+    pub down: Link,
+    pub up: Link,
+    /// The calls, outcomes and disconnection that nobody has looked at yet.
+    pub notable: Vec<Event>,
+    inbox: Packets<Duration>,
+    outbox: Packets<Duration>,
+}
+
+impl Peer {
+    /// Its hello arrives at once, so that it can be admitted before the next tick. All else crosses the links.
+    pub fn connect(server: &mut Server, now: Duration, mut mind: Mind, delay: Duration) -> Self {
+        let (connection, mut hello) = (server.accept(now), Packets::default());
+        mind.poll(now, &mut Vec::new(), &mut hello);
+        hello.iter().for_each(|(_, bytes)| server.handle_datagram(now, connection, bytes));
+        let id = server.client_on(connection).expect("the server has room, and the client is new");
+        let seed = 2 * connection.index() as u64;
+        let [down, up] = [seed, seed + 1].map(|seed| Link::new(Conditions::default().delay(delay), seed));
+        let (notable, inbox, outbox) = Default::default();
+        Self { mind, id, connection, down, up, notable, inbox, outbox }
+    }
+
+    pub fn client(&self) -> Option<&Client> {
+        match &self.mind {
+            Mind::Decodes(client) => Some(client),
+            Mind::Acks(_) => None,
+        }
+    }
+
+    pub fn set_loss(&mut self, loss: f64) {
+        let conditions = Conditions::default().delay(self.down.delay()).loss(loss);
+        self.down.set_conditions(conditions.clone());
+        self.up.set_conditions(conditions);
+    }
+
+    /// Takes off the link whatever arrives before `end`.
+    pub fn collect(&mut self, end: Duration) {
+        self.inbox.clear();
+        while let Some((arrival, bytes)) = self.down.receive(end) {
+            self.inbox.push(arrival, &bytes);
+        }
+    }
+
+    /// The client's own work in the tick that began at `start`. It polls after each burst, or once if none came.
+    pub fn work(&mut self, start: Duration) {
+        let mut now = None;
+        for (arrival, bytes) in self.inbox.iter() {
+            if let Some(earlier) = now.replace(arrival).filter(|&earlier| earlier != arrival) {
+                self.mind.poll(earlier, &mut self.notable, &mut self.outbox);
+            }
+            match &mut self.mind {
+                Mind::Decodes(client) => client.handle_datagram(arrival, bytes),
+                Mind::Acks(acker) => acker.handle_datagram(arrival, bytes),
+            }
+        }
+        self.mind.poll(now.unwrap_or(start), &mut self.notable, &mut self.outbox);
+    }
+
+    /// Puts the client's replies on the link.
+    pub fn send(&mut self) {
+        self.outbox.iter().for_each(|(time, bytes)| self.up.send(time, bytes));
+        self.outbox.clear();
+    }
+}
+
+impl Mind {
+    fn poll(&mut self, now: Duration, notable: &mut Vec<Event>, outbox: &mut Packets<Duration>) {
+        match self {
+            Self::Decodes(client) => {
+                while let Some(event) = client.poll_event() {
+                    if matches!(event, Event::Call(_) | Event::Outcome(..) | Event::Disconnected(_)) {
+                        notable.push(event);
+                    }
+                }
+                // A close needs no carrying: its event has already failed the run.
+                while let Some(Transmit::Datagram(bytes)) = client.poll_transmit(now) {
+                    outbox.push(now, bytes);
+                }
+            }
+            Self::Acks(acker) => {
+                while let Some(bytes) = acker.poll_transmit(now) {
+                    outbox.push(now, bytes);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What to run, from the flags and the world's own defaults.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use worldcast::ServerConfig;
+use worldcast::limits::MAX_ENTITIES;
+
+use super::{Args, BenchError};
+use crate::stage::components::CENTIMETRE;
+use crate::stage::{Play, Stage};
+use crate::workload::Workload;
+
+const WARM_UP_TICKS: u32 = 50;
+const MEASURED_TICKS: u32 = 100;
+/// The clients that decode, unless all do.
+const DECODERS: usize = 10;
+/// Each tier's distance as a share of the view's radius, and its period.
+const TIERS: [(f64, u16); 2] = [(0.3, 2), (0.6, 4)];
+
+/// Which ticks are measured.
+#[derive(Debug, Clone, Copy)]
+pub enum Span {
+    Steady {
+        warm_up: u32,
+        ticks: u32,
+    },
+    /// Those from connecting until every client is synced.
+    Join,
+}
+
+pub struct Plan {
+    pub name: String,
+    pub span: Span,
+    pub config: ServerConfig,
+    pub clients: usize,
+    pub decoders: usize,
+    pub rtt: RangeInclusive<Duration>,
+    pub loss: f64,
+    pub threads: Option<u16>,
+    /// Whether nothing excuses a client from being right at every tick.
+    pub perfect: bool,
+}
+
+impl Plan {
+    pub fn of(args: &Args) -> Result<(Stage, Self), BenchError> {
+        let stage = match (Workload::named(&args.world), args.scale) {
+            (Some(workload), Some(factor)) => Stage::of_workload(scale(workload, factor)?, args.rate)?,
+            _ => Stage::open_at(&args.world, args.rate)?,
+        };
+        Self::on(&stage, args).map(|plan| (stage, plan))
+    }
+
+    pub fn on(stage: &Stage, args: &Args) -> Result<Self, BenchError> {
+        let refuse = |problem: &str| Err(BenchError::Usage(problem.into()));
+        let (span, clients, loss, radius) = match stage.play() {
+            Play::Trace(_) if args.scale.is_some() => return refuse("--scale is for workloads, not for traces"),
+            Play::Trace(playback) => {
+                let ticks = args.ticks.unwrap_or(playback.trace().frame_count() as u32);
+                (Span::Steady { warm_up: 0, ticks }, 1, 0.0, None)
+            }
+            Play::Workload(population) => {
+                let Workload { name, clients, loss_percent, view_radius, .. } = *population.workload();
+                let span = match (name, args.ticks) {
+                    ("join", Some(_)) => return refuse("`join` runs until it is synced, so it takes no --ticks"),
+                    ("join", None) => Span::Join,
+                    (_, ticks) => Span::Steady { warm_up: WARM_UP_TICKS, ticks: ticks.unwrap_or(MEASURED_TICKS) },
+                };
+                (span, clients, f64::from(loss_percent) / 100.0, view_radius)
+            }
+        };
+        let (clients, loss) = (args.clients.unwrap_or(clients) as usize, args.loss.unwrap_or(loss));
+        let mut config = stage.config().linger(Duration::ZERO).max_clients(clients);
+        config = config.budget(args.budget.map_or(usize::MAX, |bytes| bytes as usize));
+        config = config.threads(args.threads.unwrap_or(1).into());
+        if args.tiers {
+            let Some(radius) = radius else {
+                return refuse("--tiers needs a workload with a view radius, such as open-world");
+            };
+            for (share, period) in TIERS {
+                config = config.tier((f64::from(radius) * CENTIMETRE * share) as f32, period);
+            }
+        }
+        Ok(Self {
+            name: args.world.clone(),
+            span,
+            config,
+            clients,
+            decoders: if args.decode_all { clients } else { clients.min(DECODERS) },
+            rtt: args.rtt.clone(),
+            loss,
+            threads: args.threads,
+            perfect: loss == 0.0 && args.rtt.end().is_zero() && args.budget.is_none() && !args.tiers,
+        })
+    }
+
+    /// Each client's delay one way. They are evenly spaced, and dealt so that the first ten span the range too.
+    pub fn delays(&self) -> Vec<Duration> {
+        let (min, spread) = (*self.rtt.start(), *self.rtt.end() - *self.rtt.start());
+        let mut delays = vec![Duration::ZERO; self.clients];
+        for (rank, client) in (0..DECODERS).flat_map(|first| (first..self.clients).step_by(DECODERS)).enumerate() {
+            let share = if self.clients == 1 { 0.5 } else { rank as f64 / (self.clients - 1) as f64 };
+            delays[client] = (min + spread.mul_f64(share)) / 2;
+        }
+        delays
+    }
+}
+
+fn scale(workload: Workload, factor: u32) -> Result<Workload, BenchError> {
+    workload.scaled(factor).filter(|scaled| scaled.entities as usize <= MAX_ENTITIES).ok_or_else(|| {
+        let (name, most) = (workload.name, MAX_ENTITIES / workload.entities as usize);
+        BenchError::Usage(format!(
+            "a zone holds {MAX_ENTITIES} entities, so `{name}` takes a --scale of at most {most}"
+        ))
+    })
+}

@@ -1,0 +1,97 @@
+//! A run's figures, for people and for scripts.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use super::plan::{Plan, Span};
+use super::rig::{Costs, PHASES};
+
+pub struct Report {
+    pub plan: Plan,
+    pub costs: Costs,
+    /// In a workload, the mean of what clients hold after the last measured tick. In a trace, the mean frame.
+    pub visible: f64,
+    /// The rows of a trace that were played.
+    pub rows: Option<usize>,
+    pub stale_p99: u64,
+    /// A workload's own checksum after the last measured tick.
+    pub checksum: Option<u32>,
+    /// Why the run is not verified.
+    pub fault: Option<String>,
+}
+
+/// One figure, with its key in JSON and its words in the table.
+struct Figure {
+    key: String,
+    label: String,
+    value: f64,
+    decimals: usize,
+    unit: String,
+}
+
+impl Report {
+    fn figures(&self) -> Vec<Figure> {
+        let Self { plan, costs, .. } = self;
+        let (ticks, each) = match plan.span {
+            Span::Steady { .. } => (f64::from(costs.ticks), "a tick"),
+            Span::Join => (1.0, "in all"),
+        };
+        let (millis, bytes) =
+            (|time: Duration| time.as_secs_f64() * 1e3 / ticks, costs.bytes as f64 / plan.clients as f64);
+        let (in_millis, mut figures) = (format!("ms {each}"), Vec::new());
+        let mut add = |key: &str, label: &str, value: f64, decimals: usize, unit: &str| {
+            figures.push(Figure { key: key.into(), label: label.into(), value, decimals, unit: unit.into() });
+        };
+        add("clients", "clients", plan.clients as f64, 0, "");
+        add("decoding_clients", "  that decode", plan.decoders as f64, 0, "");
+        add("ticks", "measured", costs.ticks.into(), 0, "ticks");
+        add("visible_per_client", "visible", self.visible, 1, "entities a client");
+        add("server_ms_per_tick", "server CPU", millis(costs.server_cpu), 4, &in_millis);
+        if let Some(threads) = plan.threads {
+            add("threads", "threads", threads.into(), 0, "");
+            add("server_wall_ms_per_tick", "server wall time", millis(costs.server_wall.iter().sum()), 4, &in_millis);
+        }
+        for (phase, time) in PHASES.into_iter().zip(costs.server_wall) {
+            add(&format!("{phase}_wall_ms"), &format!("  {phase} (wall)"), millis(time), 4, &in_millis);
+        }
+        let client_micros = millis(costs.client_cpu) * 1e3 / plan.decoders as f64;
+        add("client_us_per_tick", "client CPU", client_micros, 2, &format!("µs {each}"));
+        add("bytes_per_client_tick", "downstream", bytes / ticks, 2, &format!("bytes a client, {each}"));
+        if let Some(rows) = self.rows {
+            add("bits_per_row", "", bytes * 8.0 / rows as f64, 2, "bits a row");
+        }
+        add("stale_p99_ticks", "staleness, p99", self.stale_p99 as f64, 0, "ticks");
+        if let Some(megabytes) = peak_rss_mb() {
+            add("peak_rss_mb", "peak memory", megabytes, 0, "MB, clients and links included");
+        }
+        figures
+    }
+
+    pub fn json(&self) -> String {
+        let mut line = Map::new();
+        line.insert("workload".into(), json!(self.plan.name));
+        line.insert("peak_rss_mb".into(), Value::Null);
+        for Figure { key, value, decimals, .. } in self.figures() {
+            line.insert(key, format!("{value:.decimals$}").parse().unwrap_or_default());
+        }
+        line.insert("verified".into(), json!(self.fault.is_none()));
+        Value::Object(line).to_string()
+    }
+
+    pub fn table(&self) -> String {
+        let mut lines = vec![self.plan.name.clone()];
+        for Figure { label, value, decimals, unit, .. } in self.figures() {
+            lines.push(format!("  {label:<18}{value:>12.decimals$} {unit}").trim_end().into());
+        }
+        lines.push(format!("  {:<18}{:>12}", "verified", if self.fault.is_none() { "yes" } else { "NO" }));
+        lines.join("\n")
+    }
+}
+
+/// Only Linux tells it this way.
+fn peak_rss_mb() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
