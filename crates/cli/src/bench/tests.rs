@@ -2,10 +2,11 @@ use std::fmt::Write;
 
 use clap::Parser;
 use worldcast::sim::Fate;
-use worldcast::{Relevancy, Viewpoint};
+use worldcast::{Call, Relevancy, To, Viewpoint};
 
 use super::report::Report;
 use super::*;
+use crate::stage::calls::Hit;
 use crate::stage::components::Kind;
 use crate::stage::{Play, Stage};
 use crate::trace::Trace;
@@ -166,4 +167,20 @@ fn a_trace_too_slow_for_a_server_needs_a_rate() {
     let slow = Trace::parse(b"time,id,x,y\n0,a,0,0\n10,a,1,1\n".to_vec()).unwrap();
     assert!(Stage::of_trace(slow.clone(), None).err().unwrap().to_string().contains("--rate"));
     verified(trial(Stage::of_trace(slow, Some(10.0)).unwrap(), ""));
+}
+
+#[test]
+fn a_call_that_runs_twice_is_not_verified() {
+    let mut trial = small("calls", "");
+    let avatar = entity(&trial, 0);
+    trial.rig.server.call(To::All, Hit::of(0, 5).on(avatar)).unwrap();
+    assert!(fault(trial).contains("step 5's call ran after step 5's"));
+}
+
+#[test]
+fn a_client_that_is_dropped_is_not_verified() {
+    let mut trial = small("arena", "");
+    let acker = trial.rig.peers[11].id;
+    trial.rig.server.disconnect(acker, "go away").unwrap();
+    assert!(fault(trial).contains("go away"));
 }

@@ -11,6 +11,8 @@ pub mod mixed;
 mod playback;
 mod population;
 mod seats;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -52,12 +54,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Opens a workload by its name, or a trace by its path.
-    pub fn open(world: &str) -> Result<Self, StageError> {
-        Self::open_at(world, None)
-    }
-
-    /// The same, at `rate_hz` in place of the world's own rate.
+    /// Opens a workload by its name or a trace by its path, at `rate_hz` or else at the world's own rate.
     pub fn open_at(world: &str, rate_hz: Option<f64>) -> Result<Self, StageError> {
         let path = Path::new(world);
         match Workload::named(world) {

@@ -76,6 +76,7 @@ impl Trace {
     }
 
     /// The frames in time order.
+    #[cfg(test)]
     pub fn frames(&self) -> impl ExactSizeIterator<Item = Frame<'_>> {
         (0..self.frame_count()).map(|index| self.frame(index))
     }
@@ -91,6 +92,7 @@ impl Trace {
         self.frames.len()
     }
 
+    #[cfg(test)]
     pub fn row_count(&self) -> usize {
         self.rows.len()
     }
