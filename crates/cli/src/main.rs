@@ -1,20 +1,60 @@
 //! The `worldcast` command.
 
-#![allow(dead_code)]
-
 mod bench;
+mod bots;
+mod options;
+mod serve;
+#[allow(dead_code, reason = "some accessors serve only tests")]
 mod stage;
+mod terminal;
+#[allow(dead_code, reason = "some accessors serve only tests")]
 mod trace;
+mod watch;
 mod workload;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::stage::StageError;
+use crate::terminal::log;
+
+/// The exit status that clap also gives.
+const WRONG_USAGE: u8 = 2;
+
+/// An error is printed as it is.
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+/// Keeps every player's view of a multiplayer game world right.
 #[derive(Parser)]
+#[command(name = "worldcast", version)]
 enum Command {
+    /// Run a world for clients over QUIC
+    Serve(serve::Args),
+    /// Connect to a server and print what it tells a client
+    Watch(watch::Args),
+    /// Measure a server and real clients over a simulated link, in virtual time
     Bench(bench::Args),
+    /// Load a server with real clients that verify its state checksums
+    Bots(bots::Args),
 }
 
-fn main() -> std::process::ExitCode {
-    let Command::Bench(args) = Command::parse();
-    bench::run(args)
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Serve(args) => serve::run(&args),
+        Command::Watch(args) => watch::run(&args),
+        Command::Bench(args) => return bench::run(args),
+        Command::Bots(args) => bots::run(&args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            log!("error: {error}");
+            if matches!(error.downcast_ref(), Some(StageError::Unknown(_))) {
+                WRONG_USAGE.into()
+            } else {
+                ExitCode::FAILURE
+            }
+        }
+    }
 }

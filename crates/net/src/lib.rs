@@ -18,3 +18,7 @@ pub use crate::listener::Listener;
 pub use crate::quic::{Identity, Settings, Trust};
 
 const _: () = assert!(worldcast::limits::MAX_PACKET_BYTES <= quic::MAX_PAYLOAD, "a packet must fit one datagram");
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

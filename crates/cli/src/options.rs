@@ -1,0 +1,60 @@
+//! The options that several commands share.
+
+use std::time::Duration;
+
+use worldcast::Client;
+use worldcast_net::{Dialer, Error, Line, Trust};
+
+use crate::Outcome;
+
+/// Longer times would overflow the clock on some systems.
+const MAX_SECONDS: f64 = 1e9;
+
+/// The server to connect to.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The server's host and UDP port, such as 127.0.0.1:4433
+    #[arg(value_name = "ADDR", value_parser = address)]
+    pub address: String,
+    /// Trust only the certificate with this hash, which `serve` prints. Needed beyond loopback
+    #[arg(long, value_name = "SHA256", value_parser = sha256)]
+    pin: Option<[u8; 32]>,
+}
+
+impl Target {
+    pub fn dialer(&self) -> Outcome<Dialer> {
+        Ok(Dialer::new(&self.address, self.pin.map_or_else(Trust::default, Trust::pinned))?)
+    }
+}
+
+/// [`Dialer::connect`], with advice in the command line's terms.
+pub fn connect(dialer: &mut Dialer, client: Client) -> Outcome<Line> {
+    dialer.connect(client).map_err(|error| match error {
+        Error::Untrusted(server) => format!(
+            "cannot tell whether {server} is the real server, as it is not a loopback address: add --pin with the \
+             SHA-256 that `worldcast serve` printed"
+        )
+        .into(),
+        error => error.into(),
+    })
+}
+
+/// Checks only the form, so that a host that cannot be found is a failure rather than wrong usage.
+pub fn address(text: &str) -> Result<String, &'static str> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok() => Ok(text.into()),
+        _ => Err("give a host and a port, such as 127.0.0.1:4433"),
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds| seconds > 0.0 && seconds <= MAX_SECONDS);
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0, such as 10 or 0.5")
+}
+
+/// Takes the colons that OpenSSL puts between bytes too.
+fn sha256(text: &str) -> Result<[u8; 32], &'static str> {
+    let digits: Option<Vec<_>> = text.chars().filter(|&digit| digit != ':').map(|digit| digit.to_digit(16)).collect();
+    let digits = digits.filter(|digits| digits.len() == 64).ok_or("give the 64 hex digits that `serve` printed")?;
+    Ok(std::array::from_fn(|at| (digits[2 * at] * 16 + digits[2 * at + 1]) as u8))
+}

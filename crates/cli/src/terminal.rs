@@ -1,0 +1,69 @@
+//! The process's side of a command: logs, text from strangers, and the signals that stop it.
+
+use std::fmt::{self, Write as _};
+use std::io::{self, Write as _};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+/// Like `eprintln!`, but a closed stderr is no reason to stop.
+macro_rules! log {
+    ($($text:tt)*) => { $crate::terminal::write_log(format_args!($($text)*)) };
+}
+pub(crate) use log;
+
+pub fn write_log(text: fmt::Arguments) {
+    // One write keeps the line whole beside another process's.
+    _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// Prints a line of results. A reader that has gone is no failure.
+pub fn print(line: &str) -> io::Result<()> {
+    unless_closed(writeln!(io::stdout(), "{line}"))
+}
+
+pub fn unless_closed(result: io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(io::Error::new(error.kind(), format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether a terminal would act on the character, or reorder the line for it, rather than show it.
+pub fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Shows text from the other side of a connection, with [unsafe](is_unsafe) characters escaped as in JSON.
+pub struct Inert<'a>(pub &'a str);
+
+impl fmt::Display for Inert<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            '\n' => f.write_str("\\n"),
+            _ if is_unsafe(character) => write!(f, "\\u{:04x}", u32::from(character)),
+            _ => f.write_char(character),
+        })
+    }
+}
+
+/// Notes Ctrl-C and SIGTERM. A second signal ends the process at once, in case it is stuck.
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    pub fn on_signals() -> io::Result<Self> {
+        let flag = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_default(signal, flag.clone())?;
+            signal_hook::flag::register(signal, flag.clone())?;
+        }
+        Ok(Self(flag))
+    }
+
+    pub fn is_asked(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

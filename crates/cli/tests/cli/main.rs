@@ -1,0 +1,9 @@
+//! The built command, over real loopback sockets. Each story waits for an outcome rather than for a time.
+
+mod bots;
+mod process;
+mod relay;
+mod serving;
+mod usage;
+mod walk;
+mod watching;

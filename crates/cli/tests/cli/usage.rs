@@ -1,0 +1,24 @@
+use crate::process::run;
+
+#[test]
+fn wrong_usage_exits_with_2_and_says_what_is_wrong() {
+    for (line, advice) in [
+        ("", "Usage"),
+        ("dance", "dance"),
+        ("serve atlantis", "arena"),
+        ("serve --rate 0", "from 1 to 1000"),
+        ("serve --rate NaN", "from 1 to 1000"),
+        ("serve --threads 0", "--threads"),
+        ("serve --seconds inf", "seconds above 0"),
+        ("serve --listen 4433", "a host and a port"),
+        ("serve --cert server.pem", "--key"),
+        ("watch", "<ADDR>"),
+        ("watch localhost", "a host and a port"),
+        ("watch --pin abc", "64 hex digits"),
+        ("bots --count 0", "--count"),
+    ] {
+        let ending = run(&line.split_whitespace().collect::<Vec<_>>());
+        ending.is(2, advice);
+        assert_eq!(ending.stdout, "");
+    }
+}
