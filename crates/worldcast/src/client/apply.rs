@@ -131,7 +131,8 @@ impl Client {
 
     fn apply_enters(&mut self, batch: &mut Batch) -> Parsed<()> {
         // The state of a tick may come in two packets, and an unreliable pre call is in only one of them.
-        let has_state = |index| self.copies.place_of(index).is_some_and(|place| self.copies.all[place].tick >= batch.tick);
+        let has_state =
+            |index| self.copies.place_of(index).is_some_and(|place| self.copies.all[place].tick >= batch.tick);
         batch.calls.retain(|call| call.attach != Attach::Pre || !call.index.is_some_and(has_state));
         let mut entered = Vec::new();
         for at in 0..batch.records.len() {

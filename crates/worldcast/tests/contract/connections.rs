@@ -197,3 +197,52 @@ fn older_client_still_connects() {
     let Status::Disconnected(reason) = game.client(retyped).status() else { unreachable!() };
     assert!(reason.message().contains("Stats.health"), "{reason}");
 }
+
+#[test]
+fn silence_interrupts_and_then_ends_a_session() {
+    let mut game = Game::with(ServerConfig::default().timeout(ms(1000)).grace(ms(2000)));
+    let a = game.player();
+    let id = game.id(a);
+    game.settle();
+    for (loss, ticks, told, event) in [
+        (1.0, 45, Interrupted, ServerEvent::Interrupted(id)),
+        (0.0, 20, Resumed, ServerEvent::Resumed(id)),
+        (1.0, 45, Interrupted, ServerEvent::Interrupted(id)),
+    ] {
+        game.set_conditions(a, Conditions::default().loss(loss));
+        game.run(ticks);
+        assert_eq!((game.log(a), game.server_events()), (vec![told], vec![event]));
+    }
+    game.run(60);
+    assert_eq!(game.log(a), [Disconnected(Cause::TimedOut)]);
+    assert!(matches!(&game.server_events()[..], [ServerEvent::Disconnected(_, why)] if why.cause() == Cause::TimedOut));
+}
+
+#[test]
+fn a_session_that_has_ended_cannot_resume() {
+    let mut game = Game::with(ServerConfig::default().grace(ms(1000)));
+    let a = game.player();
+    game.settle();
+    game.cut(a);
+    game.run(45);
+    game.reconnect(a);
+    game.run(10);
+    assert_eq!(game.log(a), [Interrupted, Disconnected(Cause::Expired)]);
+    assert_eq!(game.server().clients().count(), 0);
+}
+
+#[test]
+fn a_shutdown_tells_every_client_why() {
+    let mut game = Game::new();
+    let client = game.new_client();
+    let players = [game.join_local(client), game.player()];
+    game.settle();
+    game.server().shut_down("back at six");
+    game.run(2);
+    for player in players {
+        assert_eq!(
+            *game.client(player).status(),
+            Status::Disconnected(Disconnect::new(Cause::Shutdown, "back at six"))
+        );
+    }
+}

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use worldcast::LeaveReason::{Despawned, OutOfView, Revoked};
+pub use worldcast::LeaveReason::{Despawned, OutOfView, Revoked, TornOff};
 pub use worldcast::glam::Vec2;
 pub use worldcast::sim::{Conditions, Fate, Link, Player, Rng, Sim};
 pub use worldcast::*;
@@ -237,6 +237,16 @@ impl Game {
         self.server().set_owner(entity, id).unwrap();
     }
 
+    pub fn enrol(&mut self, player: Player, group: &str) {
+        let id = self.id(player);
+        self.server().join_group(id, group).unwrap();
+    }
+
+    pub fn expel(&mut self, player: Player, group: &str) {
+        let id = self.id(player);
+        self.server().leave_group(id, group).unwrap();
+    }
+
     pub fn broadcast(&mut self, call: impl Into<Outgoing>) -> CallId {
         self.server().call(To::All, call).unwrap()
     }
@@ -298,6 +308,18 @@ impl Game {
 
     pub fn server_events(&mut self) -> Vec<ServerEvent> {
         std::iter::from_fn(|| self.server().poll_event()).collect()
+    }
+
+    /// Takes the server's events, and returns the outcomes of its calls.
+    pub fn outcomes(&mut self) -> Vec<(CallId, Outcome)> {
+        let outcome = |event| if let ServerEvent::Outcome(_, id, outcome) = event { Some((id, outcome)) } else { None };
+        self.server_events().into_iter().filter_map(outcome).collect()
+    }
+
+    /// The same for the calls that clients have made.
+    pub fn received(&mut self) -> Vec<Incoming> {
+        let call = |event| if let ServerEvent::Call(_, call) = event { Some(*call) } else { None };
+        self.server_events().into_iter().filter_map(call).collect()
     }
 
     /// The bytes that a player is sent in the next ticks, leaving out packets that only keep the link alive.

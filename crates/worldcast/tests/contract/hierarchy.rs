@@ -1,6 +1,21 @@
 //! Parents, references and what follows a despawn.
 
+use std::collections::BTreeMap;
+
 use crate::fixture::*;
+
+#[derive(Component, Debug, Clone, Default, PartialEq)]
+struct Links {
+    #[field(required(detach))]
+    mount: Option<Entity>,
+    #[field(required(detach))]
+    bag: Vec<Entity>,
+    #[field(required(detach))]
+    slots: BTreeMap<u8, Entity>,
+    #[field(required)]
+    legs: Vec<Entity>,
+    friends: Vec<Option<Entity>>,
+}
 
 #[test]
 fn child_in_range_parent_out() {
@@ -129,4 +144,99 @@ fn new_owner_gets_private_fields() {
     assert_eq!(game.cost(a, 30), 0);
     let ammo = game.server().schema().field("Ammo", "value").unwrap();
     assert_eq!((game.client(a).field(gun, ammo), game.get(b, gun)), (None, Some(Ammo(29))));
+}
+
+#[test]
+fn a_despawn_takes_its_dependants_and_children_leave_first() {
+    let mut game = Game::new();
+    let (a, [ship, mast, flag]) = (game.player(), [(); 3].map(|()| game.spawn(())));
+    game.server().set_parent(mast, ship, OnDespawn::Despawn).unwrap();
+    game.server().set_parent(flag, mast, OnDespawn::Despawn).unwrap();
+    let shadow = game.spawn(Needs(flag));
+    game.settle();
+    game.server().despawn(ship).unwrap();
+    assert_eq!(game.server().entity_count(), 0);
+    game.lose_tick(a);
+    game.run(30);
+    assert!(!game.holds(a, shadow));
+    let leaves: Vec<_> = game.log(a).into_iter().filter(|told| *told != Leave(shadow, Despawned)).collect();
+    assert_eq!(leaves, [flag, mast, ship].map(|entity| Leave(entity, Despawned)));
+}
+
+#[test]
+fn references_in_collections_follow_their_policies() {
+    let mut game = Game::of(types().component::<Links>(), ServerConfig::default(), 1);
+    // All are out of range, so only a required reference can bring them.
+    let [doomed, other, leg, stranger] = [(); 4].map(|()| game.spawn(at(1000.0)));
+    let (bag, slots) = (vec![doomed, other, doomed], [(1, doomed), (2, other)].into());
+    let friends = vec![Some(doomed), Some(stranger), Some(other)];
+    let links = Links { mount: Some(doomed), bag, slots, legs: vec![leg], friends };
+    let (a, hero) = (game.player_on(rough()), game.spawn(links.clone()));
+    let whole = |_, client: &mut Client, _: &Event| {
+        let Some(links) = client.get::<Links>(hero).filter(|_| client.contains(hero)) else { return };
+        assert!(links.bag.iter().chain(links.slots.values()).chain(&links.legs).all(|&entity| client.contains(entity)));
+    };
+    game.watch(60, whole);
+    assert_eq!(game.get(a, hero), Some(Links { friends: vec![Some(doomed), None, Some(other)], ..links }));
+
+    game.server().despawn(doomed).unwrap();
+    game.watch(60, whole);
+    let (bag, slots, friends) = (vec![other], [(2, other)].into(), vec![None, None, Some(other)]);
+    assert_eq!(game.get(a, hero), Some(Links { mount: None, bag, slots, legs: vec![leg], friends }));
+
+    game.server().despawn(leg).unwrap();
+    game.watch(60, whole);
+    assert_eq!(game.client(a).entities().len(), 0);
+}
+
+#[test]
+fn a_weak_reference_never_names_the_next_in_its_slot() {
+    let mut game = Game::new();
+    let (a, prey) = (game.player(), game.spawn(()));
+    let hunter = game.spawn(Target(Some(prey)));
+    game.settle();
+    game.server().despawn(prey).unwrap();
+    game.run(5);
+    let successor = game.spawn(());
+    assert_eq!(successor.index(), prey.index());
+    let late = game.player();
+    game.run(5);
+    assert_eq!(game.log(a), [Leave(prey, Despawned), Changed(hunter), Enter(successor)]);
+    assert_eq!([game.get(a, hunter), game.get(late, hunter), game.server().get(hunter)], [Some(Target(None)); 3]);
+}
+
+#[test]
+fn a_new_parent_arrives_before_the_move_and_the_old_leaves_after() {
+    for seed in 0..10 {
+        let mut game = Game::of(types(), no_linger(), seed);
+        let [old, new] = [1, 2].map(|seed| game.spawn((at(1000.0), Blob(noise(3000, seed)))));
+        let (a, child) = (game.player(), game.spawn_as(Relevancy::always(), ()));
+        game.server().set_parent(child, old, OnDespawn::Despawn).unwrap();
+        game.settle();
+        game.set_conditions(a, rough());
+        game.server().set_parent(child, new, OnDespawn::Despawn).unwrap();
+        game.run(120);
+        assert_eq!(game.log(a), [Enter(new), Changed(child), Leave(old, OutOfView)], "seed {seed}");
+        assert_eq!(game.client(a).parent(child), Some(new));
+    }
+}
+
+#[test]
+fn an_entity_cannot_be_its_own_ancestor() {
+    let mut game = Game::new();
+    let ([top, bottom], server) = ([(); 2].map(|()| game.spawn(())), game.server());
+    server.set_parent(bottom, top, OnDespawn::Despawn).unwrap();
+    for parent in [top, bottom] {
+        assert!(matches!(server.set_parent(top, parent, OnDespawn::Despawn), Err(Error::Invalid(_))));
+    }
+    assert_eq!((server.parent(top), server.parent(bottom)), (None, Some(top)));
+}
+
+#[test]
+fn a_required_reference_to_nothing_is_refused() {
+    let mut game = Game::new();
+    let gone = game.spawn(());
+    game.server().despawn(gone).unwrap();
+    assert!(game.server().spawn(Needs(gone)).is_err());
+    assert_eq!(game.server().entity_count(), 0);
 }

@@ -1,8 +1,17 @@
 //! The library's promises, each as a short story on the simulated network. A test's name is the rule it checks.
 
+mod audiences;
+mod bad_input;
 mod calls;
 mod connections;
+mod costs;
+mod delivery;
+mod fields;
 mod fixture;
 mod hierarchy;
 mod joining;
+mod notifications;
+mod relevancy;
 mod sizes;
+mod trust;
+mod views;

@@ -2,6 +2,12 @@
 
 use crate::fixture::*;
 
+#[derive(Component, Debug, Clone, PartialEq)]
+struct Model(#[field(interned)] String);
+
+#[derive(Component, Debug, Clone, PartialEq)]
+struct Portrait(#[field(bulk)] Bytes);
+
 #[test]
 fn large_value_arrives_whole() {
     const PACKET: usize = limits::MAX_PACKET_BYTES;
@@ -79,4 +85,48 @@ fn append_during_join_is_not_doubled() {
         }
         assert_eq!(game.log(a), [Changed(chest), Edited(2.into(), None, Some(3.into()))], "seed {seed}");
     }
+}
+
+#[test]
+fn a_mebibyte_crosses_a_rough_link() {
+    let mut game = Game::with(ServerConfig::default().budget(32 << 10));
+    let (a, level) = (game.player_on(rough()), game.spawn(Blob(noise(1 << 20, 1))));
+    game.run(300);
+    assert!(game.get(a, level) == Some(Blob(noise(1 << 20, 1))));
+}
+
+#[test]
+fn an_interned_path_crosses_the_wire_once() {
+    let mut game = Game::of(types().component::<Model>(), ServerConfig::default(), 1);
+    let (a, model) = (game.player(), Model("trees/oak/".repeat(30)));
+    game.settle();
+    let (mut trees, mut bytes) = (Vec::new(), 0);
+    for _ in 0..4 {
+        trees.extend((0..5).map(|_| game.spawn(model.clone())));
+        bytes += game.cost(a, 3);
+    }
+    assert!((300..450).contains(&bytes), "20 uses of a path of 300 bytes took {bytes}");
+    let late = game.player_on(rough());
+    game.run(60);
+    assert!(trees.iter().all(|&tree| [a, late].iter().all(|&player| game.get(player, tree) == Some(model.clone()))));
+}
+
+#[test]
+fn a_bulk_field_holds_nothing_up_and_arrives_whole() {
+    let mut game = Game::of(types().component::<Portrait>(), ServerConfig::default(), 1);
+    let a = game.player();
+    game.settle();
+    let portraits = [0, 100_000, 100_001].map(|len| Portrait(noise(len, len as u64)));
+    let (hero, mut shown) = (game.spawn((portraits[1].clone(), Score(0))), Vec::new());
+    for tick in 0..90 {
+        if tick == 5 {
+            game.set(hero, portraits[2].clone());
+        }
+        game.set(hero, Score(tick));
+        game.run(1);
+        assert_eq!(game.get(a, hero), Some(Score(tick)));
+        let held = game.get::<Portrait>(a, hero).unwrap();
+        shown.push(portraits.iter().position(|portrait| *portrait == held).expect("it is one of the server's values"));
+    }
+    assert!(shown.is_sorted() && (shown[0], shown[89]) == (0, 2), "{shown:?}");
 }
