@@ -1,0 +1,1 @@
+//! Runs many Worldcast zones and moves players between them.

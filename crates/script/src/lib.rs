@@ -1,0 +1,1 @@
+//! Luau scripting for Worldcast zones.

@@ -1,0 +1,1 @@
+//! The systems of a living world, for Worldcast.
