@@ -85,7 +85,11 @@ impl Server {
     /// Takes a datagram from a connection. A bad one ends that connection, and its client's session, with a reason.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);
+        let known = self.events.len();
         if let Err(fault) = self.read_packet(connection, bytes) {
+            // Calls that were read before the fault came to light are not to be trusted either.
+            let read = self.events.split_off(known.min(self.events.len()));
+            self.events.extend(read.into_iter().filter(|event| !matches!(event, ServerEvent::Call(..))));
             self.refuse(connection, Disconnect::malformed(fault));
         }
     }

@@ -29,7 +29,10 @@ fn assert_only_the_first_is_dropped(game: &mut Game, [a, b]: [Player; 2]) {
     game.run(3);
     let reason = reason(game, a).expect("the client is disconnected");
     assert!(reason.cause() == Cause::BadPacket && reason.message().starts_with("bad packet: "), "{reason:?}");
-    assert_eq!(game.server_events(), [ServerEvent::Disconnected(game.id(a), reason)]);
+    let mut events = game.server_events();
+    // A call that was on its way to the dropped client ends so.
+    events.retain(|event| !matches!(event, ServerEvent::Outcome(to, _, Outcome::Unknown) if *to == game.id(a)));
+    assert_eq!(events, [ServerEvent::Disconnected(game.id(a), reason)]);
     assert!(game.holds(b, beacon));
 }
 
