@@ -23,23 +23,17 @@ impl Server {
         events.extend(committed.was.is_none().then_some(Event::Enter(entity)));
         events.extend(had.iter().filter(|&&id| layout.find(id).is_none()).map(|&id| Event::Remove(entity, id)));
         for (component, range) in layout.parts() {
-            let fields = row.stamps()[range.clone()]
-                .iter()
-                .rev()
-                .fold(0, |fields, &stamp| fields << 1 | u64::from(stamp == tick));
+            let fields =
+                row.stamps()[range].iter().rev().fold(0, |fields, &stamp| fields << 1 | u64::from(stamp == tick));
             let initial = !had.contains(&component);
             if fields != 0 || initial {
                 events.push(Event::Change(Change { entity, component, fields, initial }));
             }
-            for (field, at) in layout.fields[range].iter().filter_map(|field| Some((field.id, field.packed?))) {
-                for edit in row.stored()[at].edits_in(tick) {
-                    events.extend(event::edits(
-                        (entity, field, &store.schema[field].ty),
-                        edit.at,
-                        &edit.removed,
-                        &edit.inserted,
-                    ));
-                }
+        }
+        for (field, at) in layout.fields.iter().filter_map(|field| Some((field.id, field.packed?))) {
+            let place = (entity, field, &store.schema[field].ty);
+            for edit in row.stored()[at].edits_in(tick) {
+                events.extend(event::edits(place, edit.at, &edit.removed, &edit.inserted));
             }
         }
         if let Life::Ended(reason) = store.slot(committed.index).life

@@ -58,14 +58,16 @@ pub(crate) struct Store {
     tables: Vec<Table>,
     free: Vec<u32>,
     dirty: Vec<u32>,
+    /// The components removed in this tick. One that is put back is compared with what it was.
+    removed: rustc_hash::FxHashMap<(u32, ComponentId), Table>,
     alive: usize,
     first_generation: u32,
 }
 
 impl Store {
     pub fn new(schema: Schema, tick: Tick, first_generation: u32) -> Self {
-        let (slots, tables, free, dirty) = Default::default();
-        Self { schema, layouts: Layouts::default(), tick, slots, tables, free, dirty, alive: 0, first_generation }
+        let (layouts, slots, tables, free, dirty, removed) = Default::default();
+        Self { schema, layouts, tick, slots, tables, free, dirty, removed, alive: 0, first_generation }
     }
 
     pub fn len(&self) -> usize {
@@ -159,12 +161,22 @@ impl Store {
             return Ok(());
         };
         let row = to.push(index, self.tick);
-        for &id in components {
-            if let (Some(source), Some(target)) = (self.layouts[old.layout].find(id), self.layouts[layout].find(id)) {
-                let component = &self.schema[id];
-                let len =
-                    Offsets { lane: component.plan.0.len(), field: component.fields.len(), packed: component.packed };
-                to.take_from(from, (old.row, source), (row, target), len);
+        let (before, after) = (&self.layouts[old.layout], &self.layouts[layout]);
+        for &id in components.iter().chain(before.components.iter().filter(|id| !components.contains(id))) {
+            let (component, alone) = (&self.schema[id], (0, Offsets::default()));
+            let len = Offsets { lane: component.plan.0.len(), field: component.fields.len(), packed: component.packed };
+            match (before.find(id), after.find(id)) {
+                (Some(source), Some(target)) => to.take_from(from, (old.row, source), (row, target), len),
+                (Some(source), None) => {
+                    let kept = self.removed.entry((index, id)).or_insert(Table::new(len));
+                    kept.push(index, self.tick);
+                    kept.take_from(from, (old.row, source), alone, len);
+                }
+                (None, target) => {
+                    if let Some((mut kept, target)) = self.removed.remove(&(index, id)).zip(target) {
+                        to.take_from(&mut kept, alone, (row, target), len);
+                    }
+                }
             }
         }
         self.vacate(index);
@@ -224,6 +236,7 @@ impl Store {
     /// Makes staged values the state of this tick, and lists the entities that were written.
     pub fn commit(&mut self, committed: &mut Vec<Committed>) {
         committed.clear();
+        self.removed.clear();
         for index in self.dirty.drain(..) {
             let slot = &mut self.slots[index as usize];
             let (layout, table) = (&self.layouts[slot.layout], &mut self.tables[usize::from(slot.layout)]);

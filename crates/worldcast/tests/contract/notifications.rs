@@ -175,3 +175,16 @@ fn the_server_sees_the_changes_that_a_client_does() {
     }
     assert!(compared > 1000);
 }
+
+#[test]
+fn a_component_put_back_within_its_tick_reports_only_what_differs() {
+    let mut game = game(1);
+    let (a, orc) = (game.player(), game.spawn((Score(1), Items(vec![1, 2]))));
+    game.settle();
+    game.server().remove::<Score>(orc).and(game.server().remove::<Items>(orc)).unwrap();
+    game.server().insert(orc, (Score(1), Items(vec![1, 2, 3]))).unwrap();
+    let mut theirs = Vec::new();
+    game.watch(1, |_, _, event| theirs.push(event.clone()));
+    assert_eq!(game.log(a), [Changed(orc), Edited(2.into(), None, Some(3.into()))]);
+    assert_eq!(game.server().changes().collect::<Vec<_>>(), theirs);
+}
