@@ -25,8 +25,12 @@ struct Orders {
     private: Bytes,
 }
 
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+struct Hideout(#[field(required(detach), group = "team")] Option<Entity>);
+
 fn game() -> Game {
-    Game::of(types().component::<Soldier>().component::<Orders>(), ServerConfig::default(), 1)
+    let types = types().component::<Soldier>().component::<Orders>().component::<Hideout>();
+    Game::of(types, ServerConfig::default(), 1)
 }
 
 fn soldier(value: u8) -> Soldier {
@@ -150,4 +154,31 @@ fn what_requires_a_secret_is_withheld_and_revoked_with_it() {
     }
     let log = game.log(a);
     assert!([vault, key, gold].iter().all(|&entity| log.contains(&Leave(entity, Revoked))), "{log:?}");
+}
+
+#[test]
+fn a_despawned_entity_keeps_its_last_word_for_a_client_that_joins_an_audience_late() {
+    let mut game = game();
+    let (a, hill) = (game.player(), game.spawn(at(1000.0)));
+    let cave = game.spawn((at(1000.0), Needs(hill)));
+    let spy = game.spawn((Score(0), Hideout(Some(cave))));
+    game.settle();
+
+    game.downlink(a).set_filter(|_| Fate::Drop);
+    game.set(spy, Score(1));
+    game.broadcast(Post(2).on(spy));
+    [spy, hill].into_iter().for_each(|entity| game.server().despawn(entity).unwrap());
+    game.run(5);
+    game.enrol(a, "team");
+    game.run(1);
+    game.downlink(a).set_filter(|_| Fate::Pass);
+    game.watch(60, |_, client, _| {
+        let hideout = client.get::<Hideout>(spy).and_then(|hideout| hideout.0).filter(|_| client.contains(spy));
+        assert!(hideout.is_none_or(|cave| client.contains(cave) && client.contains(hill)));
+    });
+    let log = game.log(a);
+    assert!([Scored(spy, 1), Ran(2), Leave(spy, Despawned)].iter().all(|told| log.contains(told)), "{log:?}");
+
+    // All three are given up in the end, so their indices are used again.
+    assert!([(); 3].map(|()| game.spawn(())).iter().all(|entity| entity.index() < 3));
 }

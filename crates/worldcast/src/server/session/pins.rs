@@ -24,7 +24,7 @@ impl Turn<'_> {
         if world.requires(index).is_empty() && self.replica(index).rest.is_none() {
             return;
         }
-        let targets: BTreeSet<u32> = self.session.requirements(world, index).flatten().collect();
+        let targets: BTreeSet<u32> = self.session.requirements(world, index).collect();
         let replica = self.replica(index);
         let (live, leaving, told) = (replica.is_live(), replica.is_leaving(), replica.told());
         let dropped: Vec<_> = replica.requirements().filter(|target| !targets.contains(target)).collect();

@@ -84,12 +84,12 @@ impl Session {
         }
     }
 
-    /// The entities that the client's copy would require. One that has been given up is `None`.
-    pub fn requirements(&self, world: &World, index: u32) -> impl Iterator<Item = Option<u32>> {
+    /// The entities that the client's copy would require. An ended one is not given up while it is required.
+    pub fn requirements(&self, world: &World, index: u32) -> impl Iterator<Item = u32> {
         let requires = world.requires(index);
         let access = if requires.is_empty() { 0 } else { self.access(world, index) };
         let binding = requires.iter().filter(move |requirement| requirement.audience & access != 0);
-        binding.map(|requirement| world.store.find(requirement.target).map(|_| requirement.target.index))
+        binding.map(|requirement| requirement.target.index)
     }
 
     /// The lowest standing among the entity and all that it requires, and an entity that has it.
@@ -103,16 +103,12 @@ impl Session {
         let mut lowest = (Standing::Allowed, index);
         while let Some(next) = queue.pop().filter(|_| lowest.0 != Standing::Revoked) {
             let settled = known.get(&next).copied();
-            let mut standing = settled.unwrap_or_else(|| self.own_standing(world, next));
+            let standing = settled.unwrap_or_else(|| self.own_standing(world, next));
             for target in self.requirements(world, next).filter(|_| settled.is_none()) {
-                match target {
-                    None => standing = Standing::Revoked,
-                    Some(target) if !reached.contains_key(&target) => {
-                        reached.insert(target, next);
-                        queue.push(target);
-                    }
-                    Some(_) => {}
-                }
+                reached.entry(target).or_insert_with(|| {
+                    queue.push(target);
+                    next
+                });
             }
             if standing < lowest.0 {
                 lowest = (standing, next);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::World;
+use super::{Policy, World};
 use crate::error::require;
 use crate::limits::MAX_DEPTH;
 use crate::schema::{Access, EVERYONE, Packed, Strength, packed};
@@ -101,7 +101,7 @@ impl World {
         }
     }
 
-    pub(super) fn untie(&mut self, index: u32) {
+    fn untie(&mut self, index: u32) {
         let Some(ties) = &mut self.policies[index as usize].ties else { return };
         for Requirement { target, .. } in std::mem::take(&mut ties.requires) {
             if self.store.find(target).is_some() {
@@ -205,6 +205,32 @@ impl World {
             }
         }
         Ok(())
+    }
+
+    /// Gives up the ended entities that no client holds, but none that an entity which stays requires: a client
+    /// may yet join the audience of the field that names it.
+    pub fn release_unheld(&mut self) {
+        let mut ended = std::mem::take(&mut self.unheld);
+        ended.retain(|&index| matches!(self.store.slot(index).life, Life::Ended(_)));
+        self.add_requirers(&mut ended);
+        // The end of a stirred entity has yet to be committed, which lists it again.
+        let stays = |index: &u32| self.policy(*index).stirred || !self.policy(*index).holders.is_empty();
+        let (mut queue, mut staying) = (Vec::from_iter(ended.iter().copied().filter(stays)), FxHashSet::default());
+        while let Some(index) = queue.pop() {
+            if self.store.slot(index).life != Life::Alive && staying.insert(index) {
+                queue.extend(self.requires(index).iter().map(|requirement| requirement.target.index));
+            }
+        }
+        for index in ended.into_iter().rev() {
+            if matches!(self.store.slot(index).life, Life::Ended(_)) && !staying.contains(&index) {
+                queue.extend(self.requires(index).iter().map(|requirement| requirement.target.index));
+                self.untie(index);
+                self.repolicy(index, |policy| *policy = Policy::default());
+                self.store.release(index);
+            }
+        }
+        queue.retain(|&target| matches!(self.store.slot(target).life, Life::Ended(_)));
+        self.unheld = queue;
     }
 
     fn drop_ended_targets(&mut self, index: u32) -> Result<()> {

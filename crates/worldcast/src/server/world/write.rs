@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 
 use super::{Policy, World};
 use crate::schema::{Draft, Fault, Offsets, Strength};
-use crate::store::Life;
 use crate::{Bundle, Component, ComponentId, Entity, Error, FieldId, Result, Value};
 
 impl World {
@@ -163,16 +162,5 @@ impl World {
             draft.finish(component)?;
             world.overwrite(entity, draft)
         })
-    }
-
-    /// Gives up the ended entities that no client holds.
-    pub fn release_unheld(&mut self) {
-        while let Some(index) = self.unheld.pop() {
-            if matches!(self.store.slot(index).life, Life::Ended(_)) && self.policy(index).holders.is_empty() {
-                self.untie(index);
-                self.repolicy(index, |policy| *policy = Policy { stirred: policy.stirred, ..Policy::default() });
-                self.store.release(index);
-            }
-        }
     }
 }
