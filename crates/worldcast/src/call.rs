@@ -21,7 +21,7 @@ pub enum To {
     Client(ClientId),
     /// Every client but one.
     AllBut(ClientId),
-    /// The entity's owner.
+    /// The entity's owner. If it has none, a request or a call with a receipt is refused, and any other is dropped.
     Owner,
     /// The members of a group.
     Group(Arc<str>),
@@ -164,8 +164,6 @@ pub enum Failure {
     NotHeld,
     /// It names an entity that the client may not see.
     Secret(Entity),
-    /// It names an entity that has despawned.
-    Gone(Entity),
     /// It could not be sent before its timeout.
     TimedOut,
     /// Too many calls are waiting.
@@ -183,7 +181,6 @@ impl fmt::Display for Failure {
         match self {
             Self::NotHeld => f.write_str("the client does not hold the entity"),
             Self::Secret(entity) => write!(f, "the client may not see {entity}"),
-            Self::Gone(entity) => write!(f, "{entity} has despawned"),
             Self::TimedOut => f.write_str("it could not be sent in time"),
             Self::QueueFull => f.write_str("too many calls are waiting"),
             Self::Disconnected => f.write_str("the session ended"),

@@ -51,8 +51,16 @@ impl Server {
                 require(call.entity.is_some(), || {
                     format!("`{}` is made on the zone, which has no owner", declared.name)
                 })?;
-                let owner =
-                    call.entity.and_then(|entity| self.owner(entity)).filter(|&owner| self.session(owner).is_ok());
+                let owner = call.entity.and_then(|entity| self.owner(entity));
+                require(owner.is_some() || !(call.receipt || declared.reply.is_some()), || {
+                    format!("`{}` awaits an outcome, but its entity has no owner: give it one first", declared.name)
+                })?;
+                if let Some(gone) = owner.filter(|&owner| declared.reliable && self.session(owner).is_err()) {
+                    let id = CallId(self.next_call);
+                    self.next_call += 1;
+                    self.notify(ServerEvent::Outcome(gone, id, Outcome::NotDelivered(Failure::Disconnected)));
+                    return Ok(id);
+                }
                 // Generations start at 1, so this is nobody.
                 To::Client(owner.unwrap_or(ClientId::from_bits(0)))
             }

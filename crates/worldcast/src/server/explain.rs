@@ -84,7 +84,11 @@ impl fmt::Display for Explanation {
             (_, true, true) => write!(f, "; an update waits for the budget or an acknowledgement"),
             _ => Ok(()),
         }?;
-        if self.calls > 0 { write!(f, "; {} calls on it are unacknowledged", self.calls) } else { Ok(()) }
+        match self.calls {
+            0 => Ok(()),
+            1 => write!(f, "; a call on it is unacknowledged"),
+            calls => write!(f, "; {calls} calls on it are unacknowledged"),
+        }
     }
 }
 

@@ -82,7 +82,7 @@ fn at_a_spawn_a_pre_call_runs_after_the_enter() {
 }
 
 #[test]
-fn an_entity_that_lives_for_no_tick_still_delivers_its_calls_or_says_why_not() {
+fn a_call_on_an_entity_that_lives_for_no_tick_is_reported_as_not_held() {
     let mut game = game(1);
     let a = game.player();
     let id = game.id(a);
@@ -91,8 +91,24 @@ fn an_entity_that_lives_for_no_tick_still_delivers_its_calls_or_says_why_not() {
     let call = game.server().call(To::Client(id), Post(1).on(flash).receipt()).unwrap();
     game.server().despawn(flash).unwrap();
     game.run(10);
-    let outcome = if game.ran(a) == [1] { Outcome::Delivered } else { Outcome::NotDelivered(Failure::NotHeld) };
-    assert_eq!(game.outcomes(), [(call, outcome)]);
+    assert_eq!((game.log(a), game.outcomes()), (vec![], vec![(call, Outcome::NotDelivered(Failure::NotHeld))]));
+}
+
+#[test]
+fn nobody_waits_for_an_owner_who_is_not_there() {
+    let mut game = game(1);
+    let (a, door) = (game.player(), game.spawn(()));
+    game.server().call(To::Owner, Post(1).on(door)).unwrap();
+    let refused = game.server().call(To::Owner, Post(2).on(door).receipt()).unwrap_err();
+    assert!(refused.to_string().contains("has no owner"), "{refused}");
+
+    game.give(door, a);
+    game.run(10);
+    assert_eq!(game.ran(a), []);
+    let id = game.id(a);
+    game.server().disconnect(id, "bye").unwrap();
+    let call = game.server().call(To::Owner, Post(3).on(door)).unwrap();
+    assert_eq!(game.outcomes(), [(call, Outcome::NotDelivered(Failure::Disconnected))]);
 }
 
 #[test]
@@ -209,7 +225,7 @@ fn a_call_past_its_deadline_is_skipped_and_the_sender_told() {
 }
 
 #[test]
-fn a_call_whose_argument_despawns_runs_whole_or_is_reported() {
+fn a_call_whose_argument_despawns_still_runs_with_it() {
     let mut game = game(1);
     let (a, hero) = (game.player(), game.spawn(()));
     game.settle();
@@ -224,9 +240,8 @@ fn a_call_whose_argument_despawns_runs_whole_or_is_reported() {
             assert!(client.contains(item));
         }
     });
-    let ran = game.ran(a);
-    let outcome = if ran == [1, 2] { Outcome::Delivered } else { Outcome::NotDelivered(Failure::Gone(item)) };
-    assert_eq!((ran.last(), game.outcomes(), game.holds(a, item)), (Some(&2), vec![(call, outcome)], false));
+    assert_eq!(game.ran(a), [1, 2]);
+    assert_eq!((game.outcomes(), game.holds(a, item)), (vec![(call, Outcome::Delivered)], false));
 }
 
 #[test]
