@@ -10,7 +10,7 @@ use crate::model::{Gate, MARGIN, RADIUS, Rule, Thing};
 use crate::run::{Run, log};
 use crate::schema::{SIDE, pick, random};
 
-const GROUPS: [&str; 3] = ["team", "red", "blue"];
+pub const GROUPS: [&str; 3] = ["team", "red", "blue"];
 const MAX_ALIVE: usize = 14;
 
 /// The kinds of action. Each run leaves some out, so that the others meet each other more often.

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use worldcast::{Attach, CallId, Client, Entity, Failure, Incoming, Outcome, Outgoing, Tick, To, Value};
 
+use crate::actions::GROUPS;
+use crate::model::Model;
 use crate::observer::{History, Observer};
 use crate::run::{Run, log};
 use crate::schema::{Kind, length, pick};
@@ -18,6 +20,8 @@ pub struct Made {
     tick: Tick,
     /// The players that it may reach, or come from.
     audience: Vec<usize>,
+    /// The group whose members, once its tick runs, are the audience.
+    group: Option<&'static str>,
     addressed: bool,
     ran: Vec<usize>,
     outcomes: BTreeMap<usize, Outcome>,
@@ -30,6 +34,8 @@ pub struct Calls {
     numbers: BTreeMap<(Option<usize>, CallId), usize>,
     /// The last ordered call to run: by player, direction, entity and attachment.
     last: BTreeMap<(usize, bool, Option<Entity>, Attach), usize>,
+    /// When each player's rate-limited calls ran.
+    limited: BTreeMap<usize, Vec<Tick>>,
 }
 
 impl Run {
@@ -48,9 +54,8 @@ impl Run {
         call = entity.into_iter().fold(call, Outgoing::on);
         call = listed.into_iter().fold(call, Outgoing::needs);
         let (needs, tick) = (named.into_iter().chain(listed).collect(), self.sim.server().last_tick() + 1);
-        let (ran, outcomes) = Default::default();
-        let made =
-            Made { kind, from, entity, needs, tick, audience: Vec::from_iter(from), addressed: true, ran, outcomes };
+        let ((group, ran, outcomes), audience) = (Default::default(), Vec::from_iter(from));
+        let made = Made { kind, from, entity, needs, tick, audience, group, addressed: true, ran, outcomes };
         (if kind.reliable { call.receipt() } else { call }, made)
     }
 
@@ -64,8 +69,16 @@ impl Run {
                 (1, _) => (To::AllBut(id), all.filter(|&other| other != player).collect()),
                 (2, Some(entity)) => (To::Owner, Vec::from_iter(self.model.things[&entity].owner)),
                 (3, _) => (To::Remote, all.filter(|&other| !self.observers[other].local).collect()),
+                (4, _) if made.kind.attach != Attach::Fast => {
+                    made.group = pick(&mut self.rng, &GROUPS);
+                    (To::Group(made.group.unwrap().into()), Vec::new())
+                }
                 _ => (To::All, all.collect()),
             };
+            if to == To::Owner && audience.is_empty() && made.kind.reliable {
+                assert!(self.sim.server().call(to, call).is_err(), "a receipt was promised from no owner");
+                continue;
+            }
             (made.addressed, made.audience) = (matches!(to, To::Client(_) | To::Owner), audience);
             log!("call {} to {to:?}: {made:?}", self.calls.made.len());
             self.calls.numbers.insert((None, self.sim.server().call(to, call).unwrap()), self.calls.made.len());
@@ -88,6 +101,29 @@ impl Run {
 }
 
 impl Calls {
+    /// Works out the audiences of the calls to groups, for the tick that is about to run.
+    pub fn route(&mut self, model: &Model) {
+        for made in &mut self.made {
+            if let Some(group) = made.group.take() {
+                made.audience.extend((0..model.viewers.len()).filter(|&at| model.viewers[at].groups.contains(group)));
+            }
+        }
+    }
+
+    /// Checks that the player was allowed to make its call `number`, which ran after `tick`.
+    pub fn check_trust(&mut self, number: u32, player: usize, model: &Model, tick: Tick) {
+        let made = &self.made[number as usize];
+        if made.kind.is_limited() {
+            let ticks = self.limited.entry(player).or_default();
+            ticks.push(tick);
+            // Two may come at once, and two more take a second.
+            assert!(ticks.iter().rev().nth(3).is_none_or(|first| tick - first >= 29), "call {number} came too soon");
+        } else {
+            let owns = made.entity.is_none_or(|entity| model.things[&entity].owner == Some(player));
+            assert!(owns, "call {number} is not from the owner");
+        }
+    }
+
     /// Notes that a call ran, on the player's client or from it. Returns its number.
     pub fn ran(&mut self, player: usize, call: &Incoming) -> u32 {
         let number: u32 = call.arguments().member("id").and_then(Value::get).unwrap();
@@ -148,7 +184,9 @@ impl Calls {
                     Failure::Secret(_) => "names a secret",
                     Failure::TimedOut => "timed out",
                     Failure::NotOwner => "not the owner",
-                    _ => "not held",
+                    Failure::RateLimited if made.kind.is_limited() => "rate limited",
+                    Failure::NotHeld => "not held",
+                    other => panic!("call {number} failed without cause: {other}"),
                 }
             }
             Outcome::Delivered => "delivered",

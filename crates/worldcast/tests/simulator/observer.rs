@@ -160,10 +160,7 @@ impl Observer {
                     !model.allows(player, entity, 0.0)
                         || closure.iter().any(|other| ended(other) && model.things[other].secret)
                 };
-                assert!(
-                    since.any(doubtful) || last.closure(player, [entity]).len() > 1,
-                    "{entity} was revoked without cause"
-                );
+                assert!(since.any(doubtful), "{entity} was revoked without cause");
                 "revoked"
             }
             LeaveReason::OutOfView => {

@@ -6,13 +6,16 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use worldcast::sim::{Conditions, Fate, Player, Rng, Sim};
-use worldcast::{Client, ComponentId, Entity, Event, Schema, Server, ServerConfig, ServerEvent};
+use worldcast::{
+    Cause, Client, ComponentId, Disconnect, Entity, Event, Outgoing, Schema, Server, ServerConfig, ServerEvent, Status,
+    Value,
+};
 
 use crate::actions::ACTIONS;
 use crate::calls::Calls;
 use crate::model::{Model, Viewer};
 use crate::observer::{History, Observer};
-use crate::schema::{pick, schema};
+use crate::schema::{Kind, pick, schema};
 
 pub static LOGGING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("WORLDCAST_LOG").is_some());
 static SCHEMA: LazyLock<Schema> = LazyLock::new(schema);
@@ -30,7 +33,7 @@ pub(crate) use log;
 pub type Totals = BTreeMap<&'static str, u64>;
 
 /// What a thousand runs must have come across, or the simulator has lost its teeth.
-pub const EXPECTED: [&str; 22] = [
+pub const EXPECTED: [&str; 24] = [
     "enter",
     "change",
     "edit",
@@ -48,6 +51,8 @@ pub const EXPECTED: [&str; 22] = [
     "timed out",
     "not the owner",
     "not held",
+    "rate limited",
+    "rejected",
     "unanswered",
     "unknown",
     "resumed",
@@ -146,6 +151,9 @@ impl Run {
             }
             self.step();
         }
+        if self.rng.chance(0.1) {
+            self.reject_a_visitor();
+        }
         self.settle();
         self.calls.check_outcomes(&self.history);
         while let Some(&entity) = self.model.alive().first() {
@@ -189,6 +197,25 @@ impl Run {
         self.sent.push(0);
     }
 
+    /// One more client joins, and makes a call that the game rejects. The model knows nothing of it, since the
+    /// others must not notice.
+    fn reject_a_visitor(&mut self) {
+        let visitor = self.sim.join(Client::new(SCHEMA.clone()), Conditions::default());
+        let name = Kind::all().find(|kind| kind.from_client).unwrap().name();
+        for _ in 0..500 {
+            self.walk();
+            self.step();
+            match self.sim.client(visitor).status().clone() {
+                Status::Connected => {
+                    _ = self.sim.client(visitor).call(Outgoing::new(&name, Value::record([]))).unwrap()
+                }
+                Status::Disconnected(reason) => return assert_eq!(reason, Disconnect::new(Cause::Kicked, "rejected")),
+                _ => {}
+            }
+        }
+        panic!("the visitor was never dropped");
+    }
+
     fn fault(&mut self) {
         let (at, conditions, choice) = (self.player(), self.conditions(), self.rng.below(8));
         let player = self.players[at];
@@ -211,6 +238,7 @@ impl Run {
     fn step(&mut self) {
         std::mem::take(&mut self.new_eyes).into_iter().for_each(|player| self.set_eyes(player));
         self.model.follow_eyes();
+        self.calls.route(&self.model);
         self.history.models.push(Rc::new(self.model.clone()));
         self.advance();
     }
@@ -221,7 +249,8 @@ impl Run {
         self.check_budgets();
         let Self { sim, observers, calls, history, totals, .. } = self;
         sim.step_with(|player, client, event| {
-            let (at, observer) = (player.index(), &mut observers[player.index()]);
+            let at = player.index();
+            let Some(observer) = observers.get_mut(at) else { return };
             log!("  player {at} at {}: {event:?}", client.last_tick());
             let word = match event {
                 Event::Connected | Event::Synced => {
@@ -254,10 +283,15 @@ impl Run {
 
     fn server_event(&mut self, event: ServerEvent) -> &'static str {
         match event {
+            ServerEvent::Call(visitor, _) if visitor.index() == self.players.len() => {
+                self.sim.server().disconnect(visitor, "rejected").unwrap();
+                "connection"
+            }
+            ServerEvent::Disconnected(visitor, _) if visitor.index() == self.players.len() => "rejected",
             ServerEvent::Outcome(client, id, outcome) => self.calls.concluded(None, client.index(), id, outcome),
             ServerEvent::Call(client, call) => {
                 let number = self.calls.ran(client.index(), &call);
-                assert!(call.entity().is_none_or(|entity| self.model.things[&entity].owner == Some(client.index())));
+                self.calls.check_trust(number, client.index(), &self.model, call.tick());
                 assert_eq!(self.sim.server().reply(client, &call, number).is_ok(), call.is_request());
                 "client call"
             }

@@ -33,6 +33,11 @@ impl Kind {
         format!("{:?}{flags:?}", self.attach)
     }
 
+    /// Whether any holder may make it, but only twice a second.
+    pub fn is_limited(self) -> bool {
+        self.from_client && !self.ordered
+    }
+
     fn declare(self) -> CallType {
         let fields = [
             Field::of::<u32>("id"),
@@ -42,6 +47,7 @@ impl Kind {
         ];
         let mut call = CallType::new(&self.name(), fields).attach(self.attach).timeout(Duration::from_secs(2));
         call = if self.from_client { call.from(Caller::Client) } else { call };
+        call = if self.is_limited() { call.from(Caller::AnyClient).rate(2.0) } else { call };
         call = if self.reliable { call } else { call.unreliable() };
         call = if self.ordered { call } else { call.unordered() };
         if self.request { call.reply(u32::data_type()) } else { call }
