@@ -11,6 +11,9 @@ use crate::{CallId, ComponentId, Entity, FieldId, Incoming, Outcome, Type, Value
 pub enum Event {
     /// The server has accepted the client, whose schema is now the server's.
     Connected,
+    /// The client is in another [zone](crate::Client::zone), and has its schema. Every entity of the last one has
+    /// left, ticks are the new zone's, and [`Synced`](Self::Synced) will come again.
+    Moved,
     /// The client holds everything that was in its first view.
     Synced,
     /// Nothing has come from the server for a while. All state stays, in case the connection resumes.
@@ -51,6 +54,8 @@ pub enum LeaveReason {
     TornOff,
     /// The client may no longer see it. Its last values may not be final.
     Revoked,
+    /// The client is moving to another zone. Its last values may not be final.
+    Moved,
 }
 
 impl fmt::Display for LeaveReason {
@@ -60,6 +65,7 @@ impl fmt::Display for LeaveReason {
             Self::Despawned => "despawned",
             Self::TornOff => "torn off",
             Self::Revoked => "revoked",
+            Self::Moved => "moved",
         })
     }
 }
@@ -165,14 +171,19 @@ pub enum Cause {
     Limit,
     /// The transport failed. The session may still resume.
     Lost,
+    /// The client has gone to another zone.
+    Moved,
     /// A cause that this version does not know.
     Other,
 }
 
 impl Cause {
-    const ALL: [Self; 13] = {
+    const ALL: [Self; 14] = {
         use Cause::*;
-        [Left, Shutdown, Kicked, BadPacket, Version, Schema, Full, TimedOut, Replaced, Expired, Limit, Lost, Other]
+        [
+            Left, Shutdown, Kicked, BadPacket, Version, Schema, Full, TimedOut, Replaced, Expired, Limit, Lost, Moved,
+            Other,
+        ]
     };
 
     /// Its number on the wire.

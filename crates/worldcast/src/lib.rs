@@ -49,6 +49,6 @@ pub use crate::schema::{
     Attach, Audience, Bundle, Bytes, Call, CallType, Caller, Component, ComponentId, ComponentType, Data, Field,
     FieldId, FieldReader, FieldWriter, OnDespawn, Scale, Schema, SchemaBuilder, Strength, Type, Value,
 };
-pub use crate::server::{Explanation, Presence, Server, ServerConfig, ServerEvent, Stats};
+pub use crate::server::{Explanation, Presence, Server, ServerConfig, ServerEvent, Stats, Traveller};
 pub use crate::wire::PROTOCOL_VERSION;
 pub use crate::wire::handshake::Hello;

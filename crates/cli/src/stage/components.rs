@@ -1,6 +1,5 @@
 //! The components of workloads and traces. Lengths are in metres.
 
-use std::cell::Cell;
 use std::f32::consts::TAU;
 
 use worldcast::glam::Quat;
@@ -14,28 +13,14 @@ pub const CENTIMETRE: f64 = 0.01;
 pub const YAW_BITS: u8 = 10;
 pub const ROTATION_BITS: u8 = 9;
 
-thread_local! {
-    /// A derived declaration takes no arguments, yet each world has bounds of its own.
-    static BOUNDS: Cell<Bounds> = const { Cell::new(Bounds { min: [0.0; 3], max: [1.0; 3] }) };
-}
-
-fn low(axis: usize) -> f64 {
-    BOUNDS.get().min[axis]
-}
-
-fn high(axis: usize) -> f64 {
-    BOUNDS.get().max[axis]
-}
-
 /// Starts a schema with a transform whose position spans `bounds`.
 pub fn placed<T: Component>(bounds: Bounds) -> SchemaBuilder {
-    BOUNDS.set(bounds);
-    worldcast::Schema::builder().component::<T>()
+    worldcast::Schema::builder().refine::<T>("position", |field| field.bounds(bounds.min, bounds.max))
 }
 
 #[derive(Component, Debug, Clone, Copy, PartialEq)]
 pub struct Transform {
-    #[field(position, precision = CENTIMETRE, min = [low(0), low(1), low(2)], max = [high(0), high(1), high(2)])]
+    #[field(position, precision = CENTIMETRE)]
     pub position: [f32; 3],
     #[field(angle, bits = YAW_BITS)]
     pub yaw: f32,
@@ -67,7 +52,7 @@ pub struct Track {
 #[derive(Component, Debug, Clone, Copy, PartialEq)]
 #[component(name = "Transform")]
 pub struct Place {
-    #[field(position, precision = CENTIMETRE, min = [low(0), low(1), low(2)], max = [high(0), high(1), high(2)])]
+    #[field(position, precision = CENTIMETRE)]
     pub position: [f64; 3],
 }
 
@@ -75,7 +60,7 @@ pub struct Place {
 #[derive(Component, Debug, Clone, Copy, PartialEq)]
 #[component(name = "Transform")]
 pub struct Pose {
-    #[field(position, precision = CENTIMETRE, min = [low(0), low(1), low(2)], max = [high(0), high(1), high(2)])]
+    #[field(position, precision = CENTIMETRE)]
     pub position: [f64; 3],
     #[field(bits = ROTATION_BITS)]
     pub rotation: Quat,

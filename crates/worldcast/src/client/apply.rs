@@ -178,7 +178,7 @@ impl Client {
         Ok(())
     }
 
-    fn apply_leaves(&mut self, batch: &mut Batch) {
+    pub(super) fn apply_leaves(&mut self, batch: &mut Batch) {
         if !batch.leaves.is_empty() {
             let held = |&(index, reason): &(u32, LeaveReason)| {
                 Some((index, self.copies.parent_index(self.copies.place_of(index)?), reason))

@@ -85,7 +85,7 @@ impl Client {
 
     fn check_room(&self) -> Result<()> {
         let outbox = &self.uplink.outbox;
-        if self.terms.is_none() || self.is_over() {
+        if !self.welcomed || self.is_over() {
             Err(Error::NotConnected)
         } else if outbox.len().max(self.calls.open.len()) >= MAX_QUEUED_CALLS {
             Err(Error::Limit("calls that await the server", MAX_QUEUED_CALLS))
@@ -124,8 +124,10 @@ impl Client {
         }
     }
 
+    /// Forgets every call. Ids go on counting, so that none is given out twice.
     pub(super) fn abandon_calls(&mut self) {
-        let open = std::mem::take(&mut self.calls.open);
+        let fresh = Calls { next: self.calls.next, ..Calls::default() };
+        let Calls { open, .. } = std::mem::replace(&mut self.calls, fresh);
         self.events.extend(open.into_keys().map(|id| Event::Outcome(CallId(id), Outcome::Unknown)));
     }
 }

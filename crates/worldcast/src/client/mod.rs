@@ -8,6 +8,7 @@ mod pages;
 mod read;
 mod receive;
 mod send;
+mod travel;
 mod update;
 
 use std::collections::VecDeque;
@@ -53,6 +54,13 @@ impl ClientConfig {
         self.hello.token = token.into();
         self
     }
+
+    /// Has each zone hold its state back until [`Client::finish_loading`], so that the game can load a level
+    /// after [`Event::Connected`] and [`Event::Moved`].
+    pub fn loads_zones(mut self) -> Self {
+        self.hello.loads = true;
+        self
+    }
 }
 
 /// Where a client's session stands.
@@ -90,6 +98,7 @@ pub struct ClientStats {
 /// What the welcome said.
 struct Terms {
     id: ClientId,
+    zone: String,
     tick_rate: f64,
     timeout: Micros,
     grace: Micros,
@@ -106,6 +115,8 @@ pub struct Client {
     hello: Hello,
     status: Status,
     terms: Option<Terms>,
+    /// Whether the terms are those of the zone that it is in. They are not while a new welcome is incomplete.
+    welcomed: bool,
     /// Why the session ended, until everything that came before has been polled.
     ending: Option<Disconnect>,
     now: Micros,
@@ -154,6 +165,7 @@ impl Client {
             hello: Hello { key, ..config.hello },
             status: Status::Connecting,
             terms: None,
+            welcomed: false,
             ending: None,
             now: 0,
             heard: None,

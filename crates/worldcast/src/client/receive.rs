@@ -22,6 +22,9 @@ pub(super) struct Incoming {
     spare: Vec<Vec<u8>>,
     /// Those that overtook the welcome.
     early: VecDeque<Vec<u8>>,
+    /// The stay of the last welcome. Data packets numbered below `floor` are from an earlier one.
+    pub stay: u32,
+    floor: u64,
     /// The highest number and tick of the data packets so far.
     pub newest: Option<(u64, Tick)>,
     pub received: Received,
@@ -37,11 +40,30 @@ impl Default for Incoming {
     fn default() -> Self {
         let (queue, spare, early, newest, received, texts, tables) = Default::default();
         let [greeting, inbox] = [(); 2].map(|()| Inbox::new(Window::TO_CLIENT));
-        Self { queue, spare, early, newest, received, greeting, inbox, texts, tables, last_table: false }
+        Self {
+            queue,
+            spare,
+            early,
+            stay: 0,
+            floor: 0,
+            newest,
+            received,
+            greeting,
+            inbox,
+            texts,
+            tables,
+            last_table: false,
+        }
     }
 }
 
 impl Incoming {
+    /// Forgets all of the last zone. The packet that began the new stay is read again afterwards.
+    pub fn begin_stay(&mut self, stay: u32, floor: u64, packet: &[u8]) {
+        self.queue.push_front(packet.to_vec());
+        *self = Self { queue: std::mem::take(&mut self.queue), stay, floor, ..Self::default() };
+    }
+
     pub fn clear(&mut self) {
         self.queue.clear();
         self.early.clear();
@@ -90,11 +112,18 @@ impl Client {
         }
         let (reader, newest) = (&mut BitReader::new(bytes), self.incoming.newest);
         match Header::read(reader, newest)? {
-            Some(Header::Welcome { sequence }) if !self.incoming.received.contains(sequence) => {
+            Some(Header::Welcome { sequence, stay }) if stay > self.incoming.stay => {
+                self.incoming.begin_stay(stay, sequence, bytes);
+                self.leave_zone();
+            }
+            Some(Header::Data { sequence, .. }) if sequence < self.incoming.floor => self.stats.stale_packets += 1,
+            Some(Header::Welcome { sequence, stay })
+                if stay == self.incoming.stay && !self.incoming.received.contains(sequence) =>
+            {
                 self.read_greeting(reader)?;
                 self.incoming.received.insert(sequence, Received::CLIENT_REPEATS);
             }
-            Some(Header::Data { .. }) if self.terms.is_none() => {
+            Some(Header::Data { .. }) if !self.welcomed => {
                 self.incoming.early.drain(..self.incoming.early.len().saturating_sub(MAX_UNPOLLED_PACKETS));
                 self.incoming.early.push_back(bytes.to_vec());
             }
@@ -126,17 +155,21 @@ impl Client {
             return Err(Malformed("a welcome has more than a fragment"));
         }
         reader.finish()?;
-        let Some(bytes) = messages.first().filter(|_| self.terms.is_none()) else { return Ok(()) };
-        let Welcome { client, tick_rate, packet_bytes, timeout, grace, schema, table } = Welcome::from_bytes(bytes)?;
+        let Some(bytes) = messages.first().filter(|_| !self.welcomed) else { return Ok(()) };
+        let Welcome { client, zone, tick_rate, packet_bytes, timeout, grace, schema, table } =
+            Welcome::from_bytes(bytes)?;
         if let Err(mismatch) = self.expected.check_against(&schema) {
             self.end(Disconnect::new(Cause::Schema, &mismatch.to_string()));
             return Ok(());
         }
-        self.terms = Some(Terms { id: client, tick_rate, timeout, grace });
+        let before = self.terms.replace(Terms { id: client, zone, tick_rate, timeout, grace });
         (self.copies, self.incoming.tables) = (Copies::new(schema), vec![table; 2]);
         self.uplink.set_packet_bytes(packet_bytes);
-        self.status = Status::Connected;
-        self.events.push_back(Event::Connected);
+        (self.status, self.welcomed) = (Status::Connected, true);
+        if !self.hello.loads {
+            self.finish_loading();
+        }
+        self.events.push_back(if before.is_some() { Event::Moved } else { Event::Connected });
         while let Some(bytes) = self.incoming.early.pop_back() {
             self.incoming.queue.push_front(bytes);
         }

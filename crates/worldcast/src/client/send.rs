@@ -10,8 +10,8 @@ use crate::bits::BitWriter;
 use crate::ids::Micros;
 use crate::limits::{MAX_PACKET_BYTES, MAX_QUEUED_CALLS};
 use crate::link::{Acked, Fragment, KEEP_ALIVE, Outbox, Received, RoundTrip, Window};
-use crate::wire::handshake::{DATA, HELLO, RESUME};
-use crate::wire::{Header, ID_ORDER, Tag};
+use crate::wire::handshake::{HELLO, RESUME};
+use crate::wire::{ClientHeader, Header, Tag};
 use crate::{Disconnect, Transmit};
 
 /// A client says hello this often until it hears the server.
@@ -29,6 +29,9 @@ struct Flight {
 pub(super) struct Uplink {
     /// The number of the next packet.
     pub next: u64,
+    loaded: bool,
+    /// How many more packets go out early, in case the first to say that the client has loaded is lost.
+    eager: u8,
     packet_bytes: usize,
     pub outbox: Outbox<()>,
     /// Items that are sent once, each with its length in bits and whether it follows an unfinished message.
@@ -49,6 +52,8 @@ impl Default for Uplink {
         let (packet_bytes, outbox) = (MAX_PACKET_BYTES, Outbox::new(Window::TO_SERVER, MAX_PACKET_BYTES, 0));
         Self {
             next,
+            loaded: false,
+            eager: 0,
             packet_bytes,
             outbox,
             once,
@@ -67,6 +72,23 @@ impl Uplink {
     /// Must come before any message.
     pub fn set_packet_bytes(&mut self, bytes: usize) {
         (self.packet_bytes, self.outbox) = (bytes, Outbox::new(Window::TO_SERVER, bytes, 0));
+    }
+
+    /// Forgets all that was meant for the last zone.
+    pub fn begin_stay(&mut self) {
+        *self = Self {
+            introduce: self.introduce,
+            close: self.close.take(),
+            round_trip: self.round_trip,
+            ..Self::default()
+        };
+    }
+
+    /// Tells the server from now on that the client is ready for state, and at once if it is `awaited`.
+    pub fn finish_loading(&mut self, awaited: bool) {
+        if !std::mem::replace(&mut self.loaded, true) && awaited {
+            (self.eager, self.last_sent) = (4, 0);
+        }
     }
 
     pub fn introduce_again(&mut self) {
@@ -112,16 +134,17 @@ impl Uplink {
     }
 
     /// Writes the next data packet, if there is anything to say.
-    fn write_data(&mut self, received: &mut Received, now: Micros) -> bool {
+    fn write_data(&mut self, received: &mut Received, stay: u32, now: Micros) -> bool {
         self.expire(now);
         let may_send = self.flights.iter().filter(|flight| !flight.overdue).count() < MAX_FLIGHTS;
         let has_items = !self.once.is_empty() || (may_send && self.outbox.peek().is_some());
-        if !(has_items || received.owed || self.resync || now - self.last_sent >= KEEP_ALIVE) {
+        let pause = if self.eager > 0 { HELLO_PAUSE } else { KEEP_ALIVE };
+        if !(has_items || received.owed || self.resync || now - self.last_sent >= pause) {
             return false;
         }
         let (packet, limit) = (&mut self.packet, 8 * self.packet_bytes - Tag::BITS);
-        packet.bits(DATA, 8);
-        packet.number(self.next, ID_ORDER);
+        ClientHeader { stay, loaded: self.loaded, sequence: self.next }.write(packet);
+        self.eager = self.eager.saturating_sub(1);
         if std::mem::take(&mut self.resync) {
             Tag::Resync.write(packet);
         }
@@ -171,7 +194,7 @@ impl Client {
         if let Some(next) = &mut uplink.introduce {
             *next = (self.now >= *next).then_some(self.now + HELLO_PAUSE)?;
             self.hello.write(&mut uplink.packet, if self.terms.is_some() { RESUME } else { HELLO });
-        } else if !uplink.write_data(&mut self.incoming.received, self.now) {
+        } else if !uplink.write_data(&mut self.incoming.received, self.incoming.stay, self.now) {
             return None;
         }
         let len = uplink.packet.align();

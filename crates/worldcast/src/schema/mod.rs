@@ -151,7 +151,7 @@ impl Schema {
     /// Starts a schema.
     pub fn builder() -> SchemaBuilder {
         let parent = [Field::new("entity", Type::REF).required(OnDespawn::Detach), Field::of::<u32>("order")];
-        SchemaBuilder { components: Vec::new(), calls: Vec::new() }.dynamic_component("Parent", parent)
+        SchemaBuilder { components: Vec::new(), calls: Vec::new(), fault: None }.dynamic_component("Parent", parent)
     }
 
     /// Every component type.
@@ -222,13 +222,35 @@ impl Index<FieldId> for Schema {
 pub struct SchemaBuilder {
     components: Vec<(Arc<str>, Vec<Field>, Option<TypeId>)>,
     calls: Vec<CallType>,
+    fault: Option<Error>,
 }
 
 impl SchemaBuilder {
-    /// Declares a component from a Rust type.
+    /// Declares a component from a Rust type. Declaring the same type again changes nothing.
     pub fn component<T: Component>(mut self) -> Self {
-        self.components.push((T::NAME.into(), T::fields(), Some(TypeId::of::<T>())));
+        if self.components.iter().all(|entry| entry.2 != Some(TypeId::of::<T>())) {
+            self.components.push((T::NAME.into(), T::fields(), Some(TypeId::of::<T>())));
+        }
         self
+    }
+
+    /// Declares `T` with one field refined, for a range or a precision that is known only at run time.
+    /// The field must keep its name and its kind of type.
+    pub fn refine<T: Component>(self, field: &str, refine: impl FnOnce(Field) -> Field) -> Self {
+        let mut this = self.component::<T>();
+        let fields = this.components.iter_mut().filter(|entry| entry.2 == Some(TypeId::of::<T>()));
+        let problem = match fields.flat_map(|entry| &mut entry.1).find(|declared| declared.name() == field) {
+            None => "there is no such field to refine",
+            Some(declared) => match refine(declared.clone()) {
+                refined if refined.name == declared.name && refined.ty.is_refinement_of(&declared.ty) => {
+                    *declared = refined;
+                    return this;
+                }
+                _ => "a refined field must keep its name and its kind of type",
+            },
+        };
+        this.fault.get_or_insert(Fault::new(problem).inside(field).declaring(T::NAME));
+        this
     }
 
     /// Declares a component that has no Rust type.
@@ -237,9 +259,10 @@ impl SchemaBuilder {
         self
     }
 
-    /// Declares a call from a Rust type.
+    /// Declares a call from a Rust type. Declaring the same type again changes nothing.
     pub fn call<T: Call>(self) -> Self {
-        self.dynamic_call(T::call_type())
+        let call = T::call_type();
+        if self.calls.contains(&call) { self } else { self.dynamic_call(call) }
     }
 
     /// Declares a call that has no Rust type.
@@ -250,6 +273,7 @@ impl SchemaBuilder {
 
     /// Checks the declarations and compiles them.
     pub fn build(self) -> Result<Schema> {
+        self.fault.map_or(Ok(()), Err)?;
         check::names("components (`Parent` is built in)", MAX_TYPES, self.components.iter().map(|entry| &*entry.0))
             .and(check::names("calls", MAX_TYPES, self.calls.iter().map(CallType::name)))
             .map_err(|fault| fault.declaring("schema"))?;

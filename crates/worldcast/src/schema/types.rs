@@ -150,6 +150,19 @@ impl Type {
             }
     }
 
+    /// Whether a Rust type that stands for `other` can stand for this too.
+    pub(crate) fn is_refinement_of(&self, other: &Self) -> bool {
+        use Type::*;
+        match (self, other) {
+            (Option(new), Option(old)) | (List(new), List(old)) => new.is_refinement_of(old),
+            (Map(key, new), Map(old_key, old)) => key == old_key && new.is_refinement_of(old),
+            (Int(min, max), Int(low, high)) => min >= low && max <= high,
+            (Angle(_), Float(_)) | (Interned(_), Text(_)) => true,
+            (Enum(_) | Struct(_), _) => self == other,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
     /// Whether its values are a fixed row of numbers.
     pub(crate) fn is_plain(&self) -> bool {
         use Type::*;

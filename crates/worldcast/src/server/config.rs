@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::error::require;
-use crate::limits::{MAX_CLIENTS, MAX_PACKET_BYTES, MIN_PACKET_BYTES};
+use crate::limits::{MAX_CLIENTS, MAX_NAME_BYTES, MAX_PACKET_BYTES, MIN_PACKET_BYTES};
 use crate::{Result, Up};
 
 /// The fewest bytes a tick that a client may be given.
@@ -16,6 +16,7 @@ pub(crate) const MAX_PAGE_PERIOD: u16 = 16;
 #[derive(Debug, Clone, PartialEq)]
 #[must_use]
 pub struct ServerConfig {
+    pub(crate) name: String,
     pub(crate) tick_rate: f64,
     pub(crate) budget: usize,
     pub(crate) packet_bytes: usize,
@@ -34,6 +35,7 @@ pub struct ServerConfig {
 impl Default for ServerConfig {
     fn default() -> Self {
         Self {
+            name: String::new(),
             tick_rate: 30.0,
             budget: 8 << 10,
             packet_bytes: MAX_PACKET_BYTES,
@@ -54,6 +56,11 @@ impl Default for ServerConfig {
 impl ServerConfig {
     /// The tick rates that a server may have, in hertz.
     pub const TICK_RATES: RangeInclusive<f64> = 1.0..=1000.0;
+
+    /// The zone's name, which clients are [told](crate::Client::zone).
+    pub fn name(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
 
     /// How often the game will call [`tick`](crate::Server::tick), in hertz. The default is 30.
     pub fn tick_rate(self, hertz: f64) -> Self {
@@ -131,6 +138,7 @@ impl ServerConfig {
             require(range.contains(&value), || format!("`{name}` must be from {min:?} to {max:?}, not {value:?}"))
         }
         let hour = Duration::from_secs(3600);
+        within("the bytes of name", self.name.len(), 0..=MAX_NAME_BYTES)?;
         within("tick_rate", self.tick_rate, Self::TICK_RATES)?;
         within("budget", self.budget, MIN_BUDGET..=usize::MAX)?;
         within("packet_bytes", self.packet_bytes, MIN_PACKET_BYTES..=MAX_PACKET_BYTES)?;

@@ -9,7 +9,7 @@ use crate::ids::micros;
 use crate::limits::MAX_PACKET_BYTES;
 use crate::link::Acked;
 use crate::wire::handshake::{DATA, HELLO, RESUME};
-use crate::wire::{ID_ORDER, PROTOCOL_VERSION, Tag};
+use crate::wire::{ClientHeader, PROTOCOL_VERSION, Tag};
 use crate::{Cause, Client, ClientId, Connection, Disconnect, Hello, Result, ServerEvent, Transmit};
 
 /// How many times the server names a packet that it has accepted. The client sends again if all are lost.
@@ -36,7 +36,7 @@ impl Server {
         self.open(now, true)
     }
 
-    fn open(&mut self, now: Duration, local: bool) -> Connection {
+    pub(super) fn open(&mut self, now: Duration, local: bool) -> Connection {
         self.set_time(now);
         let endpoint =
             |index, generation| Endpoint { id: Connection { index, generation }, client: None, local, closed: None };
@@ -75,6 +75,11 @@ impl Server {
     /// Every client, interrupted ones included.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
         self.sessions.iter().map(|session| session.id)
+    }
+
+    /// The client whose session a hello belongs to, if it is here.
+    pub fn client_of(&self, hello: &Hello) -> Option<ClientId> {
+        self.keys.get(&hello.key).copied()
     }
 
     /// What a client said of itself.
@@ -210,24 +215,29 @@ impl Server {
             _ if self.client_on(connection).is_some() => {}
             Some(&client) => self.bind(client, connection),
             None if kind == RESUME => self.close(connection, Disconnect::new(Cause::Expired, "the session has ended")),
-            None if self.sessions.len() >= self.world.config.max_clients => {
+            None if self.vacancies() == 0 => {
                 self.close(connection, Disconnect::new(Cause::Full, "the server is full"));
             }
             None => {
-                let session = self
-                    .sessions
-                    .insert(|index, generation| Session::new(ClientId { index, generation }, hello, &self.world));
-                let client = session.id;
-                self.keys.insert(session.hello.key, client);
+                let client = self.start_session(hello, 0, self.world.config.first_counter);
                 self.bind(client, connection);
-                self.notify(ServerEvent::Connected(client));
             }
         }
         Ok(())
     }
 
+    /// `sequence` is the number of its first packet.
+    pub(super) fn start_session(&mut self, hello: Hello, stay: u32, sequence: u64) -> ClientId {
+        let new = |index, generation| Session::new(ClientId { index, generation }, hello, stay, sequence, &self.world);
+        let session = self.sessions.insert(new);
+        let client = session.id;
+        self.keys.insert(session.hello.key, client);
+        self.notify(ServerEvent::Connected(client));
+        client
+    }
+
     /// Makes `connection` the session's only one.
-    fn bind(&mut self, client: ClientId, connection: Connection) {
+    pub(super) fn bind(&mut self, client: ClientId, connection: Connection) {
         let endpoint = self.endpoint(connection).expect("a packet has just come on it");
         endpoint.client = Some(client);
         let mailbox = endpoint.local.then(Default::default);
@@ -244,11 +254,19 @@ impl Server {
 
     #[inline]
     fn read_data(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
-        let sequence = reader.number(ID_ORDER);
-        let session = self.session(client).expect("a connection's client has a session");
+        let ClientHeader { stay, loaded, sequence } = ClientHeader::read(reader)?;
+        let session = self.session_mut(client).expect("a connection's client has a session");
         let sent = session.flights.next;
-        if session.received.contains(sequence) {
-            return reader.check();
+        if stay > session.stay {
+            return Err(Malformed("it is for a zone that the client was never sent to"));
+        } else if stay < session.stay {
+            // It was meant for the last zone, and says only that the client is alive.
+            self.with_turn(client, |turn| _ = turn.hear());
+            return Ok(());
+        } else if session.received.contains(sequence) {
+            return Ok(());
+        } else if loaded && std::mem::take(&mut session.loading) {
+            self.notify(ServerEvent::Loaded(client));
         }
         let (mut acked, mut resync, mut repeats) = (Acked::default(), false, 0);
         loop {

@@ -2,7 +2,7 @@
 
 use super::Server;
 use crate::schema::FieldReader;
-use crate::{Bundle, Component, ComponentId, Data, Entity, Error, FieldId, LeaveReason, OnDespawn, Result, Value};
+use crate::{Bundle, Component, ComponentId, Data, Entity, Error, FieldId, LeaveReason, OnDespawn, Result, Up, Value};
 
 /// Entities.
 ///
@@ -114,6 +114,18 @@ impl Server {
     /// How many entities are alive.
     pub fn entity_count(&self) -> usize {
         self.world.store.len()
+    }
+
+    /// A living entity's position, if it has such a field. A 2D one lies on the ground.
+    #[inline]
+    pub fn position(&self, entity: Entity) -> Option<glam::Vec3> {
+        let [x, y, height] = self.world.grid.position(self.world.store.living(entity).ok()?)?;
+        Some(if self.up() == Up::Y { [x, height, y] } else { [x, y, height] }.into())
+    }
+
+    /// The axis that points up.
+    pub fn up(&self) -> Up {
+        self.world.config.up
     }
 
     /// The entities whose position is within `radius` of the vector `centre`, in no particular order.

@@ -9,6 +9,7 @@ mod explain;
 mod relevancy;
 mod session;
 mod stats;
+mod travel;
 mod world;
 
 use std::collections::VecDeque;
@@ -23,6 +24,7 @@ use self::connections::Endpoint;
 pub use self::explain::{Explanation, Presence};
 use self::session::{Made, Session, Turn, Worker};
 pub use self::stats::Stats;
+pub use self::travel::Traveller;
 use self::world::{Ages, Tuner, World};
 use crate::ids::{Micros, Slots, micros};
 use crate::interest::Source;
@@ -36,6 +38,8 @@ pub enum ServerEvent {
     /// A client has said [hello](Server::hello). It is sent nothing before the next tick, so there is time to
     /// give it a viewpoint, or to [turn it away](Server::disconnect).
     Connected(ClientId),
+    /// A client that was [loading](Server::is_loading) is ready, and is sent state from the next tick on.
+    Loaded(ClientId),
     /// A client has gone silent, or its transport has lost it. It may yet resume.
     Interrupted(ClientId),
     /// An interrupted client is heard again.
@@ -102,6 +106,11 @@ impl Server {
     /// Its schema.
     pub fn schema(&self) -> &Schema {
         &self.world.store.schema
+    }
+
+    /// The zone's [name](ServerConfig::name).
+    pub fn name(&self) -> &str {
+        &self.world.config.name
     }
 
     /// The ticks in a second that it was told to expect.

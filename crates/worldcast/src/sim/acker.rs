@@ -6,8 +6,8 @@ use crate::bits::{BitReader, BitWriter};
 use crate::ids::{Micros, micros};
 use crate::limits::MAX_PACKET_BYTES;
 use crate::link::{KEEP_ALIVE, Received};
-use crate::wire::handshake::{DATA, HELLO};
-use crate::wire::{Header, ID_ORDER, Tag};
+use crate::wire::handshake::HELLO;
+use crate::wire::{ClientHeader, Header, Tag};
 use crate::{Hello, Tick};
 
 /// Acknowledges the packets that a client would, without decoding them. To the server it costs what a client costs.
@@ -32,7 +32,7 @@ impl Acker {
     pub fn handle_datagram(&mut self, _now: Duration, bytes: &[u8]) {
         self.hello = None;
         let sequence = match Header::read(&mut BitReader::new(bytes), self.newest) {
-            Ok(Some(Header::Welcome { sequence })) => sequence,
+            Ok(Some(Header::Welcome { sequence, .. })) => sequence,
             Ok(Some(Header::Data { sequence, tick, .. })) if self.newest.is_none_or(|newest| tick >= newest.1) => {
                 self.newest = self.newest.max(Some((sequence, tick)));
                 sequence
@@ -55,8 +55,7 @@ impl Acker {
         if let Some(hello) = &self.hello {
             hello.write(&mut self.packet, HELLO);
         } else {
-            self.packet.bits(DATA, 8);
-            self.packet.number(self.next, ID_ORDER);
+            ClientHeader { stay: 0, loaded: true, sequence: self.next }.write(&mut self.packet);
             Tag::Acks.write(&mut self.packet);
             self.received.write(&mut self.packet, 4 * MAX_PACKET_BYTES);
             Tag::End.write(&mut self.packet);

@@ -17,12 +17,29 @@ pub(crate) const DATA: u64 = 3;
 pub struct Hello {
     /// The secret that lets it resume.
     pub(crate) key: u128,
+    pub(crate) resumes: bool,
     pub(crate) name: String,
     pub(crate) zone: String,
     pub(crate) token: String,
+    /// Whether it wants no state until it says that it has loaded.
+    pub(crate) loads: bool,
 }
 
 impl Hello {
+    /// Reads a connection's first datagram, for a host that must choose a zone for it. If this finds no hello, any
+    /// zone can be given the datagram: it ignores one that overtook the hello, and refuses a bad one with a reason.
+    pub fn parse(datagram: &[u8]) -> Option<Self> {
+        let reader = &mut BitReader::new(datagram);
+        let (kind, version) = (reader.bits(8), reader.bits(16));
+        let known = matches!(kind, HELLO | RESUME) && version == u64::from(PROTOCOL_VERSION);
+        Self::read(reader, kind).ok().filter(|_| known && datagram.len() <= MAX_PACKET_BYTES)
+    }
+
+    /// Whether it asks to carry on a session. It then has no name, zone or token.
+    pub fn is_resume(&self) -> bool {
+        self.resumes
+    }
+
     /// The name that the player asks for. Nothing vouches for it.
     pub fn name(&self) -> &str {
         &self.name
@@ -46,15 +63,17 @@ impl Hello {
         writer.word((self.key >> 64) as u64);
         if kind == HELLO {
             [&self.name, &self.zone, &self.token].into_iter().for_each(|text| writer.blob(text.as_bytes()));
+            writer.bit(self.loads);
         }
     }
 
     /// Reads what follows the kind and the version.
     pub(crate) fn read(reader: &mut BitReader, kind: u64) -> Parsed<Self> {
-        let mut hello = Self { key: u128::from(reader.word()) | u128::from(reader.word()) << 64, ..Self::default() };
+        let key = u128::from(reader.word()) | u128::from(reader.word()) << 64;
+        let mut hello = Self { key, resumes: kind == RESUME, ..Self::default() };
         if kind == HELLO {
             (hello.name, hello.zone) = (reader.text(MAX_NAME_BYTES)?, reader.text(MAX_NAME_BYTES)?);
-            hello.token = reader.text(MAX_TOKEN_BYTES)?;
+            (hello.token, hello.loads) = (reader.text(MAX_TOKEN_BYTES)?, reader.bit());
         }
         reader.finish().map(|()| hello)
     }
@@ -63,6 +82,7 @@ impl Hello {
 /// The server's acceptance.
 pub(crate) struct Welcome {
     pub client: ClientId,
+    pub zone: String,
     pub tick_rate: f64,
     pub packet_bytes: usize,
     pub timeout: Micros,
@@ -78,6 +98,7 @@ impl Welcome {
         writer.word(self.tick_rate.to_bits());
         writer.count(self.packet_bytes);
         [self.timeout, self.grace].into_iter().for_each(|time| writer.number(time / 1000, 8));
+        writer.blob(self.zone.as_bytes());
         schema::write(&mut writer, &self.schema);
         self.table.write_edits(&mut writer, &Table::initial(&self.schema));
         writer.finish()
@@ -94,9 +115,9 @@ impl Welcome {
         {
             return Err(Malformed("the welcome's settings are out of range"));
         }
-        let schema = schema::read(reader)?;
+        let (zone, schema) = (reader.text(MAX_NAME_BYTES)?, schema::read(reader)?);
         let mut table = Table::initial(&schema);
         table.read_edits(reader)?;
-        Ok(Self { client, tick_rate, packet_bytes, timeout, grace, schema, table })
+        Ok(Self { client, zone, tick_rate, packet_bytes, timeout, grace, schema, table })
     }
 }

@@ -71,8 +71,8 @@ pub(crate) enum Header {
         /// Which of the client's two tables of code parameters applies.
         table: bool,
     },
-    /// Fragments of a welcome follow.
-    Welcome { sequence: u64 },
+    /// A fragment of a welcome follows. `stay` counts the zones that the client was in before.
+    Welcome { sequence: u64, stay: u32 },
 }
 
 impl Header {
@@ -92,9 +92,10 @@ impl Header {
                 writer.bits(sequence, 56);
                 writer.bits(tick, 56);
             }
-            Self::Welcome { sequence } => {
+            Self::Welcome { sequence, stay } => {
                 writer.bits(0, 2);
                 writer.bits(sequence, 56);
+                writer.bits(stay.into(), 32);
             }
         }
     }
@@ -112,16 +113,42 @@ impl Header {
         } else if reader.bit() {
             Some(Self::Data { table: reader.bit(), sequence: reader.bits(56), tick: reader.bits(56) })
         } else {
-            Some(Self::Welcome { sequence: reader.bits(56) })
+            Some(Self::Welcome { sequence: reader.bits(56), stay: reader.bits(32) as u32 })
         };
         reader.check()?;
         match header {
             Some(Self::Data { sequence, tick, .. }) if (sequence | tick) >> 53 != 0 => {
                 Err(Malformed("a counter is too large"))
             }
-            Some(Self::Welcome { sequence }) if sequence >> 53 != 0 => Err(Malformed("a counter is too large")),
+            Some(Self::Welcome { sequence, .. }) if sequence >> 53 != 0 => Err(Malformed("a counter is too large")),
             _ => Ok(header),
         }
+    }
+}
+
+/// The start of a data packet from a client, after its kind.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct ClientHeader {
+    /// That of the last welcome that it has had a fragment of.
+    pub stay: u32,
+    /// Whether it is ready for the zone's state.
+    pub loaded: bool,
+    pub sequence: u64,
+}
+
+impl ClientHeader {
+    pub fn write(self, writer: &mut BitWriter) {
+        writer.bits(handshake::DATA, 8);
+        writer.number(self.stay.into(), 0);
+        writer.bit(self.loaded);
+        writer.number(self.sequence, ID_ORDER);
+    }
+
+    #[inline]
+    pub fn read(reader: &mut BitReader) -> Parsed<Self> {
+        let stay = u32::try_from(reader.number(0)).map_err(|_| Malformed("a counter is too large"))?;
+        let header = Self { stay, loaded: reader.bit(), sequence: reader.number(ID_ORDER) };
+        reader.check().map(|()| header)
     }
 }
 

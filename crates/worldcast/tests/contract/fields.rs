@@ -228,7 +228,7 @@ fn a_declaration_that_cannot_work_names_its_place() {
         ("C", declare(vec![Field::of::<u8>("x"); 2])),
         ("C", declare(["x", "y"].map(|name| Field::of::<Vec2>(name).position()).to_vec())),
         ("C", declare((0..=limits::MAX_FIELDS).map(|n| Field::of::<u8>(&n.to_string())).collect())),
-        ("schema", types().component::<Score>()),
+        ("schema", types().dynamic_component("Score", [])),
         ("Ask", types().dynamic_call(CallType::new("Ask", []).reply(Type::Bool).unreliable())),
         ("Ask", types().dynamic_call(CallType::new("Ask", []).rate(0.0))),
         ("Ask.x", types().dynamic_call(CallType::new("Ask", [Field::of::<u8>("x").audience(Audience::Owner)]))),

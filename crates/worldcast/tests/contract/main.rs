@@ -13,5 +13,6 @@ mod joining;
 mod notifications;
 mod relevancy;
 mod sizes;
+mod travel;
 mod trust;
 mod views;

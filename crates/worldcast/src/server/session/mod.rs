@@ -57,6 +57,10 @@ pub(super) struct Session {
     pub connection: Option<Connection>,
     /// The packets for a client in the server's process, which no transport carries.
     pub mailbox: Option<VecDeque<Vec<u8>>>,
+    /// How many zones the client was in before this one.
+    pub stay: u32,
+    /// Whether state waits until the client says that it is ready.
+    pub loading: bool,
     pub heard: Micros,
     /// When the session ends, unless the client is heard again.
     pub expires: Option<Micros>,
@@ -119,10 +123,11 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(id: ClientId, hello: Hello, world: &World) -> Self {
+    pub fn new(id: ClientId, hello: Hello, stay: u32, sequence: u64, world: &World) -> Self {
         let config = &world.config;
         let welcome = Welcome {
             client: id,
+            zone: config.name.clone(),
             tick_rate: config.tick_rate,
             packet_bytes: config.packet_bytes,
             timeout: crate::ids::micros(config.timeout),
@@ -134,6 +139,8 @@ impl Session {
         greeting.push(welcome.to_bytes(), None, ());
         Self {
             id,
+            stay,
+            loading: stay > 0 || hello.loads,
             hello: Box::new(hello),
             connection: None,
             mailbox: None,
@@ -162,7 +169,7 @@ impl Session {
             feeds: Feeds::new(world.table.clone()),
             calls: Queues::new(config.first_counter),
             texts: Texts::default(),
-            flights: Flights::new(config.first_counter),
+            flights: Flights::new(sequence),
             outbox: Outbox::new(Window::TO_CLIENT, config.packet_bytes, config.first_counter),
             greeting,
             blobs: 0,
@@ -176,6 +183,12 @@ impl Session {
             shares: Shares::default(),
             meter: None,
         }
+    }
+
+    /// Whether the client would take a data packet for one of its last zone.
+    #[inline]
+    fn is_between_zones(&self) -> bool {
+        self.stay > 0 && self.greeting.len() > 0
     }
 
     #[inline]

@@ -74,7 +74,7 @@ impl Turn<'_> {
             let budget = session.budget.min(session.link_budget).clamp(MIN_BUDGET, 1 << 30);
             session.tokens = (session.tokens + budget).min(budget.max(self.world.config.packet_bytes));
             let stalled = session.flights.is_stalled(now);
-            if self.send_greeting() == Placed::Done && !stalled {
+            if self.send_greeting() == Placed::Done && !stalled && !self.session.loading {
                 self.send_all(budget);
             }
             self.send_acks();

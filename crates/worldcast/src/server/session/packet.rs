@@ -44,12 +44,15 @@ impl Turn<'_> {
     /// Starts a packet, unless not even an empty one is within the budget.
     #[inline]
     pub(super) fn open(&mut self, welcome: bool) -> Option<Packet> {
+        if !welcome && self.session.is_between_zones() {
+            return None;
+        }
         let (flights, out) = (&self.session.flights, &mut self.worker.out);
         // Between ticks, a packet belongs to the last one.
         let tick = self.tick - Tick::from(self.worker.unit.between_ticks);
         let (start, sequence) = (out.mark(), flights.next);
         let header = if welcome {
-            Header::Welcome { sequence }
+            Header::Welcome { sequence, stay: self.session.stay }
         } else {
             Header::Data { sequence, tick, table: self.session.feeds.table.1 }
         };

@@ -215,7 +215,8 @@ impl Turn<'_> {
     /// Sends a fast call between ticks, unless the next tick may find that the client must not have it.
     pub fn call_now(&mut self, call: Arc<Made>) {
         let index = call.entity.map_or(ZONE, |entity| entity.index);
-        if !self.session.calls.new.is_empty() || (index != ZONE && self.standing(index) == Standing::Revoked) {
+        let waits = self.session.loading || !self.session.calls.new.is_empty();
+        if waits || (index != ZONE && self.standing(index) == Standing::Revoked) {
             self.session.calls.new.push(call);
         } else {
             self.admit_call(call);

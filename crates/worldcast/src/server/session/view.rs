@@ -36,7 +36,7 @@ impl Turn<'_> {
         }
         self.end_lingers();
         self.review_all();
-        self.session.first_view = false;
+        self.session.first_view &= self.session.loading;
     }
 
     fn apply_touch(&mut self, index: u32, touch: Touch) {

@@ -1,0 +1,88 @@
+//! Hands a client from one zone's server to another's, on one connection.
+//!
+//! Packet numbers run on through the move, and each side's packets name the *stay*, so neither takes a packet of the
+//! old zone for one of the new. The new zone sends only its welcome until that is acknowledged.
+
+use std::time::Duration;
+
+use super::Server;
+use crate::ids::{Micros, micros};
+use crate::{Cause, ClientId, Connection, Disconnect, Hello, Result, ServerEvent};
+
+/// A client between two zones. Give it to [`Server::arrive`] before the transport runs again.
+#[derive(Debug)]
+#[must_use]
+pub struct Traveller {
+    hello: Hello,
+    stay: u32,
+    sequence: u64,
+    /// Whether it has a connection, and whether that is local.
+    connection: Option<bool>,
+    /// How long it has left to resume, if it is interrupted.
+    grace: Option<Micros>,
+}
+
+impl Traveller {
+    /// What it said of itself when it first connected.
+    pub fn hello(&self) -> &Hello {
+        &self.hello
+    }
+}
+
+/// Moving between zones.
+impl Server {
+    /// Ends a client's session with [`Cause::Moved`], but leaves its connection open for another zone to take.
+    /// Its old [`Connection`] means nothing from now on. Calls that it has made can still be polled.
+    pub fn depart(&mut self, client: ClientId) -> Result<Traveller> {
+        let now = self.world.now;
+        let session = self.session_mut(client)?;
+        let connection = session.connection.take();
+        let traveller = Traveller {
+            hello: (*session.hello).clone(),
+            stay: session.stay.saturating_add(1),
+            sequence: session.flights.next,
+            connection: connection.map(|_| session.mailbox.is_some()),
+            grace: session.expires.map(|expires| expires.saturating_sub(now)),
+        };
+        connection
+            .into_iter()
+            .for_each(|connection| _ = self.endpoints.remove(connection.index, connection.generation));
+        self.end_session(client, Disconnect::new(Cause::Moved, "the client moved to another zone"));
+        Ok(traveller)
+    }
+
+    /// Starts a session for a client that has [departed](Self::depart), and returns the name that its connection
+    /// has here. It has none if the transport has lost it; it may then resume here.
+    ///
+    /// The client is [loading](Self::is_loading) at first. A full server hands the traveller back.
+    pub fn arrive(
+        &mut self,
+        now: Duration,
+        traveller: Traveller,
+    ) -> Result<(ClientId, Option<Connection>), Box<Traveller>> {
+        if self.vacancies() == 0 || self.client_of(&traveller.hello).is_some() {
+            return Err(Box::new(traveller));
+        }
+        self.set_time(now);
+        let client = self.start_session(traveller.hello, traveller.stay, traveller.sequence);
+        let connection = traveller.connection.map(|local| self.open(now, local));
+        connection.into_iter().for_each(|connection| self.bind(client, connection));
+        if let Some(left) = traveller.grace {
+            let expires = self.world.now + left.min(micros(self.world.config.grace));
+            self.session_mut(client).expect("it has just started").expires = Some(expires);
+            self.notify(ServerEvent::Interrupted(client));
+        }
+        Ok((client, connection))
+    }
+
+    /// How many more clients it can take.
+    pub fn vacancies(&self) -> usize {
+        self.world.config.max_clients - self.sessions.len()
+    }
+
+    /// Whether the client is sent no state until [`ServerEvent::Loaded`]. That is so after each move, and from the
+    /// start for a client that [loads zones](crate::ClientConfig::loads_zones).
+    pub fn is_loading(&self, client: ClientId) -> bool {
+        self.session(client).is_ok_and(|session| session.loading)
+    }
+}
