@@ -1,0 +1,128 @@
+//! What a zone's code works with.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value;
+use worldcast::{ClientId, Server};
+
+use crate::limits::{Queue, weigh};
+use crate::{Address, Error, Opening, Player};
+
+/// Something that a zone has asked its host for.
+pub(crate) enum Order {
+    Travel(Vec<ClientId>, Address, Value),
+    Send(Address, Value),
+}
+
+/// One running zone: its server, its players, and its way to other zones.
+pub struct Context {
+    pub(crate) opening: Opening,
+    pub(crate) server: Server,
+    pub(crate) players: BTreeMap<ClientId, Player>,
+    pub(crate) orders: Queue<Order>,
+    pub(crate) reopen: bool,
+    pub(crate) now: Duration,
+    pub(crate) wall_clock: SystemTime,
+}
+
+impl Context {
+    pub(crate) fn new(opening: Opening, server: Server, now: Duration) -> Self {
+        let (players, orders, wall_clock) = (BTreeMap::new(), Queue::default(), opening.wall_clock);
+        Self { opening, server, players, orders, reopen: false, now, wall_clock }
+    }
+
+    /// The zone's server, to read.
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    /// The zone's server, to write to. The host runs its ticks, polls it and looks after its connections.
+    pub fn server_mut(&mut self) -> &mut Server {
+        &mut self.server
+    }
+
+    /// The zone's name, and its key if it is an instance.
+    pub fn address(&self) -> &Address {
+        &self.opening.address
+    }
+
+    /// The [settings](Opening::settings) that it was opened with.
+    pub fn settings(&self) -> &Value {
+        &self.opening.settings
+    }
+
+    /// The [seed](Opening::seed) that it was opened with.
+    pub fn seed(&self) -> u64 {
+        self.opening.seed
+    }
+
+    /// The host's time, which is the same in all its zones and never goes back.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// The date and time, which may [jump](crate::Host::set_wall_clock) either way.
+    pub fn wall_clock(&self) -> SystemTime {
+        self.wall_clock
+    }
+
+    /// A client's player, from the start of its [`join`](crate::Zone::join) to the end of its
+    /// [`leave`](crate::Zone::leave).
+    pub fn player(&self, client: ClientId) -> Option<&Player> {
+        self.players.get(&client)
+    }
+
+    /// Everyone in the zone, interrupted players included.
+    pub fn players(&self) -> impl ExactSizeIterator<Item = (ClientId, &Player)> {
+        self.players.iter().map(|(client, player)| (*client, player))
+    }
+
+    /// Whether nobody in the zone is still loading it. A party arrives all at once, so this tells when it can begin.
+    pub fn all_loaded(&self) -> bool {
+        self.players.values().all(Player::is_loaded)
+    }
+
+    /// Replaces the [state](Player::state) that a player carries.
+    pub fn set_state(&mut self, client: ClientId, state: Value) -> Result<(), Error> {
+        weigh(&state)?;
+        self.players.get_mut(&client).ok_or(Error::NoClient(client))?.state = state;
+        Ok(())
+    }
+
+    /// Moves these players to another zone at the end of the tick: all of them, or else none, and the zone is
+    /// [told why](crate::Zone::refused). Whoever has left by then is passed over.
+    ///
+    /// An instance that is not running is opened with `settings`. They must be null for a permanent zone.
+    pub fn travel(
+        &mut self,
+        clients: impl IntoIterator<Item = ClientId>,
+        to: impl Into<Address>,
+        settings: Value,
+    ) -> Result<(), Error> {
+        let clients: Vec<_> = clients.into_iter().collect();
+        if let Some(stranger) = clients.iter().find(|client| !self.players.contains_key(client)) {
+            return Err(Error::NoClient(*stranger));
+        }
+        let to = to.into();
+        self.orders.reserve(to.weigh()? + weigh(&settings)? + size_of_val(&clients[..]))?;
+        self.orders.push(Order::Travel(clients, to, settings));
+        Ok(())
+    }
+
+    /// Sends a message at the end of the tick, for a running zone to get in its next. Messages from one zone to
+    /// another keep their order. One that cannot be queued there [comes back](crate::Zone::refused).
+    pub fn send(&mut self, to: impl Into<Address>, message: Value) -> Result<(), Error> {
+        let to = to.into();
+        self.orders.reserve(to.weigh()? + weigh(&message)?)?;
+        self.orders.push(Order::Send(to, message));
+        Ok(())
+    }
+
+    /// At the end of the tick, has the world open this zone afresh and moves everyone there. This is how a zone
+    /// changes its schema while players stay connected. If it fails, this zone runs on and is
+    /// [told why](crate::Zone::refused).
+    pub fn reopen(&mut self) {
+        self.reopen = true;
+    }
+}

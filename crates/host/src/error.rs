@@ -1,0 +1,54 @@
+//! What can go wrong in a command, and in the game's own code.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use worldcast::ClientId;
+
+use crate::{Address, PlayerId};
+
+/// An error in the game's own code.
+pub type Fault = Box<dyn std::error::Error>;
+
+/// A refused command. Nothing has changed when one is returned.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The world names no permanent zone.
+    #[error("the world has no permanent zone: it needs one for players to land in")]
+    NoEntry,
+    /// The world could not open a zone, or the zone could not start.
+    #[error("cannot open zone `{0}`: {1}")]
+    Open(Address, String),
+    /// No running zone has this address.
+    #[error("zone `{0}` is not running")]
+    NoZone(Address),
+    /// Settings were given for a permanent zone.
+    #[error("zone `{0}` is permanent and takes no settings: give a key too, to make an instance of it")]
+    Permanent(Address),
+    /// The zone has no room for all the travellers.
+    #[error("zone `{0}` is full")]
+    Full(Address),
+    /// A traveller is in the zone that it was sent to.
+    #[error("the player is already in zone `{0}`")]
+    AlreadyThere(Address),
+    /// The zone has no such client.
+    #[error("there is no client {0} in this zone")]
+    NoClient(ClientId),
+    /// The player has logged out.
+    #[error("there is no player {0}")]
+    NoPlayer(PlayerId),
+    /// One of the [limits](crate::limits) would be passed.
+    #[error("too many {0}: the limit is {1}")]
+    Limit(&'static str, usize),
+}
+
+/// Runs the game's code, and gives its error or its panic as words.
+pub(crate) fn guard<T>(code: impl FnOnce() -> Result<T, Fault>) -> Result<T, String> {
+    match catch_unwind(AssertUnwindSafe(code)) {
+        Ok(outcome) => outcome.map_err(|fault| fault.to_string()),
+        Err(panic) => {
+            let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(format!("it panicked: {}", words.unwrap_or("no message")))
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! A host's settings.
+
+use std::time::SystemTime;
+
+/// A host's settings.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct HostConfig {
+    pub(crate) seed: u64,
+    pub(crate) wall_clock: SystemTime,
+    pub(crate) max_zones: usize,
+}
+
+impl Default for HostConfig {
+    fn default() -> Self {
+        Self { seed: 0, wall_clock: SystemTime::UNIX_EPOCH, max_zones: 4096 }
+    }
+}
+
+impl HostConfig {
+    /// What every zone's seed is drawn from. The default is 0, so give a real server a random one.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The date and time at which the host starts. The default is the start of 1970.
+    pub fn wall_clock(self, time: SystemTime) -> Self {
+        Self { wall_clock: time, ..self }
+    }
+
+    /// While this many zones run, no further instance is opened. The default is 4,096.
+    pub fn max_zones(self, count: usize) -> Self {
+        Self { max_zones: count, ..self }
+    }
+}

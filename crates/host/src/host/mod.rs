@@ -1,0 +1,175 @@
+//! The host: many zones behind one set of connections.
+
+mod config;
+mod connections;
+mod journeys;
+mod lines;
+mod logins;
+mod ticks;
+mod zones;
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::{Duration, SystemTime};
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+use worldcast::sim::Rng;
+use worldcast::{Cause, ClientId, Disconnect, Schema, Server};
+
+pub use self::config::HostConfig;
+use self::lines::Lines;
+use self::zones::{Permanent, Running, ZoneId};
+use crate::limits::MAX_EVENTS;
+use crate::{Address, Context, Error, HostEvent, PlayerId, World, Zone};
+
+/// Runs a [`World`]'s zones, and keeps each player in exactly one of them.
+///
+/// It does no I/O and reads no clock. A turn of the loop gives it what has arrived (`handle_*`) until the
+/// [next tick](Self::next_tick), calls [`tick`](Self::tick), and sends what [`poll_transmit`](Self::poll_transmit)
+/// gives.
+pub struct Host {
+    world: Box<dyn World>,
+    max_zones: usize,
+    seeds: Rng,
+    now: Duration,
+    /// The date and time at one of the host's times.
+    wall_clock: (SystemTime, Duration),
+    /// The first is where players land.
+    permanent: Vec<Permanent>,
+    /// In the order of opening, which is the order of ticks.
+    zones: BTreeMap<ZoneId, Running>,
+    addresses: HashMap<Address, ZoneId>,
+    zones_opened: u64,
+    late_ticks: u64,
+    /// Zones that have failed, until their players have been moved on.
+    failed: Vec<ZoneId>,
+    players: FxHashMap<PlayerId, (ZoneId, ClientId)>,
+    /// Everyone but the guests.
+    names: HashMap<String, PlayerId>,
+    logins: u64,
+    lines: Lines,
+    /// A server that never has a client. It is given the first datagrams that no zone should get, to word the refusal.
+    porter: Server,
+    /// Why the host has shut down.
+    ended: Option<Disconnect>,
+    events: VecDeque<HostEvent>,
+}
+
+impl Host {
+    /// Opens the world's permanent zones, and fails if one of them does.
+    pub fn new(now: Duration, world: impl World + 'static, config: HostConfig) -> Result<Self, Error> {
+        let mut host = Self {
+            permanent: world.permanent_zones().iter().map(|name| Permanent::new(name)).collect(),
+            world: Box::new(world),
+            max_zones: config.max_zones,
+            seeds: Rng::new(config.seed),
+            now,
+            wall_clock: (config.wall_clock, now),
+            zones: BTreeMap::new(),
+            addresses: HashMap::new(),
+            zones_opened: 0,
+            late_ticks: 0,
+            failed: Vec::new(),
+            players: FxHashMap::default(),
+            names: HashMap::new(),
+            logins: 0,
+            lines: Lines::default(),
+            porter: Server::new(Schema::default()),
+            ended: None,
+            events: VecDeque::new(),
+        };
+        for at in 0..host.permanent.len() {
+            let address = host.permanent[at].address.clone();
+            if !host.addresses.contains_key(&address) {
+                host.open(address, Value::Null)?;
+            }
+        }
+        if host.zones.is_empty() { Err(Error::NoEntry) } else { Ok(host) }
+    }
+
+    /// The latest time that it has been given.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// The date and time at [`now`](Self::now).
+    pub fn wall_clock(&self) -> SystemTime {
+        let (date, then) = self.wall_clock;
+        date.checked_add(self.now - then).unwrap_or(date)
+    }
+
+    /// Learns the date and time at `now`. It runs on from there with the host's time.
+    pub fn set_wall_clock(&mut self, now: Duration, time: SystemTime) {
+        self.set_time(now);
+        self.wall_clock = (time, self.now);
+    }
+
+    /// Every running zone, in the order of opening.
+    pub fn zones(&self) -> impl ExactSizeIterator<Item = &Context> {
+        self.zones.values().map(|zone| &zone.context)
+    }
+
+    /// One running zone.
+    pub fn zone(&self, address: impl Into<Address>) -> Option<&Context> {
+        self.addresses.get(&address.into()).map(|id| &self.zones[id].context)
+    }
+
+    /// The same, to change between ticks. Its journeys and messages go at the end of its next.
+    pub fn zone_mut(&mut self, address: impl Into<Address>) -> Option<&mut Context> {
+        let id = *self.addresses.get(&address.into())?;
+        Some(&mut self.wake(id).context)
+    }
+
+    /// The same with the zone's code, if that is a `Z`.
+    pub fn code_mut<Z: Zone>(&mut self, address: impl Into<Address>) -> Option<(&mut Z, &mut Context)> {
+        let id = *self.addresses.get(&address.into())?;
+        let Running { code, context, .. } = self.wake(id);
+        Some(((&mut **code as &mut dyn Any).downcast_mut()?, context))
+    }
+
+    /// How many players are logged in, interrupted ones included.
+    pub fn population(&self) -> usize {
+        self.players.len()
+    }
+
+    /// The player who is logged in under a name.
+    pub fn player_named(&self, name: &str) -> Option<PlayerId> {
+        self.names.get(name).copied()
+    }
+
+    /// The zone that a player is in, and what that calls its client.
+    pub fn locate(&self, player: PlayerId) -> Option<(&Context, ClientId)> {
+        self.players.get(&player).map(|(id, client)| (&self.zones[id].context, *client))
+    }
+
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<HostEvent> {
+        self.events.pop_front()
+    }
+
+    /// Has every player leave and log out, closes every zone, and ends every connection with this reason, later ones
+    /// included.
+    pub fn shut_down(&mut self, reason: &str) {
+        let reason = Disconnect::new(Cause::Shutdown, reason);
+        self.ended = Some(reason.clone());
+        self.permanent.clear();
+        while let Some(&id) = self.zones.keys().next() {
+            self.dispatch(id);
+            self.clients_of(id).into_iter().for_each(|client| self.evict(id, client, &reason));
+            self.retire(id);
+        }
+        self.lines.close_all(&reason);
+    }
+
+    fn set_time(&mut self, now: Duration) {
+        self.now = self.now.max(now);
+    }
+
+    fn notify(&mut self, event: HostEvent) {
+        if self.events.len() == MAX_EVENTS {
+            self.events.pop_front();
+        }
+        self.events.push_back(event);
+    }
+}

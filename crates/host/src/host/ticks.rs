@@ -1,0 +1,167 @@
+//! When each zone ticks, and what happens when it does.
+
+use std::time::Duration;
+
+use worldcast::{ClientId, Connection, ServerEvent};
+
+use super::{Host, ZoneId};
+use crate::HostEvent;
+use crate::limits::MAX_CATCH_UP;
+
+/// How often a host whose zones are all down looks after its connections.
+const IDLE_PAUSE: Duration = Duration::from_millis(100);
+
+/// A zone's ticks fall on whole multiples of its interval, so that zones of one rate wake the host only once.
+pub(super) struct Schedule {
+    rate: f64,
+    next: u64,
+}
+
+impl Schedule {
+    pub fn new(rate: f64, now: Duration) -> Self {
+        Self { rate, next: (now.as_secs_f64() * rate).ceil() as u64 }
+    }
+
+    fn time_of(&self, tick: u64) -> Duration {
+        Duration::from_micros((tick as f64 * 1e6 / self.rate).round() as u64)
+    }
+
+    fn due(&self) -> Duration {
+        self.time_of(self.next)
+    }
+
+    /// Returns whether the tick that is being run is late by a whole interval.
+    fn advance(&mut self, now: Duration) -> bool {
+        self.next += 1;
+        let late = now >= self.due();
+        if now > self.time_of(self.next + MAX_CATCH_UP) {
+            *self = Self::new(self.rate, now);
+        }
+        late
+    }
+}
+
+/// Ticks.
+impl Host {
+    /// When a zone is next due to tick. It may have passed.
+    pub fn next_tick(&self) -> Duration {
+        self.zones.values().map(|zone| zone.schedule.due()).min().unwrap_or(self.now + IDLE_PAUSE)
+    }
+
+    /// How many ticks, of all zones together, have started when the one after was already due.
+    pub fn late_ticks(&self) -> u64 {
+        self.late_ticks
+    }
+
+    /// Runs one tick of each zone that is due. An instance that is then empty closes.
+    pub fn tick(&mut self, now: Duration) {
+        self.tick_within(now, &mut |_, _| usize::MAX);
+    }
+
+    /// `allowance` gives the bytes that a connection's link can carry in a time.
+    pub(crate) fn tick_within(&mut self, now: Duration, allowance: &mut dyn FnMut(Connection, Duration) -> usize) {
+        self.set_time(now);
+        self.lines.close_overdue(self.now);
+        self.porter.tick(self.now);
+        (0..self.permanent.len()).for_each(|at| self.restart(at));
+        let due = self.zones.iter().filter(|(_, zone)| zone.schedule.due() <= self.now);
+        for id in due.map(|(id, _)| *id).collect::<Vec<_>>() {
+            if self.zones.contains_key(&id) {
+                self.tick_zone(id, allowance);
+                self.recover();
+            }
+        }
+    }
+
+    fn tick_zone(&mut self, id: ZoneId, allowance: &mut dyn FnMut(Connection, Duration) -> usize) {
+        let now = self.now;
+        self.late_ticks += u64::from(self.running(id).schedule.advance(now));
+        self.dispatch(id);
+        self.deliver_messages(id);
+        self.run(id, |code, context| code.tick(context));
+        // The server's tick would discard the packets of fast calls.
+        self.collect(id);
+        let zone = self.running(id);
+        let (server, interval) = (&mut zone.context.server, zone.schedule.time_of(1));
+        zone.lines.iter().for_each(|(inner, line)| server.handle_allowance(*inner, allowance(*line, interval)));
+        self.run(id, |code, context| {
+            context.server.tick(now);
+            code.ticked(context)
+        });
+        self.collect(id);
+        self.carry_out_orders(id);
+        let zone = self.running(id);
+        if zone.failure.is_some() {
+            return;
+        }
+        if zone.context.players.is_empty() && zone.context.address().key().is_some() {
+            self.retire(id);
+        } else if std::mem::take(&mut zone.context.reopen) {
+            self.reopen(id);
+        }
+    }
+
+    fn deliver_messages(&mut self, id: ZoneId) {
+        for (from, message) in self.running(id).inbox.take() {
+            let zone = &self.zones[&id];
+            match zone.failure {
+                None => self.run(id, |code, context| code.message(context, &from, message)),
+                Some(_) => self.bounce(&from, &zone.context.address().clone(), message),
+            }
+        }
+    }
+
+    /// Gives a zone's code the events of its server.
+    pub(super) fn dispatch(&mut self, id: ZoneId) {
+        self.dispatch_until(id, None);
+    }
+
+    /// The same, up to where `newcomer` connected.
+    pub(super) fn dispatch_until(&mut self, id: ZoneId, newcomer: Option<ClientId>) {
+        while let Some(event) = self.running(id).context.server.poll_event() {
+            let player = |client| self.zones[&id].context.player(client).map(|player| player.id);
+            let news = match event {
+                ServerEvent::Connected(client) if newcomer == Some(client) => return,
+                ServerEvent::Connected(_) => continue,
+                ServerEvent::Loaded(client) => {
+                    self.note_loaded(id, client);
+                    continue;
+                }
+                ServerEvent::Disconnected(client, reason) => {
+                    self.evict(id, client, &reason);
+                    continue;
+                }
+                ServerEvent::Call(client, _) | ServerEvent::Interrupted(client) | ServerEvent::Resumed(client)
+                    if player(client).is_none() =>
+                {
+                    continue;
+                }
+                ServerEvent::Interrupted(client) => player(client).map(HostEvent::Interrupted),
+                ServerEvent::Resumed(client) => player(client).map(HostEvent::Resumed),
+                _ => None,
+            };
+            news.into_iter().for_each(|news| self.notify(news));
+            self.run(id, |code, context| code.event(context, event));
+        }
+    }
+
+    pub(super) fn note_loaded(&mut self, id: ZoneId, client: ClientId) {
+        if let Some(player) = self.running(id).context.players.get_mut(&client) {
+            player.loaded = true;
+            self.run(id, |code, context| code.loaded(context, client));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_stall_is_made_up_and_a_long_one_is_given_up() {
+        let mut schedule = Schedule::new(100.0, Duration::from_millis(3));
+        let steps =
+            [10, 45, 45, 45, 505].map(|ms| (schedule.advance(Duration::from_millis(ms)), schedule.due().as_millis()));
+        assert_eq!(steps, [(false, 20), (true, 30), (true, 40), (false, 50), (true, 510)]);
+    }
+}

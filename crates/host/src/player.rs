@@ -1,0 +1,74 @@
+//! What a player carries from zone to zone.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::Address;
+
+/// Names one login to a host. Unlike a [`ClientId`](worldcast::ClientId), it stays the same from zone to zone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PlayerId(pub(crate) u64);
+
+impl PlayerId {
+    /// The id as a number, to put in a message. It counts from 1 and is never reused.
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The inverse of `to_bits`.
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
+impl fmt::Display for PlayerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "p{}", self.0)
+    }
+}
+
+/// A player who is logged in.
+#[derive(Debug)]
+pub struct Player {
+    pub(crate) id: PlayerId,
+    pub(crate) name: String,
+    pub(crate) guest: bool,
+    pub(crate) state: Value,
+    pub(crate) origin: Option<Address>,
+    pub(crate) loaded: bool,
+    /// What its zone's server calls its latest connection, which may since have closed.
+    pub(crate) connection: Option<worldcast::Connection>,
+}
+
+impl Player {
+    /// Its id.
+    pub fn id(&self) -> PlayerId {
+        self.id
+    }
+
+    /// The name that it was [admitted](crate::World::admit) under. A guest's is made up, as `Guest 7`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it was admitted under no name, so that no later login is the same player.
+    pub fn is_guest(&self) -> bool {
+        self.guest
+    }
+
+    /// The game's own data, which travels with the player and is never sent to a client.
+    pub fn state(&self) -> &Value {
+        &self.state
+    }
+
+    /// The zone that it came from, unless it logged in to this one.
+    pub fn origin(&self) -> Option<&Address> {
+        self.origin.as_ref()
+    }
+
+    /// Whether its client has [loaded](crate::Zone::loaded) this zone.
+    pub fn is_loaded(&self) -> bool {
+        self.loaded
+    }
+}

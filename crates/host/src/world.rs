@@ -1,0 +1,94 @@
+//! The game's code that stands above its zones.
+
+use std::task::Poll;
+use std::time::SystemTime;
+
+use serde_json::Value;
+use worldcast::{Hello, Server, ServerConfig};
+
+use crate::{Address, Fault, Player, Zone};
+
+/// Opens a game's zones, and decides who its players are.
+///
+/// An error or a panic in one of these methods costs only the zone or the login that it was for.
+pub trait World {
+    /// The names of the zones that run from the start and never close. Players land in the first unless they ask for
+    /// another. It is asked once.
+    fn permanent_zones(&self) -> Vec<String>;
+
+    /// Makes a zone's server, from [`Opening::config`], and its code. An unknown name is an error.
+    fn open(&mut self, opening: &Opening) -> Result<(Server, Box<dyn Zone>), Fault>;
+
+    /// Decides who a new client is. An error turns it away, and its words are sent to it.
+    /// By default everyone is who they say they are.
+    fn admit(&mut self, hello: &Hello) -> Result<Admission, Fault> {
+        Ok(Admission::new(hello.name()))
+    }
+
+    /// The [state](Player::state) that a player starts with; a guest's is null. An earlier login under this name has
+    /// already [logged out](Self::logout). After [`Poll::Pending`] it is asked again about ten times a second, up to
+    /// [`LOGIN_TIMEOUT`](crate::limits::LOGIN_TIMEOUT).
+    fn login(&mut self, _name: &str) -> Result<Poll<Value>, Fault> {
+        Ok(Poll::Ready(Value::Null))
+    }
+
+    /// A player has left the host, after its zone's [`leave`](Zone::leave). It comes once for each
+    /// [`login`](Self::login) that gave a state, and never for a guest.
+    fn logout(&mut self, _player: &Player) {}
+}
+
+/// The zone that a [`World`] is asked to open.
+#[derive(Debug)]
+pub struct Opening {
+    pub(crate) address: Address,
+    pub(crate) settings: Value,
+    pub(crate) seed: u64,
+    pub(crate) wall_clock: SystemTime,
+}
+
+impl Opening {
+    /// Its name, and its key if it is an instance.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// What the journey that makes an instance gave. It is null for a permanent zone.
+    pub fn settings(&self) -> &Value {
+        &self.settings
+    }
+
+    /// A seed for its random numbers, drawn from [the host's](crate::HostConfig::seed).
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The date and time at which it was asked for.
+    pub fn wall_clock(&self) -> SystemTime {
+        self.wall_clock
+    }
+
+    /// Default settings for its server, with the name that clients are told.
+    pub fn config(&self) -> ServerConfig {
+        ServerConfig::default().name(self.address.name())
+    }
+}
+
+/// Who a client is, and where it lands.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Admission {
+    pub(crate) name: String,
+    pub(crate) zone: Option<(Address, Value)>,
+}
+
+impl Admission {
+    /// The player with this name, or a guest if it is empty. It lands in the permanent zone that its client asks for.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), zone: None }
+    }
+
+    /// Lands it here instead, as if it [travelled](crate::Context::travel). A client cannot ask for an instance itself.
+    pub fn zone(self, to: impl Into<Address>, settings: Value) -> Self {
+        Self { zone: Some((to.into(), settings)), ..self }
+    }
+}

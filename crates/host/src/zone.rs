@@ -1,0 +1,110 @@
+//! The game's code for one zone.
+
+use std::any::Any;
+use std::fmt;
+
+use serde_json::Value;
+use worldcast::{ClientId, Disconnect, ServerEvent};
+
+use crate::{Address, Context, Error, Fault};
+
+/// The game's code for one zone.
+///
+/// Each tick delivers the server's events, then messages, and then calls [`tick`](Self::tick), runs the server's
+/// tick, calls [`ticked`](Self::ticked), and carries out the journeys and messages that the zone has asked for.
+/// [`join`](Self::join) and [`leave`](Self::leave) may also come between ticks.
+///
+/// An error or a panic in any method ends the zone: none is called again, and its players move on with the state
+/// that was last set. Other zones are not disturbed.
+#[allow(unused_variables, reason = "the names document the arguments")]
+pub trait Zone: Any {
+    /// The zone has opened. Nothing comes before it.
+    fn start(&mut self, context: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// A [player](Context::player) has logged in or arrived. This is the time to give it an avatar and a viewpoint.
+    fn join(&mut self, context: &mut Context, client: ClientId) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// A player's client has loaded the zone, and is sent its view from this tick on.
+    fn loaded(&mut self, context: &mut Context, client: ClientId) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// A player is going, to another zone if the cause is [`Moved`](worldcast::Cause::Moved). It comes once for each
+    /// [`join`](Self::join). The player can still be read and its [state set](Context::set_state), but the server may
+    /// already have forgotten the client.
+    fn leave(&mut self, context: &mut Context, client: ClientId, reason: &Disconnect) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Any of the server's events that is not a join, a load or a leave: a call, for one.
+    fn event(&mut self, context: &mut Context, event: ServerEvent) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// A zone has [sent](Context::send) this one a message.
+    fn message(&mut self, context: &mut Context, from: &Address, message: Value) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Something that this zone asked for could not be done.
+    fn refused(&mut self, context: &mut Context, refusal: Refusal) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Makes the writes for the next tick.
+    fn tick(&mut self, context: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The server's tick has run, so its [changes](worldcast::Server::changes) can be read.
+    fn ticked(&mut self, context: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The zone is closing, and everyone has left. Messages that it sends now are still delivered.
+    fn close(&mut self, context: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+/// What a host could not do for a zone.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// A [journey](Context::travel). All its players are still here.
+    #[non_exhaustive]
+    Journey {
+        /// Who was to go.
+        clients: Vec<ClientId>,
+        /// Where.
+        to: Address,
+        /// Why they did not.
+        error: Error,
+    },
+    /// A [message](Context::send).
+    #[non_exhaustive]
+    Message {
+        /// Where it was to go.
+        to: Address,
+        /// What it said.
+        message: Value,
+        /// Why it did not.
+        error: Error,
+    },
+    /// [Reopening](Context::reopen). The zone runs on as it was.
+    Reopening(Error),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Journey { to, error, .. } => write!(f, "cannot travel to `{to}`: {error}"),
+            Self::Message { to, error, .. } => write!(f, "cannot send a message to `{to}`: {error}"),
+            Self::Reopening(error) => error.fmt(f),
+        }
+    }
+}
