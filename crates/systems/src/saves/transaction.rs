@@ -1,0 +1,63 @@
+//! Changes to one player's data that are stored together or not at all.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::save::Revision;
+use super::section::Edited;
+use super::{LedgerEntry, Result, Save, Section};
+use crate::calendar::unix_seconds;
+
+/// Changes to one player's data. Dropping it without a [`commit`](Self::commit) changes nothing.
+#[must_use = "commit it"]
+pub struct Transaction {
+    save: Save,
+    base: Revision,
+    edits: BTreeMap<&'static str, Edited>,
+    ledger: Vec<LedgerEntry>,
+    notices: Vec<Box<dyn Any + Send>>,
+}
+
+impl Transaction {
+    pub(super) fn new(save: Save, base: Revision) -> Self {
+        Self { save, base, edits: BTreeMap::new(), ledger: Vec::new(), notices: Vec::new() }
+    }
+
+    /// A section, with the changes so far.
+    pub fn get<S: Section>(&self) -> Result<Arc<S>> {
+        self.edits.get(S::NAME).map_or_else(|| self.base.sections.get(), Edited::get)
+    }
+
+    /// A section to change.
+    pub fn edit<S: Section>(&mut self) -> Result<&mut S> {
+        if self.edits.get_mut(S::NAME).and_then(Edited::get_mut::<S>).is_none() {
+            self.edits.insert(S::NAME, Edited::new(S::clone(&*self.get()?)));
+        }
+        Ok(self.edits.get_mut(S::NAME).and_then(Edited::get_mut).expect("a fresh copy has no reader"))
+    }
+
+    /// Adds an entry to the player's ledger of real money. A guest has no ledger.
+    pub fn add_to_ledger(&mut self, time: SystemTime, amount: i64, reason: &str) {
+        self.ledger.push(LedgerEntry::new(0, 0, unix_seconds(time), amount, reason.into()));
+    }
+
+    /// Leaves a value that [`Save::take_notices`] gives once this is committed, in whichever zone the player is by
+    /// then. Notices are not stored, so one is taken at most once.
+    pub fn notify(&mut self, notice: impl Any + Send) {
+        self.notices.push(Box::new(notice));
+    }
+
+    /// Hands the changes to the store, without waiting. They are committed once [`Save::revision`] has reached the
+    /// number that this returns.
+    pub fn commit(self) -> Result<u64> {
+        let Self { save, base: Revision { number, mut sections }, edits, ledger, notices } = self;
+        if edits.is_empty() && ledger.is_empty() && notices.is_empty() {
+            return Ok(number);
+        }
+        sections.apply(edits);
+        save.0.advance(Revision { number: number + 1, sections }, ledger, notices)?;
+        Ok(number + 1)
+    }
+}

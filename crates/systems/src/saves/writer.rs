@@ -1,0 +1,134 @@
+//! The work on the store: all waiting writes as one commit, and then the waiting logins.
+
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use super::save::Account;
+use super::{Error, Result, Store, lock};
+
+/// How long the thread lets writes gather, so that those of one tick share a commit.
+const GATHER: Duration = Duration::from_millis(2);
+/// How long it waits after a commit has failed.
+const RETRY: Duration = Duration::from_millis(250);
+
+/// Locks are taken in this order: `store`, an account's, `queue`.
+pub(super) struct Writer {
+    /// Absent once the saves are closed.
+    store: Mutex<Option<Box<dyn Store>>>,
+    queue: Mutex<Queue>,
+    stirred: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    writes: Vec<Arc<Account>>,
+    logins: Vec<Arc<Account>>,
+    trouble: Option<Error>,
+    closed: bool,
+}
+
+impl Writer {
+    pub fn new(store: Box<dyn Store>) -> Self {
+        Self { store: Mutex::new(Some(store)), queue: Mutex::default(), stirred: Condvar::new() }
+    }
+
+    pub fn load(&self, account: Arc<Account>) {
+        lock(&self.queue).logins.push(account);
+        self.stirred.notify_one();
+    }
+
+    /// Queues an account, or only checks that the saves are open for one that is queued already.
+    pub fn save(&self, account: Option<Arc<Account>>) -> Result<()> {
+        let mut queue = lock(&self.queue);
+        if queue.closed {
+            return Err(Error::Closed);
+        } else if queue.writes.is_empty() {
+            self.stirred.notify_one();
+        }
+        queue.writes.extend(account);
+        Ok(())
+    }
+
+    pub fn requeue(&self, account: Arc<Account>) {
+        lock(&self.queue).writes.push(account);
+        self.stirred.notify_one();
+    }
+
+    pub fn trouble(&self) -> Option<Error> {
+        lock(&self.queue).trouble.clone()
+    }
+
+    pub fn close(&self) {
+        lock(&self.queue).closed = true;
+        self.stirred.notify_one();
+    }
+
+    /// Makes a last try at what waits, and closes the store.
+    pub fn finish(&self) {
+        _ = self.work();
+        lock(&self.queue).writes.clear();
+        *lock(&self.store) = None;
+    }
+
+    pub fn run(&self) {
+        loop {
+            let is_idle = |queue: &mut Queue| queue.writes.is_empty() && queue.logins.is_empty() && !queue.closed;
+            if self.stirred.wait_while(lock(&self.queue), is_idle).is_ok_and(|queue| queue.closed) {
+                return;
+            }
+            std::thread::sleep(GATHER);
+            if self.work().is_err() {
+                drop(self.stirred.wait_timeout_while(lock(&self.queue), RETRY, |queue| !queue.closed));
+            }
+        }
+    }
+
+    pub fn work(&self) -> Result<()> {
+        let mut store = lock(&self.store);
+        let store = store.as_deref_mut().ok_or(Error::Closed)?;
+        let (writes, logins) = {
+            let mut queue = lock(&self.queue);
+            (std::mem::take(&mut queue.writes), std::mem::take(&mut queue.logins))
+        };
+        let written = self.write(store, writes);
+        for account in logins.into_iter().filter(|account| account.is_loading()) {
+            // A claim would fence off what the same player's earlier login has yet to write.
+            match written.clone().and_then(|()| store.claim(&account.player)) {
+                Ok((fence, rows)) => account.loaded(fence, rows),
+                Err(error) => account.end(error),
+            }
+        }
+        written
+    }
+
+    fn write(&self, store: &mut dyn Store, accounts: Vec<Arc<Account>>) -> Result<()> {
+        if let Some(damage @ Error::Unreadable(_)) = self.trouble() {
+            accounts.iter().for_each(|account| account.end(damage.clone()));
+            return Err(damage);
+        }
+        let (mut batch, mut writes) = (Vec::new(), Vec::new());
+        for account in accounts {
+            match account.unwritten() {
+                Ok((revision, write)) => {
+                    batch.push((account, revision));
+                    writes.push(write);
+                }
+                Err(error) => account.end(error),
+            }
+        }
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let outcome = store.commit(&writes);
+        lock(&self.queue).trouble = outcome.as_ref().err().cloned();
+        for (at, (account, revision)) in batch.into_iter().enumerate() {
+            match &outcome {
+                Ok(made) if made.get(at) == Some(&true) => account.written(revision),
+                Ok(_) => account.end(Error::Replaced(account.player.clone())),
+                Err(damage @ Error::Unreadable(_)) => account.end(damage.clone()),
+                Err(_) => account.retry(self),
+            }
+        }
+        outcome.map(drop)
+    }
+}

@@ -1,0 +1,3 @@
+//! Every test of the systems, as one binary.
+
+mod saves;
