@@ -88,6 +88,8 @@ impl Observer {
             Event::Enter(entity) => {
                 let parent_first = client.parent(entity).is_none_or(|parent| self.mirrors.contains_key(&parent));
                 assert!(parent_first, "{entity} entered before its parent");
+                let stopped = history.at(client.last_tick()).forbids(self.player, entity);
+                assert!(!stopped, "{entity} was still being sent after it became a secret");
                 let mirror = Mirror { entered: client.tick_of(entity).unwrap(), ..Mirror::default() };
                 assert!(self.mirrors.insert(entity, mirror).is_none(), "{entity} entered twice");
                 self.check_requirements(client, history, entity);

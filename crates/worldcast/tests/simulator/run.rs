@@ -324,10 +324,15 @@ impl Run {
         }
         self.step();
         // Longer than a call's timeout, which is the longest that anything waits.
-        let mut quiet = 0;
+        let (mut quiet, mut idle_bytes) = (0, 0);
         for _ in 0..5000 {
-            quiet = if self.check_budgets() <= IDLE_BYTES { quiet + 1 } else { 0 };
+            let most = self.check_budgets();
+            (quiet, idle_bytes) = if most <= IDLE_BYTES { (quiet + 1, idle_bytes + most) } else { (0, 0) };
             if quiet == 64 {
+                assert!(
+                    idle_bytes <= 5 * IDLE_BYTES * self.players.len() as u64,
+                    "two idle seconds took {idle_bytes} bytes"
+                );
                 for (observer, &player) in self.observers.iter_mut().zip(&self.players) {
                     assert!(observer.synced, "player {} never synced", observer.player);
                     observer.check_settled(self.sim.client(player), &self.history);
