@@ -11,6 +11,7 @@ mod fixture;
 mod hierarchy;
 mod joining;
 mod notifications;
+mod protocol;
 mod relevancy;
 mod sizes;
 mod travel;
