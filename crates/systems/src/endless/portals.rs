@@ -1,0 +1,76 @@
+//! The way into a run.
+
+use std::collections::BTreeMap;
+
+use worldcast::{Call, ClientId, Component, Entity, Relevancy, Result, Server};
+
+use super::Run;
+use crate::ground::flat;
+use crate::party::{self, Parties};
+use crate::settings::{distance, invalid, require};
+
+/// What a party is shown of the run behind a portal. The seed stays on the server.
+#[derive(Debug, Clone, PartialEq, Component)]
+#[non_exhaustive]
+pub struct Portal {
+    /// The run's tier.
+    pub tier: u32,
+    /// Its affixes.
+    pub affixes: Vec<String>,
+    /// The level that it leads to.
+    pub level: u32,
+    /// How near a player must be to enter.
+    pub range: f32,
+}
+
+/// A player's wish to go through the portal that the call is on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Call)]
+#[call(from_any_client, rate = 2)]
+pub struct EnterPortal {}
+
+/// The open portals of one zone.
+#[derive(Debug, Default)]
+pub struct Portals {
+    open: BTreeMap<Entity, (String, Run)>,
+}
+
+impl Portals {
+    /// Starts with none open.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes an entity that has a position a portal to a run, which only one party is sent. Despawning it closes it.
+    pub fn open(&mut self, server: &mut Server, portal: Entity, party: &str, run: Run, range: f32) -> Result<()> {
+        run.check().and(distance("range", range)).map_err(invalid)?;
+        require(server.position(portal).is_some(), "portal", "it needs a position").map_err(invalid)?;
+        server.set_relevancy(portal, Relevancy::group(&party::group(party)))?;
+        server.insert(portal, Portal { tier: run.tier, affixes: run.affixes.clone(), level: run.level, range })?;
+        self.open.insert(portal, (party.into(), run));
+        Ok(())
+    }
+
+    /// Checks an [`EnterPortal`]: gives the run if the player is of the portal's party, and its avatar in range.
+    pub fn enter(
+        &self,
+        server: &Server,
+        parties: &Parties,
+        client: ClientId,
+        avatar: Entity,
+        portal: Entity,
+    ) -> Option<&Run> {
+        let (party, run) = self.open.get(&portal)?;
+        let gap = flat(server.up(), server.position(avatar)? - server.position(portal)?).length();
+        (parties.of(client) == Some(party) && gap <= server.get::<Portal>(portal)?.range).then_some(run)
+    }
+
+    /// Runs before each of the server's ticks, and closes the portals of parties that have left the zone.
+    pub fn tick(&mut self, server: &mut Server, parties: &Parties) {
+        self.open.retain(|&portal, (party, _)| {
+            if parties.members(party).is_empty() {
+                _ = server.despawn(portal);
+            }
+            server.contains(portal)
+        });
+    }
+}

@@ -1,0 +1,216 @@
+//! Turns heat into clusters around players, and clusters back into heat.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use worldcast::glam::{Vec2, Vec3};
+use worldcast::sim::Rng;
+use worldcast::{Entity, Result, Server, Up};
+
+use super::group::{self, Placer};
+use super::traveller::Traveller;
+use super::{Area, Blackout, Cluster, HeatMap, MAX_CLUSTERS, Spawn};
+use crate::Fault;
+use crate::ground::flat;
+use crate::settings::{after, pick};
+
+/// A cluster that holds heat.
+#[derive(Debug)]
+struct Site {
+    kind: usize,
+    centre: Vec3,
+    /// When it lands, and after that when it is next looked at.
+    due: Duration,
+    members: Vec<Entity>,
+    blackout: Option<Blackout>,
+}
+
+/// A population's figures.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Census {
+    /// Clusters that are alive.
+    pub clusters: usize,
+    /// Clusters that have taken their heat and will land.
+    pub landing: usize,
+    /// The heat that both hold.
+    pub held: u64,
+    /// The heat on the map.
+    pub on_map: u64,
+    /// The heat in the pool.
+    pub pool: u64,
+    /// Clusters that were wholly destroyed so far.
+    pub destroyed: u64,
+}
+
+/// Keeps the surroundings of players in one [`Area`] populated.
+#[derive(Debug)]
+pub struct Population {
+    area: Area,
+    up: Up,
+    kinds: Vec<(String, Cluster)>,
+    /// What a cluster takes on average.
+    mean_heat: f64,
+    map: HeatMap,
+    travellers: BTreeMap<Entity, Traveller>,
+    landing: VecDeque<Site>,
+    alive: Vec<Site>,
+    destroyed: u64,
+    last_tick: Duration,
+    next_refill: Duration,
+}
+
+impl Population {
+    /// Spreads an area's heat over the ground that its polygons leave walkable. `up` is the [server's](Server::up).
+    /// Fails if a setting is unsound.
+    pub fn new(up: Up, area: Area) -> Result<Self, Fault> {
+        Self::with_ground(up, area, |_| true)
+    }
+
+    /// The same, where a cell's centre must also pass the game's own test.
+    pub fn with_ground(up: Up, mut area: Area, walkable: impl FnMut(Vec3) -> bool) -> Result<Self, Fault> {
+        area.check()?;
+        let kinds: Vec<_> = std::mem::take(&mut area.clusters).into_iter().collect();
+        let sum = |of: fn(&Cluster) -> f64| kinds.iter().map(|kind| of(&kind.1)).sum::<f64>();
+        Ok(Self {
+            mean_heat: sum(|kind| kind.weight * f64::from(kind.heat)) / sum(|kind| kind.weight),
+            map: HeatMap::new(&area, up, walkable)?,
+            up,
+            area,
+            kinds,
+            travellers: BTreeMap::new(),
+            landing: VecDeque::new(),
+            alive: Vec::new(),
+            destroyed: 0,
+            last_tick: Duration::ZERO,
+            next_refill: Duration::ZERO,
+        })
+    }
+
+    /// Runs before each of the server's ticks. `players` are the entities to populate the surroundings of, and
+    /// `make` spawns one member of a cluster. If that fails the tick still runs, and returns the first error.
+    pub fn tick(
+        &mut self,
+        server: &mut Server,
+        now: Duration,
+        rng: &mut Rng,
+        players: &[Entity],
+        mut make: impl FnMut(&mut Server, Spawn<'_>) -> Result<Entity>,
+    ) -> Result<()> {
+        let now = now.max(self.last_tick);
+        self.retire(server, now);
+        if now >= self.next_refill {
+            self.map.refill(self.area.refill_share, rng);
+            self.next_refill = after(now, self.area.refill_every);
+        }
+        for cell in self.survey(server, now, rng, players) {
+            self.plan(cell, now, rng);
+        }
+        let mut placer = Placer { server, rng, make: &mut make, failure: None };
+        while let Some(site) = self.landing.pop_front_if(|site| site.due <= now) {
+            self.land(site, now, &mut placer);
+        }
+        self.last_tick = now;
+        placer.finish()
+    }
+
+    /// Slides the players' boxes, and draws the cells that spawn from the ground that is new to each.
+    fn survey(&mut self, server: &Server, now: Duration, rng: &mut Rng, players: &[Entity]) -> Vec<usize> {
+        let (elapsed, mut drawn) = ((now - self.last_tick).as_secs_f32(), Vec::new());
+        let mut earlier = std::mem::take(&mut self.travellers);
+        for &player in players {
+            let Some(position) = server.position(player) else { continue };
+            let traveller =
+                self.travellers.entry(player).or_insert_with(|| earlier.remove(&player).unwrap_or_default());
+            if let Some(centre) = traveller.follow(flat(self.up, position), elapsed, &self.area) {
+                let horizon = self.map.square(centre, self.area.horizon);
+                let spawns = |&cell: &usize| rng.chance(f64::from(self.map.heat(cell)) / self.mean_heat);
+                drawn.extend(horizon.without(&traveller.checked).filter(spawns));
+                traveller.checked = horizon;
+            }
+        }
+        drawn
+    }
+
+    fn plan(&mut self, cell: usize, now: Duration, rng: &mut Rng) {
+        let Some(kind) = pick(rng, self.kinds.iter().map(|kind| kind.1.weight).enumerate()) else { return };
+        let centre = self.map.position(cell, Vec2::new(rng.unit() as f32, rng.unit() as f32));
+        let site = Site { kind, centre, due: after(now, self.area.delay), members: Vec::new(), blackout: None };
+        let has_room = self.landing.len() + self.alive.len() < MAX_CLUSTERS;
+        if has_room && self.is_clear(&site) && self.map.take(cell, self.kinds[kind].1.heat) {
+            self.landing.push_back(site);
+        }
+    }
+
+    fn is_clear(&self, site: &Site) -> bool {
+        let (point, distance) = (flat(self.up, site.centre), self.area.clearance + self.kinds[site.kind].1.spread);
+        self.map.is_open(site.centre)
+            && !self.travellers.values().any(|player| player.passes(point, distance, &self.area))
+    }
+
+    fn land(&mut self, mut site: Site, now: Duration, placer: &mut Placer) {
+        let (name, kind) = &self.kinds[site.kind];
+        // A player may have turned this way since, or a blackout come.
+        if self.is_clear(&site) {
+            site.members = placer.place(name, &kind.spawn, (site.centre, kind.spread), |at| self.map.is_open(at));
+        }
+        if site.members.is_empty() {
+            return self.map.give_back(kind.heat);
+        }
+        match kind.blackout.map(|radius| self.map.black_out(site.centre, radius)).transpose() {
+            Ok(blackout) => site.blackout = blackout,
+            Err(error) => _ = placer.failure.get_or_insert(error),
+        }
+        self.alive.push(Site { due: after(now, self.area.abandon), ..site });
+    }
+
+    /// Takes back the heat of clusters that were destroyed, or that players have left behind.
+    fn retire(&mut self, server: &mut Server, now: Duration) {
+        self.alive.retain_mut(|site| {
+            if group::is_destroyed(server, &site.members) {
+                self.destroyed += 1;
+            } else if now < site.due {
+                return true;
+            } else {
+                site.due = after(now, self.area.abandon);
+                let is_near = |at| self.travellers.values().any(|player| player.is_near(flat(self.up, at), &self.area));
+                if is_near(site.centre)
+                    || site.members.iter().filter_map(|&member| server.position(member)).any(is_near)
+                {
+                    return true;
+                }
+                group::remove(server, &site.members);
+            }
+            site.blackout.map(|blackout| self.map.remove_blackout(blackout));
+            self.map.give_back(self.kinds[site.kind].1.heat);
+            false
+        });
+    }
+
+    /// Moves the heat in a circle to the pool, and bars spawns there. Clusters that have landed stay.
+    pub fn black_out(&mut self, centre: Vec3, radius: f32) -> Result<Blackout> {
+        self.map.black_out(centre, radius)
+    }
+
+    /// Ends a blackout, and returns whether it was there. The pool refills its ground.
+    pub fn remove_blackout(&mut self, blackout: Blackout) -> bool {
+        self.map.remove_blackout(blackout)
+    }
+
+    /// The heat map.
+    pub fn map(&self) -> &HeatMap {
+        &self.map
+    }
+
+    /// Counts clusters and heat.
+    pub fn census(&self) -> Census {
+        Census {
+            clusters: self.alive.len(),
+            landing: self.landing.len(),
+            held: self.alive.iter().chain(&self.landing).map(|site| u64::from(self.kinds[site.kind].1.heat)).sum(),
+            on_map: self.map.cells().iter().map(|cell| u64::from(cell & HeatMap::HEAT)).sum(),
+            pool: self.map.pool(),
+            destroyed: self.destroyed,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Entities that spawn together.
+
+use std::f32::consts::TAU;
+
+use serde::Deserialize;
+use worldcast::glam::{Vec2, Vec3};
+use worldcast::sim::Rng;
+use worldcast::{Entity, Error, Result, Server};
+
+use super::{MAX_ENTRIES, MAX_GROUP};
+use crate::Span;
+use crate::ground::{flat, lift};
+use crate::settings::{self, Checked, each, require};
+
+/// How far from a cluster's centre its members stand, unless it says.
+pub(super) const SPREAD: f32 = 3.0;
+/// Random places that are tried for one member, or for one group.
+pub(super) const TRIES: usize = 16;
+
+/// Some entities of one prefab.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Member {
+    /// A name that the game knows.
+    pub prefab: String,
+    /// How many: a number, or the least and the most. The default is 1.
+    pub count: Span,
+}
+
+impl Default for Member {
+    fn default() -> Self {
+        Self::new("", 1)
+    }
+}
+
+impl Member {
+    /// Exactly `count` of a prefab.
+    pub fn new(prefab: &str, count: u32) -> Self {
+        Self { prefab: prefab.into(), count: Span::of(count) }
+    }
+}
+
+pub(super) fn check(members: &[Member]) -> Checked {
+    each("spawn", members, 1..=MAX_ENTRIES, |member| settings::name("prefab", &member.prefab))?;
+    let most: u64 = members.iter().map(|member| u64::from(member.count.most())).sum();
+    let fits = (1..=MAX_GROUP.into()).contains(&most);
+    require(fits, "spawn", format_args!("must make from 1 to {MAX_GROUP} entities, not {most}"))
+}
+
+/// An entity for the game to make.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Spawn<'a> {
+    /// What to make.
+    pub prefab: &'a str,
+    /// Where.
+    pub position: Vec3,
+    /// The name of the cluster or the spawner that it is for.
+    pub source: &'a str,
+}
+
+/// The game's function that makes an entity.
+pub(super) type Make<'a> = dyn FnMut(&mut Server, Spawn<'_>) -> Result<Entity> + 'a;
+
+/// Places groups during one tick. A failure is kept for the end, so that the tick's books stay right.
+pub(super) struct Placer<'a> {
+    pub server: &'a mut Server,
+    pub rng: &'a mut Rng,
+    pub make: &'a mut Make<'a>,
+    pub failure: Option<Error>,
+}
+
+impl Placer<'_> {
+    /// A member that finds no `open` ground within `spread` stands at the centre.
+    pub fn place(
+        &mut self,
+        source: &str,
+        members: &[Member],
+        (centre, spread): (Vec3, f32),
+        open: impl Fn(Vec3) -> bool,
+    ) -> Vec<Entity> {
+        let (up, mut made) = (self.server.up(), Vec::new());
+        for member in members {
+            for _ in 0..member.count.roll(self.rng) {
+                let mut places = (0..TRIES).map(|_| {
+                    let (turn, reach) = (self.rng.unit() as f32 * TAU, (self.rng.unit() as f32).sqrt() * spread);
+                    lift(up, flat(up, centre) + Vec2::from_angle(turn) * reach, centre)
+                });
+                let position = places.find(|&place| open(place)).unwrap_or(centre);
+                match (self.make)(self.server, Spawn { prefab: &member.prefab, position, source }) {
+                    Ok(entity) => made.push(entity),
+                    Err(error) => _ = self.failure.get_or_insert(error),
+                }
+            }
+        }
+        made
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.failure.map_or(Ok(()), Err)
+    }
+}
+
+pub(super) fn is_destroyed(server: &Server, group: &[Entity]) -> bool {
+    !group.iter().any(|&entity| server.contains(entity))
+}
+
+/// Despawns those that are left.
+pub(super) fn remove(server: &mut Server, group: &[Entity]) {
+    group.iter().for_each(|&entity| _ = server.despawn(entity));
+}

@@ -1,0 +1,28 @@
+//! Fills a zone with enemies and props.
+//!
+//! A [`Population`] spawns clusters around players from an area's [`HeatMap`]. [`Spawners`] place everything else.
+//! Neither knows what a prefab is: the game makes each entity from a [`Spawn`], and despawns it when it dies.
+
+mod area;
+mod clusters;
+mod group;
+mod heat;
+mod spawner;
+mod spawners;
+mod traveller;
+
+pub use self::area::{Area, Cluster, Region};
+pub use self::clusters::{Census, Population};
+pub use self::group::{Member, Spawn};
+pub use self::heat::{Blackout, HeatMap};
+pub use self::spawner::{Spawner, Trigger, Wave};
+pub use self::spawners::{Progress, Spawners};
+
+/// Entries in any list of an [`Area`] or a [`Spawner`], corners of a polygon, and spawners in one [`Spawners`].
+pub const MAX_ENTRIES: usize = 1024;
+/// Entities in one cluster or group.
+pub const MAX_GROUP: u32 = 256;
+/// Clusters of one area, those about to land included. Past it, heat stays on the map.
+pub const MAX_CLUSTERS: usize = 1 << 16;
+/// Blackouts of one area, those that clusters bring included.
+pub const MAX_BLACKOUTS: usize = 1 << 17;
