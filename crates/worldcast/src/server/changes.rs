@@ -1,12 +1,25 @@
-//! The server's own notifications.
+//! The zone as a client that holds everything would have it: its notifications and its quantised values.
 
 use smallvec::SmallVec;
 
 use super::Server;
+use crate::schema::{FieldReader, Packed};
 use crate::store::{Committed, Life};
-use crate::{Change, Event, event};
+use crate::{Change, Component, Entity, Event, FieldId, Value, event};
 
 impl Server {
+    /// Like [`get`](Self::get), but with the values that clients will read. It is slower.
+    pub fn quantised<T: Component>(&self, entity: Entity) -> Option<T> {
+        let component = self.schema().component(T::NAME).filter(|found| self.components(entity).contains(&found.id))?;
+        T::read(&FieldReader { component, read: &|field| self.quantised_field(entity, field) })
+    }
+
+    /// The same for one field.
+    pub fn quantised_field(&self, entity: Entity, field: FieldId) -> Option<Value> {
+        let (written, ty) = (self.field(entity, field)?, &self.schema()[field].ty);
+        Some(Packed::new(ty, &written, usize::MAX).ok()?.unpack(ty))
+    }
+
     /// What the last tick changed, as the notifications of a client that holds everything: [`Event::Enter`],
     /// [`Event::Change`], [`Event::Edit`], [`Event::Remove`] and [`Event::Leave`].
     ///
