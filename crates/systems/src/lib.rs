@@ -1,5 +1,6 @@
 //! The systems of a living world, for Worldcast.
 
+pub mod bodies;
 mod calendar;
 pub mod dialog;
 pub mod endless;
@@ -8,10 +9,14 @@ mod ground;
 mod hash;
 pub mod party;
 pub mod population;
+mod reader;
+pub mod safe_zones;
 pub mod saves;
+pub mod seats;
 mod settings;
 mod span;
 pub mod timer;
 
 pub use crate::fault::{Fault, Step};
+pub use crate::reader::Reader;
 pub use crate::span::Span;

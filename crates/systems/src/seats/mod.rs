@@ -1,0 +1,28 @@
+#![doc = include_str!("../../../../docs/seats.md")]
+
+mod components;
+mod riders;
+
+use worldcast::{Entity, Error, Result, SchemaBuilder, Server};
+
+pub use self::components::{Mount, Riding, Seat, SeatPlan, Vehicle};
+pub use self::riders::{Refusal, enter, leave, update};
+use crate::bodies;
+
+/// Seats in one vehicle.
+pub const MAX_SEATS: usize = 256;
+
+/// Declares the components of seats, and those of [`bodies`].
+pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
+    bodies::declare(schema).component::<SeatPlan>().component::<Vehicle>().component::<Seat>().component::<Riding>()
+}
+
+/// Makes an entity a vehicle with these seats, or changes them. Riders stay in the seats that are still there.
+pub fn fit(server: &mut Server, vehicle: Entity, plan: SeatPlan) -> Result<()> {
+    if plan.mounts.len() > MAX_SEATS {
+        return Err(Error::Limit("seats in a vehicle", MAX_SEATS));
+    }
+    bodies::check_parent(server, vehicle)?;
+    server.insert(vehicle, plan.clone())?;
+    riders::refit(server, vehicle, &plan)
+}

@@ -1,0 +1,179 @@
+//! Taking and freeing seats.
+//!
+//! A seat's entity is made for its first rider, hidden when that leaves, and despawned once no client can have it.
+//! It outlives its vehicle until the next update, so that it is cleared first and never torn off with it.
+
+use std::time::Duration;
+
+use worldcast::glam::DVec3;
+use worldcast::{Entity, Error, Relevancy, Result, Server};
+
+use super::{Riding, Seat, SeatPlan, Vehicle};
+use crate::bodies::{self, Attachment, Lock};
+
+/// Why a rider did not get a seat. It stays where it was.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// Another rider has the seat.
+    #[error("the seat is taken")]
+    Taken,
+    /// No seat was named, and none is free.
+    #[error("every seat is taken")]
+    Full,
+    /// The index is past the vehicle's last seat.
+    #[error("the vehicle has no such seat")]
+    NoSuchSeat,
+    /// The entity has no seats, or has despawned.
+    #[error("that is not a vehicle")]
+    NotAVehicle,
+    /// The rider has despawned, or the vehicle is attached to it.
+    #[error(transparent)]
+    Invalid(#[from] Error),
+}
+
+/// Puts `rider` in the seat at `index`, or in the first free one, and returns the index.
+///
+/// A rider that already has a seat, in any vehicle, switches in one step. Of two that ask for one seat, the first
+/// gets it. Whether the rider is near enough, or allowed in, is for the game to check.
+pub fn enter(server: &mut Server, vehicle: Entity, rider: Entity, index: Option<usize>) -> Result<usize, Refusal> {
+    let plan: SeatPlan = server.get(vehicle).ok_or(Refusal::NotAVehicle)?;
+    let mut seats = vec![None; plan.mounts.len()];
+    for (entity, seat) in seats_of(server, vehicle) {
+        if let Some(slot) = seats.get_mut(seat.index) {
+            *slot = Some((entity, sitter(server, entity, &seat)));
+        }
+    }
+    let sitting = |index: usize| seats[index].and_then(|seat| seat.1);
+    let find = |who| (0..seats.len()).find(|&index| sitting(index) == who);
+    let index = index.or_else(|| find(Some(rider))).or_else(|| find(None)).ok_or(Refusal::Full)?;
+    match seats.get(index).map(|_| sitting(index)) {
+        None => return Err(Refusal::NoSuchSeat),
+        Some(Some(other)) => return if other == rider { Ok(index) } else { Err(Refusal::Taken) },
+        Some(None) => {}
+    }
+    let entity = match seats[index] {
+        Some((entity, _)) => entity,
+        None => build(server, vehicle, &plan, index)?,
+    };
+    let previous = seat_of(server, rider);
+    bodies::attach(server, rider, Attachment::new(entity, Lock::Weld, DVec3::ZERO).outliving())?;
+    previous.map(|previous| clear(server, previous)).transpose()?;
+    server.insert(rider, Riding { vehicle, index })?;
+    occupy(server, entity, index, rider)?;
+    recount(server, vehicle)?;
+    Ok(index)
+}
+
+/// Takes `rider` out of its seat, and leaves it where the seat is. Returns whether it had one.
+pub fn leave(server: &mut Server, rider: Entity) -> Result<bool> {
+    let Some(seat) = seat_of(server, rider) else { return Ok(false) };
+    bodies::detach(server, rider)?;
+    server.remove::<Riding>(rider)?;
+    clear(server, seat).map(|()| true)
+}
+
+/// Frees the seats whose rider has despawned, was attached elsewhere or has disconnected, and those of vehicles
+/// that have ended. Call it before each [`bodies::update`].
+pub fn update(server: &mut Server) -> Result<()> {
+    for (entity, seat) in server.iter::<Seat>().collect::<Vec<_>>() {
+        let rider = sitter(server, entity, &seat);
+        if server.parent(entity).is_none() || seat.expires.is_some_and(|tick| tick < server.last_tick()) {
+            scrap(server, entity, &seat)?;
+        } else if let Some(rider) = rider {
+            match server.owner(rider) {
+                Some(owner) if server.hello(owner).is_none() => _ = leave(server, rider)?,
+                owner if owner != server.owner(entity) => occupy(server, entity, seat.index, rider)?,
+                _ => {}
+            }
+        } else if seat.expires.is_none() {
+            clear(server, entity)?;
+        }
+    }
+    let unseated = server.iter::<Riding>().filter(|&(rider, _)| seat_of(server, rider).is_none());
+    for (rider, riding) in unseated.collect::<Vec<_>>() {
+        server.remove::<Riding>(rider)?;
+        recount(server, riding.vehicle)?;
+    }
+    Ok(())
+}
+
+pub(super) fn refit(server: &mut Server, vehicle: Entity, plan: &SeatPlan) -> Result<()> {
+    for (entity, seat) in seats_of(server, vehicle) {
+        match seat.index < plan.mounts.len() {
+            true => mount(server, entity, vehicle, plan, seat.index)?,
+            false => scrap(server, entity, &seat)?,
+        }
+    }
+    recount(server, vehicle)
+}
+
+fn seats_of(server: &Server, vehicle: Entity) -> Vec<(Entity, Seat)> {
+    server.children(vehicle).filter_map(|child| Some((child, server.get(child)?))).collect()
+}
+
+/// The seat's rider, if it still sits there.
+fn sitter(server: &Server, entity: Entity, seat: &Seat) -> Option<Entity> {
+    seat.rider.filter(|&rider| server.parent(rider) == Some(entity))
+}
+
+fn seat_of(server: &Server, rider: Entity) -> Option<Entity> {
+    server.parent(rider).filter(|&parent| server.get::<Seat>(parent).is_some_and(|seat| seat.rider == Some(rider)))
+}
+
+/// Makes an empty seat, which no client is sent.
+fn build(server: &mut Server, vehicle: Entity, plan: &SeatPlan, index: usize) -> Result<Entity> {
+    let entity = server.spawn(Seat { index, rider: None, player: "".into(), expires: Some(server.last_tick()) })?;
+    server.hide(entity)?;
+    mount(server, entity, vehicle, plan, index).map(|()| entity)
+}
+
+fn mount(server: &mut Server, entity: Entity, vehicle: Entity, plan: &SeatPlan, index: usize) -> Result<()> {
+    let place = Attachment::new(vehicle, Lock::Weld, plan.mounts[index].offset).rotated(plan.mounts[index].rotation);
+    bodies::attach(server, entity, place.outliving())?;
+    let rule = match plan.range {
+        Some(range) => Relevancy::parent().and(Relevancy::within(range)),
+        None => Relevancy::parent(),
+    };
+    server.set_relevancy(entity, rule.or(Relevancy::owner()).linger(Duration::from_secs_f64(plan.linger)))
+}
+
+fn occupy(server: &mut Server, entity: Entity, index: usize, rider: Entity) -> Result<()> {
+    let owner = server.owner(rider).and_then(|owner| Some((owner, server.hello(owner)?.name().into())));
+    let (owner, player) = owner.unzip();
+    server.set(entity, Seat { index, rider: Some(rider), player: player.unwrap_or_default(), expires: None })?;
+    server.set_owner(entity, owner)?;
+    server.show(entity)
+}
+
+/// Empties a seat whose rider has gone. Hidden, it lingers on the clients that have it and reaches no others.
+fn clear(server: &mut Server, entity: Entity) -> Result<()> {
+    let vehicle = server.parent(entity);
+    let linger = vehicle.and_then(|vehicle| server.get::<SeatPlan>(vehicle)).map_or(0.0, |plan| plan.linger);
+    // The extra second lets clients see the seat go out of view, which is timed by the clock and not in ticks.
+    let expires = Some(server.last_tick() + ((linger + 1.0) * server.tick_rate()).ceil() as u64);
+    server.update(entity, |seat: &mut Seat| (seat.rider, seat.player, seat.expires) = (None, "".into(), expires))?;
+    server.set_owner(entity, None)?;
+    server.hide(entity)?;
+    vehicle.map_or(Ok(()), |vehicle| recount(server, vehicle))
+}
+
+fn scrap(server: &mut Server, entity: Entity, seat: &Seat) -> Result<()> {
+    match sitter(server, entity, seat) {
+        Some(rider) => _ = leave(server, rider)?,
+        None if seat.expires.is_none() => clear(server, entity)?,
+        None => {}
+    }
+    server.despawn(entity)
+}
+
+fn recount(server: &mut Server, vehicle: Entity) -> Result<()> {
+    let Some(plan) = server.get::<SeatPlan>(vehicle) else { return Ok(()) };
+    let mut taken = vec![false; plan.mounts.len()];
+    for (entity, seat) in seats_of(server, vehicle) {
+        if let Some(taken) = taken.get_mut(seat.index) {
+            *taken = sitter(server, entity, &seat).is_some();
+        }
+    }
+    server.insert(vehicle, Vehicle { passengers: taken.iter().filter(|&&taken| taken).count(), taken })
+}
