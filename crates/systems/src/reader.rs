@@ -25,6 +25,11 @@ pub(crate) fn has<T: Component>(server: &Server, entity: Entity) -> bool {
     server.components(entity).iter().any(|&id| server.schema()[id].name() == T::NAME)
 }
 
+/// The entities with a `T`, likewise.
+pub(crate) fn holders<T: Component>(server: &Server) -> impl Iterator<Item = Entity> {
+    server.schema().component(T::NAME).into_iter().flat_map(|component| server.entities_with(component.id()))
+}
+
 fn position_field(schema: &Schema, components: &[ComponentId]) -> Option<FieldId> {
     components.iter().flat_map(|&id| schema[id].field_ids()).find(|&field| schema[field].is_position())
 }

@@ -9,7 +9,7 @@ use worldcast::{Component, Entity, Error, OnDespawn, Result, Server};
 
 use super::body::Limits;
 use super::{Attachment, Body, Name, Transform, named, pose};
-use crate::reader::has;
+use crate::reader::{has, holders};
 
 /// An attached entity's world pose as of the last update. It takes the place of its [`Transform`] in views and
 /// queries, and is where the entity stays if its parent despawns.
@@ -137,25 +137,32 @@ fn carry(server: &mut Server, mut pending: Vec<(Entity, Option<Transform>)>, sec
     Ok(())
 }
 
-pub(super) fn update(server: &mut Server) -> Result<()> {
-    let (mut outcome, mut names) = (Ok(()), None);
-    let attached: Vec<_> = server.iter::<Attachment>().collect();
-    for (child, attachment) in &attached {
-        if attachment.parent.is_none() || attachment.parent != server.parent(*child) {
-            outcome = outcome.and(reconcile(server, *child, attachment.clone(), &mut names));
-        }
-    }
-    // An attachment that the game removed leaves the entity where it was.
-    let dropped = server.iter::<Carried>().map(|found| found.0).filter(|&entity| !has::<Attachment>(server, entity));
-    for child in dropped.collect::<Vec<_>>() {
-        outcome = outcome.and(release(server, child, last_pose(server, child).unwrap_or_default()));
-    }
-    let first_links = attached.iter().filter_map(|&(child, _)| {
+/// Brings every attached entity along with the root of its chain.
+pub(super) fn carry_all(server: &mut Server) -> Result<()> {
+    let first_links = holders::<Attachment>(server).filter_map(|child| {
         let parent = server.parent(child).filter(|&parent| !has::<Attachment>(server, parent))?;
         Some((child, last_pose(server, parent)))
     });
     let first_links = first_links.collect();
-    outcome.and(carry(server, first_links, 1.0 / server.tick_rate()))
+    carry(server, first_links, 1.0 / server.tick_rate())
+}
+
+/// Follows up on what has happened to attachments other than through this module.
+pub(super) fn reconcile_all(server: &mut Server) -> Result<()> {
+    let (mut outcome, mut names) = (Ok(()), None);
+    let Some(field) = server.schema().field(Attachment::NAME, "parent") else {
+        return Err(Error::Undeclared(Attachment::NAME.into()));
+    };
+    let is_linked = |child| server.parent(child).is_some_and(|linked| server.field(child, field) == Some(linked.into()));
+    let unlinked = holders::<Attachment>(server).filter(|&child| !is_linked(child));
+    for (child, wanted) in unlinked.filter_map(|child| Some((child, server.get(child)?))).collect::<Vec<_>>() {
+        outcome = outcome.and(reconcile(server, child, wanted, &mut names));
+    }
+    // An attachment that the game removed leaves the entity where it was.
+    for child in holders::<Carried>(server).filter(|&child| !has::<Attachment>(server, child)).collect::<Vec<_>>() {
+        outcome = outcome.and(release(server, child, last_pose(server, child).unwrap_or_default()));
+    }
+    outcome
 }
 
 /// The lowest entity with each name.

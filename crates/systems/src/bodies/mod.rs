@@ -25,5 +25,5 @@ pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
 /// An [`Attachment`] that was written directly and cannot work is undone. The first such fault is returned once
 /// everything else has been updated.
 pub fn update(server: &mut Server) -> Result<()> {
-    body::advance_all(server).and(carry::update(server))
+    carry::reconcile_all(server).and(body::advance_all(server)).and(carry::carry_all(server))
 }

@@ -8,7 +8,7 @@ use worldcast::{Entity, Result, Server, Up};
 use super::components::REACH;
 use super::shape::{self, Spot};
 use super::{Flaw, MAX_CORNERS, MAX_SPAN, Outline, OutlineBox, SafePoint, SafeZone, locate};
-use crate::reader::has;
+use crate::reader::{has, holders};
 
 /// The seconds between looks at the points.
 const REBUILD_INTERVAL: f64 = 0.25;
@@ -18,7 +18,7 @@ type Point = (Option<i32>, Spot);
 pub(super) fn rebuild(server: &mut Server) -> Result<()> {
     let due = server.last_tick().is_multiple_of((REBUILD_INTERVAL * server.tick_rate()).max(1.0) as u64);
     let is_new = |zone: Entity| !has::<Outline>(server, zone);
-    let zones: Vec<_> = server.iter::<SafeZone>().map(|found| found.0).filter(|&zone| due || is_new(zone)).collect();
+    let zones: Vec<_> = holders::<SafeZone>(server).filter(|&zone| due || is_new(zone)).collect();
     if zones.is_empty() {
         return Ok(());
     }

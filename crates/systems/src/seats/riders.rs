@@ -164,6 +164,8 @@ fn scrap(server: &mut Server, entity: Entity, seat: &Seat) -> Result<()> {
         None if seat.expires.is_none() => clear(server, entity)?,
         None => {}
     }
+    // Its last state must make sense without the vehicle.
+    bodies::detach(server, entity)?;
     server.despawn(entity)
 }
 

@@ -1,8 +1,11 @@
 //! Every test of the systems, as one binary.
 
 mod arena;
+mod bodies;
 mod dialog;
 mod endless;
 mod population;
+mod safe_zones;
 mod saves;
+mod seats;
 mod timer;

@@ -1,0 +1,5 @@
+//! Bodies and attachments, and the stage that the tests of seats and safe zones share with them.
+
+mod attachments;
+mod movement;
+pub mod stage;
