@@ -153,7 +153,8 @@ pub(super) fn reconcile_all(server: &mut Server) -> Result<()> {
     let Some(field) = server.schema().field(Attachment::NAME, "parent") else {
         return Err(Error::Undeclared(Attachment::NAME.into()));
     };
-    let is_linked = |child| server.parent(child).is_some_and(|linked| server.field(child, field) == Some(linked.into()));
+    let is_linked =
+        |child| server.parent(child).is_some_and(|linked| server.field(child, field) == Some(linked.into()));
     let unlinked = holders::<Attachment>(server).filter(|&child| !is_linked(child));
     for (child, wanted) in unlinked.filter_map(|child| Some((child, server.get(child)?))).collect::<Vec<_>>() {
         outcome = outcome.and(reconcile(server, child, wanted, &mut names));

@@ -104,11 +104,15 @@ impl Server {
         self.world.store.entities(|_| true)
     }
 
+    /// Every living entity with this component, in no particular order. It reads none of them.
+    pub fn entities_with(&self, component: ComponentId) -> impl Iterator<Item = Entity> {
+        self.world.store.entities(move |layout| layout.find(component).is_some())
+    }
+
     /// Every living entity with a `T`, in no particular order.
     pub fn iter<T: Component>(&self) -> impl Iterator<Item = (Entity, T)> {
         let id = self.schema().component(T::NAME).map(|component| component.id);
-        let entities = self.world.store.entities(move |layout| id.is_some_and(|id| layout.find(id).is_some()));
-        entities.filter_map(|entity| Some((entity, self.get(entity)?)))
+        id.into_iter().flat_map(|id| self.entities_with(id)).filter_map(|entity| Some((entity, self.get(entity)?)))
     }
 
     /// How many entities are alive.
