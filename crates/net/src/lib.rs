@@ -22,3 +22,7 @@ const _: () = assert!(worldcast::limits::MAX_PACKET_BYTES <= quic::MAX_PAYLOAD, 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/connections.md")]
+struct Connections;

@@ -30,6 +30,8 @@ mod ids;
 mod interest;
 pub mod limits;
 mod link;
+#[cfg(doctest)]
+mod manual;
 mod schema;
 mod server;
 pub mod sim;

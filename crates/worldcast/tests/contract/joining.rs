@@ -243,7 +243,7 @@ fn big_join_is_paced() {
     assert!(crowd[..100].iter().all(|&entity| game.get(a, entity) == Some(Score(300))));
 }
 
-/// The bound is the one in `docs/relevancy.md`: 16 times the overload, in ticks.
+/// The bound is the one in `docs/guarantees.md`: 16 times the overload, in ticks.
 #[test]
 fn nothing_starves() {
     const OVERLOAD: usize = 10;

@@ -10,6 +10,7 @@ mod fields;
 mod fixture;
 mod hierarchy;
 mod joining;
+mod manual;
 mod notifications;
 mod protocol;
 mod relevancy;
