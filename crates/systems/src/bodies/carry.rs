@@ -5,10 +5,10 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use worldcast::glam::{DQuat, DVec3};
-use worldcast::{Component, Entity, Error, OnDespawn, Result, Server};
+use worldcast::{Component, Entity, Error, FieldId, OnDespawn, Result, Schema, Server};
 
 use super::body::Limits;
-use super::{Attachment, Body, Name, Transform, named, pose};
+use super::{Attachment, Body, Lock, Name, Transform, named, pose};
 use crate::reader::{has, holders};
 
 /// An attached entity's world pose as of the last update. It takes the place of its [`Transform`] in views and
@@ -119,17 +119,37 @@ fn last_pose(server: &Server, entity: Entity) -> Option<Transform> {
     Some(Transform { position, rotation: rotation.normalize() })
 }
 
+/// The fields that matter to a weld. Most attachments are welds, and reading only these is several times as fast.
+struct WeldFields([Option<FieldId>; 3]);
+
+impl WeldFields {
+    fn of(schema: &Schema) -> Self {
+        Self(["lock", "offset", "rotation"].map(|field| schema.field(Attachment::NAME, field)))
+    }
+
+    fn read(&self, server: &Server, entity: Entity) -> Option<Attachment> {
+        let field = |at: usize| server.field(entity, self.0[at]?);
+        match field(0)?.get()? {
+            Lock::Weld => {
+                Some(Attachment { offset: field(1)?.get()?, rotation: field(2)?.get()?, ..Default::default() })
+            }
+            _ => server.get(entity),
+        }
+    }
+}
+
 /// Places each entity on the pose of its parent, and then all that is attached to it. Orbits go on by `seconds`.
 fn carry(server: &mut Server, mut pending: Vec<(Entity, Option<Transform>)>, seconds: f64) -> Result<()> {
+    let fields = WeldFields::of(server.schema());
     while let Some((entity, parent)) = pending.pop() {
-        let Some(mut attachment) = server.get::<Attachment>(entity) else { continue };
+        let Some(mut attachment) = fields.read(server, entity) else { continue };
         if parent.is_some() && attachment.lock.orbits() {
             attachment.angle = (attachment.angle + attachment.orbit.length() * seconds) % TAU;
             server.set(entity, attachment.clone())?;
         }
         let pose = parent.map(|parent| attachment.on(&parent));
-        match pose {
-            Some(Transform { position, rotation }) => server.insert(entity, Carried { position, rotation })?,
+        match pose.map(|Transform { position, rotation }| Carried { position, rotation }) {
+            Some(carried) => server.set(entity, carried).or_else(|_| server.insert(entity, carried))?,
             None => _ = server.remove::<Carried>(entity)?,
         }
         pending.extend(server.children(entity).map(|child| (child, pose)));
@@ -139,11 +159,15 @@ fn carry(server: &mut Server, mut pending: Vec<(Entity, Option<Transform>)>, sec
 
 /// Brings every attached entity along with the root of its chain.
 pub(super) fn carry_all(server: &mut Server) -> Result<()> {
-    let first_links = holders::<Attachment>(server).filter_map(|child| {
-        let parent = server.parent(child).filter(|&parent| !has::<Attachment>(server, parent))?;
-        Some((child, last_pose(server, parent)))
-    });
-    let first_links = first_links.collect();
+    let parents = holders::<Attachment>(server).filter_map(|child| server.parent(child));
+    let mut roots: Vec<_> = parents.filter(|&parent| !has::<Attachment>(server, parent)).collect();
+    roots.sort_unstable();
+    roots.dedup();
+    let mut first_links = Vec::new();
+    for root in roots {
+        let pose = last_pose(server, root);
+        first_links.extend(server.children(root).map(|child| (child, pose)));
+    }
     carry(server, first_links, 1.0 / server.tick_rate())
 }
 

@@ -10,6 +10,7 @@ use worldcast::{Entity, Error, Relevancy, Result, Server};
 
 use super::{Riding, Seat, SeatPlan, Vehicle};
 use crate::bodies::{self, Attachment, Lock};
+use crate::reader::{has, holders};
 
 /// Why a rider did not get a seat. It stays where it was.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -90,8 +91,10 @@ pub fn update(server: &mut Server) -> Result<()> {
             clear(server, entity)?;
         }
     }
-    let unseated = server.iter::<Riding>().filter(|&(rider, _)| seat_of(server, rider).is_none());
-    for (rider, riding) in unseated.collect::<Vec<_>>() {
+    let is_seated = |rider| server.parent(rider).is_some_and(|parent| has::<Seat>(server, parent));
+    let unseated = holders::<Riding>(server).filter(|&rider| !is_seated(rider));
+    for (rider, riding) in unseated.filter_map(|rider| Some((rider, server.get::<Riding>(rider)?))).collect::<Vec<_>>()
+    {
         server.remove::<Riding>(rider)?;
         recount(server, riding.vehicle)?;
     }
