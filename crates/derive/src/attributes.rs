@@ -159,3 +159,16 @@ pub fn call_setting(meta: &ParseNestedMeta) -> Result<Tokens> {
         )),
     }
 }
+
+pub fn input_setting(meta: &ParseNestedMeta) -> Result<Tokens> {
+    if word(meta) != "missing" {
+        return Err(meta.error("expected `missing` or `name`"));
+    }
+    let policy: syn::Ident = meta.value()?.parse()?;
+    match policy.to_string().as_str() {
+        "skip" => Ok(quote!(.missing(::worldcast::Missing::Skip))),
+        "repeat" => Ok(quote!(.missing(::worldcast::Missing::Repeat))),
+        "zero" => Ok(quote!(.missing(::worldcast::Missing::Zero))),
+        _ => Err(Error::new_spanned(policy, "expected `skip`, `repeat` or `zero`")),
+    }
+}

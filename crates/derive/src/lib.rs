@@ -59,12 +59,24 @@ pub fn derive_call(input: TokenStream) -> TokenStream {
     call(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
+/// Makes a struct an input: what a player does in one tick. Its fields take `#[field(…)]`, and it takes `#[input(…)]`:
+///
+/// | setting | meaning |
+/// |---|---|
+/// | `missing = skip`, `missing = repeat`, `missing = zero` | what stands in while one is late; the default is `skip` |
+/// | `name = "…"` | its name in the schema |
+#[proc_macro_derive(Input, attributes(input, field))]
+pub fn derive_input(input: TokenStream) -> TokenStream {
+    player_input(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
 fn component(input: &DeriveInput) -> Result<Tokens> {
     let (name, _) = type_name(input, "component", |meta| Err(meta.error("expected `name = \"…\"`")))?;
     let (ident, members) = (&input.ident, members(input)?);
     let fields = members.iter().map(|member| &member.field);
     let writes =
         members.iter().enumerate().map(|(index, Member { key, .. })| quote!(writer.field(#index, &self.#key)?;));
+    let record = record(&members);
     let reads = (0u8..=u8::MAX)
         .zip(&members)
         .map(|(index, Member { key, name, .. })| quote!(#key: reader.field(#index, #name)?));
@@ -81,6 +93,10 @@ fn component(input: &DeriveInput) -> Result<Tokens> {
             fn write(&self, writer: &mut ::worldcast::FieldWriter<'_>) -> ::worldcast::Result<()> {
                 #(#writes)*
                 ::std::result::Result::Ok(())
+            }
+
+            fn members(&self) -> ::worldcast::Value {
+                #record
             }
 
             fn read(reader: &::worldcast::FieldReader<'_>) -> ::std::option::Option<Self> {
@@ -110,17 +126,22 @@ fn data(input: &DeriveInput, ty: Tokens, to_value: Tokens, from_value: Tokens) -
     }
 }
 
-fn struct_data(input: &DeriveInput, members: &[Member]) -> Tokens {
-    let fields = members.iter().map(|member| &member.field);
+/// An expression for the value of `self`.
+fn record(members: &[Member]) -> Tokens {
     let values =
         members.iter().map(|Member { key, name, .. }| quote!((#name, ::worldcast::Data::to_value(&self.#key))));
+    quote!(::worldcast::Value::record([#(#values),*]))
+}
+
+fn struct_data(input: &DeriveInput, members: &[Member]) -> Tokens {
+    let fields = members.iter().map(|member| &member.field);
     let reads = members
         .iter()
         .map(|Member { key, name, .. }| quote!(#key: value.member(#name).unwrap_or(&::worldcast::Value::None).get()?));
     data(
         input,
         quote!(::worldcast::Type::Struct(::std::vec![#(#fields),*])),
-        quote!(::worldcast::Value::record([#(#values),*])),
+        record(members),
         quote!(match value {
             ::worldcast::Value::None | ::worldcast::Value::Struct(_) => Some(Self { #(#reads),* }),
             _ => None,
@@ -148,18 +169,32 @@ fn enum_data(input: &DeriveInput, variants: &DataEnum) -> Result<Tokens> {
 }
 
 fn call(input: &DeriveInput) -> Result<Tokens> {
-    let (name, settings) = type_name(input, "call", attributes::call_setting)?;
+    let named = type_name(input, "call", attributes::call_setting)?;
+    declared(input, named, [quote!(Call), quote!(call_type), quote!(CallType)])
+}
+
+fn player_input(input: &DeriveInput) -> Result<Tokens> {
+    let named = type_name(input, "input", attributes::input_setting)?;
+    declared(input, named, [quote!(Input), quote!(input_type), quote!(InputType)])
+}
+
+/// Implements `Data`, and a trait whose one method gives the struct's declaration.
+fn declared(
+    input: &DeriveInput,
+    (name, settings): (String, Vec<Tokens>),
+    [implemented, method, declaration]: [Tokens; 3],
+) -> Result<Tokens> {
     let (ident, members) = (&input.ident, members(input)?);
     let data = struct_data(input, &members);
     let fields = members.iter().map(|member| &member.field);
     Ok(quote! {
         #data
 
-        impl ::worldcast::Call for #ident {
+        impl ::worldcast::#implemented for #ident {
             const NAME: &'static str = #name;
 
-            fn call_type() -> ::worldcast::CallType {
-                ::worldcast::CallType::new(#name, [#(#fields),*]) #(#settings)*
+            fn #method() -> ::worldcast::#declaration {
+                ::worldcast::#declaration::new(#name, [#(#fields),*]) #(#settings)*
             }
         }
     })

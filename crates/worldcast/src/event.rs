@@ -40,6 +40,11 @@ pub enum Event {
     Call(Box<Incoming>),
     /// What became of a call that this client made.
     Outcome(CallId, Outcome),
+    /// The [predicted spawn](crate::Client::predict_spawn) with the first handle is the entity with the second, whose
+    /// [`Enter`](Self::Enter) follows.
+    Matched(Entity, Entity),
+    /// The server did not make this predicted spawn, which is gone.
+    Withdrawn(Entity),
 }
 
 /// Why an entity left a client.

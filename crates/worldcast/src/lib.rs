@@ -32,25 +32,35 @@ pub mod limits;
 mod link;
 #[cfg(doctest)]
 mod manual;
+mod motion;
+mod recording;
 mod schema;
 mod server;
 pub mod sim;
 mod store;
 mod wire;
 
+// The derives name this crate as its users do.
+extern crate self as worldcast;
+
 pub use glam;
-pub use worldcast_derive::{Call, Component, Data};
+pub use worldcast_derive::{Call, Component, Data, Input};
 
 pub use crate::call::{CallId, Failure, Incoming, Outcome, Outgoing, To};
-pub use crate::client::{Client, ClientConfig, ClientStats, Status};
+pub use crate::client::{Client, ClientConfig, ClientStats, Interpolation, MotionStats, Shown, Status, Step};
 pub use crate::error::{Error, Result};
 pub use crate::event::{Cause, Change, Disconnect, Edit, Event, LeaveReason, Transmit};
 pub use crate::ids::{ClientId, Connection, Entity, Tick};
 pub use crate::interest::{Relevancy, Up, Viewpoint};
+pub use crate::motion::{Applied, Moment, Predicted, Teleports};
+pub use crate::recording::{Ending, Playback, RecordingError};
 pub use crate::schema::{
     Attach, Audience, Bundle, Bytes, Call, CallType, Caller, Component, ComponentId, ComponentType, Data, Field,
-    FieldId, FieldReader, FieldWriter, OnDespawn, Scale, Schema, SchemaBuilder, Strength, Type, Value,
+    FieldId, FieldReader, FieldWriter, Input, InputType, Missing, OnDespawn, Scale, Schema, SchemaBuilder, Strength,
+    Type, Value,
 };
-pub use crate::server::{Explanation, Presence, Server, ServerConfig, ServerEvent, Stats, Traveller};
+pub use crate::server::{
+    Explanation, InputStats, Presence, Rewind, Server, ServerConfig, ServerEvent, Stats, Traveller,
+};
 pub use crate::wire::PROTOCOL_VERSION;
 pub use crate::wire::handshake::Hello;

@@ -1,7 +1,7 @@
 //! Every fixed size, nesting and rate that Worldcast enforces. Adjustable ones are in
 //! [`ServerConfig`](crate::ServerConfig).
 
-/// Component types in a schema, and call types likewise.
+/// Component types in a schema, and call types and input types likewise.
 pub const MAX_TYPES: usize = 1024;
 /// Fields in a component, a call or a struct.
 pub const MAX_FIELDS: usize = 64;
@@ -51,6 +51,15 @@ pub const MAX_EVENTS: usize = 1 << 18;
 pub const MAX_UNPOLLED_PACKETS: usize = 2048;
 /// Torn-off copies that a client keeps. The oldest goes first.
 pub const MAX_TORN_OFF: usize = 4096;
+
+/// Bytes of one input on the wire.
+pub const MAX_INPUT_BYTES: usize = 64;
+/// Inputs of one client that have been given but not applied. Within this, it is a second's worth and at least 8.
+pub const MAX_WAITING_INPUTS: usize = 512;
+/// Entities that one client predicts at once, predicted spawns included.
+pub const MAX_PREDICTED: usize = 256;
+/// How far back a server can rewind.
+pub const MAX_REWIND: std::time::Duration = std::time::Duration::from_secs(5);
 
 /// Bytes in a datagram, either way.
 pub const MAX_PACKET_BYTES: usize = 1150;

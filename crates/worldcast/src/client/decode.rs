@@ -70,6 +70,7 @@ impl Client {
                     crate::link::Inbox::skip(reader)?;
                 }
                 (Tag::Acks, Some(_)) => self.uplink.acknowledge(&Acked::read(reader, self.uplink.next)?, self.now),
+                (Tag::Inputs, Some(_)) => self.read_report(reader, batch.tick)?,
                 (Tag::End, _) => break reader.finish()?,
                 _ => return Err(Malformed("it has an item that is out of place").into()),
             }

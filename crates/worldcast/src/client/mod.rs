@@ -4,9 +4,11 @@ mod apply;
 mod calls;
 mod copies;
 mod decode;
+mod motion;
 mod pages;
 mod read;
 mod receive;
+mod record;
 mod send;
 mod travel;
 mod update;
@@ -18,6 +20,8 @@ use std::time::Duration;
 use self::apply::Batch;
 use self::calls::Calls;
 use self::copies::Copies;
+use self::motion::Motion;
+pub use self::motion::{Interpolation, MotionStats, Shown, Step};
 use self::pages::Pages;
 use self::receive::Incoming;
 use self::send::Uplink;
@@ -137,6 +141,9 @@ pub struct Client {
     uplink: Uplink,
     calls: Calls,
     stats: ClientStats,
+    /// Each is absent until the game uses it.
+    motion: Option<Box<Motion>>,
+    recording: Option<Box<crate::recording::Writer>>,
 }
 
 impl Client {
@@ -180,6 +187,8 @@ impl Client {
             uplink: Uplink::default(),
             calls: Calls::default(),
             stats: ClientStats::default(),
+            motion: None,
+            recording: None,
         })
     }
 
@@ -194,11 +203,16 @@ impl Client {
             self.copies.forget_departed();
         }
         while self.events.is_empty() {
-            if !(self.apply_next_stage() || self.decode_next_packet() || self.check_connection()) {
+            if !(self.apply_next_stage()
+                || self.decode_next_packet()
+                || self.check_prediction()
+                || self.check_connection())
+            {
                 self.drained = true;
                 break;
             }
         }
+        self.observe_events();
         self.events.pop_front()
     }
 

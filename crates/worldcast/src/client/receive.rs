@@ -95,6 +95,7 @@ impl Client {
             self.status = Status::Connected;
             self.events.push_back(Event::Resumed);
         }
+        self.recording.iter_mut().for_each(|recording| recording.packet(self.now, &bytes));
         match self.read_packet(&bytes) {
             Ok(()) => {}
             Err(Refusal::Malformed(fault)) => self.end(Disconnect::malformed(fault)),
@@ -133,6 +134,7 @@ impl Client {
                 let mut batch = self.spare_batch.take().unwrap_or_default();
                 batch.begin(tick);
                 self.decode_items(reader, &mut batch, Some(table))?;
+                self.time_packet(sequence, tick);
                 self.stats.ticks += u64::from(tick > self.last_tick());
                 self.incoming.newest = Some((sequence.max(newest.map_or(0, |newest| newest.0)), tick));
                 self.incoming.received.insert(sequence, Received::CLIENT_REPEATS);

@@ -37,7 +37,7 @@ pub(super) struct Uplink {
     /// Items that are sent once, each with its length in bits and whether it follows an unfinished message.
     once: VecDeque<(Vec<u8>, usize, bool)>,
     flights: VecDeque<Flight>,
-    round_trip: RoundTrip,
+    pub round_trip: RoundTrip,
     last_sent: Micros,
     /// When to say hello, or to ask to resume, next. Absent once the server has answered.
     introduce: Option<Micros>,
@@ -99,10 +99,15 @@ impl Uplink {
         self.introduce = None;
     }
 
+    /// The most bits that an item can have.
+    pub fn room(&self) -> usize {
+        8 * self.packet_bytes - Header::BITS - Tag::BITS
+    }
+
     /// Queues an item to be sent once, unless it would not fit a packet.
     pub fn send_once(&mut self, item: BitWriter, follows: bool) -> bool {
         let len = item.len();
-        let fits = Header::BITS + len + Tag::BITS <= 8 * self.packet_bytes;
+        let fits = len <= self.room();
         if fits {
             self.once.drain(..self.once.len().saturating_sub(MAX_QUEUED_CALLS));
             self.once.push_back((item.finish(), len, follows));
@@ -188,6 +193,9 @@ impl Client {
         self.set_time(now);
         if self.is_over() {
             return self.uplink.close.take().map(Transmit::Close);
+        }
+        if self.uplink.introduce.is_none() {
+            self.send_motion();
         }
         let uplink = &mut self.uplink;
         uplink.packet.clear();

@@ -22,6 +22,7 @@ impl Client {
 
     /// Has every entity leave, since the first fragment of another zone's welcome has come.
     pub(super) fn leave_zone(&mut self) {
+        self.restart_motion();
         let mut batch = Batch::default();
         batch.leaves.extend(self.copies.all.iter().map(|copy| (copy.entity.index, LeaveReason::Moved)));
         batch.leaves.sort_unstable_by_key(|leave| leave.0);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use super::{Audience, CallType, Caller, Fault, Field, OnDespawn, Schema, Strength, Type};
+use super::{Audience, CallType, Caller, Fault, Field, InputType, OnDespawn, Schema, Strength, Type};
 use crate::limits::*;
 use crate::{Error, Result};
 
@@ -132,6 +132,13 @@ pub(super) fn call(call: &mut CallType) -> Result<(), Fault> {
     })
 }
 
+pub(super) fn input(input: &mut InputType) -> Result<(), Fault> {
+    settle(&mut input.ty, Strength::Weak, 0)?;
+    ensure(!input.ty.any(&|ty| matches!(ty, Type::Ref(Strength::Required(_)))), || {
+        "an input cannot hold a required reference".into()
+    })
+}
+
 /// Whether every value of the server's type `theirs` means the same in `ours`. For what a client sends,
 /// `sent`, the server checks each value instead, so only the kinds must agree.
 fn same_kind(ours: &Type, theirs: &Type, sent: bool) -> Result<(), Fault> {
@@ -169,6 +176,11 @@ impl Schema {
         for ours in self.components() {
             if let Some(theirs) = server.component(ours.name()) {
                 same_fields(ours.fields(), theirs.fields(), false).map_err(|fault| fault.declaring(ours.name()))?;
+            }
+        }
+        for ours in self.inputs() {
+            if let Ok((_, theirs)) = server.input_named(ours.name()) {
+                same_kind(&ours.ty, &theirs.ty, true).map_err(|fault| fault.declaring(ours.name()))?;
             }
         }
         for ours in self.calls() {

@@ -4,6 +4,7 @@ mod calls;
 mod check;
 pub(crate) mod diff;
 mod draft;
+mod inputs;
 pub(crate) mod lanes;
 mod layout;
 pub(crate) mod packed;
@@ -20,6 +21,7 @@ use rustc_hash::FxHashMap;
 pub use self::calls::{Attach, CallType, Caller};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Bundle, FieldWriter};
+pub use self::inputs::{Input, InputType, Missing};
 pub(crate) use self::layout::{FieldSlot, Layout, LayoutId, Layouts, Offsets, PagedLane};
 pub(crate) use self::packed::Packed;
 pub use self::typed::{Bytes, Call, Component, Data, FieldReader};
@@ -126,6 +128,7 @@ impl ComponentType {
 struct Compiled {
     components: Vec<ComponentType>,
     calls: Vec<CallType>,
+    inputs: Vec<InputType>,
     component_names: FxHashMap<Arc<str>, ComponentId>,
     call_names: FxHashMap<Arc<str>, u16>,
     rust_types: FxHashMap<TypeId, ComponentId>,
@@ -151,7 +154,8 @@ impl Schema {
     /// Starts a schema.
     pub fn builder() -> SchemaBuilder {
         let parent = [Field::new("entity", Type::REF).required(OnDespawn::Detach), Field::of::<u32>("order")];
-        SchemaBuilder { components: Vec::new(), calls: Vec::new(), fault: None }.dynamic_component("Parent", parent)
+        SchemaBuilder { components: Vec::new(), calls: Vec::new(), inputs: Vec::new(), fault: None }
+            .dynamic_component("Parent", parent)
     }
 
     /// Every component type.
@@ -222,6 +226,7 @@ impl Index<FieldId> for Schema {
 pub struct SchemaBuilder {
     components: Vec<(Arc<str>, Vec<Field>, Option<TypeId>)>,
     calls: Vec<CallType>,
+    inputs: Vec<InputType>,
     fault: Option<Error>,
 }
 
@@ -276,6 +281,7 @@ impl SchemaBuilder {
         self.fault.map_or(Ok(()), Err)?;
         check::names("components (`Parent` is built in)", MAX_TYPES, self.components.iter().map(|entry| &*entry.0))
             .and(check::names("calls", MAX_TYPES, self.calls.iter().map(CallType::name)))
+            .and(check::names("inputs", MAX_TYPES, self.inputs.iter().map(InputType::name)))
             .map_err(|fault| fault.declaring("schema"))?;
         let mut schema = Compiled::default();
         for (name, mut fields, rust_type) in self.components {
@@ -287,6 +293,10 @@ impl SchemaBuilder {
             check::call(&mut call).map_err(|fault| fault.declaring(&call.name))?;
             schema.call_names.insert(call.name.clone(), schema.calls.len() as u16);
             schema.calls.push(call);
+        }
+        for mut input in self.inputs {
+            check::input(&mut input).map_err(|fault| fault.declaring(&input.name))?;
+            schema.inputs.push(input);
         }
         Ok(Schema(Arc::new(schema)))
     }

@@ -40,6 +40,9 @@ pub trait Component: Sized + 'static {
     #[doc(hidden)]
     fn write(&self, writer: &mut FieldWriter<'_>) -> Result<()>;
 
+    /// Its values, as a [`Value::Struct`].
+    fn members(&self) -> Value;
+
     #[doc(hidden)]
     fn read(reader: &FieldReader<'_>) -> Option<Self>;
 }

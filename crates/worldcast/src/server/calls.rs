@@ -157,6 +157,7 @@ impl Server {
                     let call = ClientCall::read(reader, self.schema())?;
                     reader.finish().map(|()| self.receive_call(client, call))?;
                 }
+                message::INTERPOLATES => reader.finish().map(|()| self.motion_of(client).interpolates = true)?,
                 message::REPLY => self.read_reply(client, reader)?,
                 _ => return Err(Malformed("a message's kind is unknown")),
             }
@@ -215,7 +216,7 @@ impl Server {
 
 impl Session {
     /// Whether the entity is alive and the client has been sent it, so that the client may name it.
-    fn holds(&self, world: &World, entity: Entity) -> bool {
+    pub(super) fn holds(&self, world: &World, entity: Entity) -> bool {
         world.store.is_alive(entity) && self.may_know(world, entity) && self.replicas[&entity.index].told()
     }
 

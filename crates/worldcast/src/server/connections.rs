@@ -74,7 +74,7 @@ impl Server {
 
     /// Every client, interrupted ones included.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
-        self.sessions.iter().map(|session| session.id)
+        self.sessions.iter().filter(|session| !session.sees_all).map(|session| session.id)
     }
 
     /// The client whose session a hello belongs to, if it is here.
@@ -272,6 +272,7 @@ impl Server {
         loop {
             match Tag::read(reader)? {
                 Tag::Acks => acked = Acked::read(reader, sent)?,
+                Tag::Inputs => self.read_inputs(client, reader)?,
                 Tag::Resync => resync = true,
                 Tag::Calls => self.read_unreliable_call(client, reader)?,
                 Tag::Fragment => {

@@ -6,6 +6,7 @@ mod config;
 mod connections;
 mod entities;
 mod explain;
+mod motion;
 mod relevancy;
 mod session;
 mod stats;
@@ -22,6 +23,8 @@ use rustc_hash::FxHashMap;
 pub use self::config::ServerConfig;
 use self::connections::Endpoint;
 pub use self::explain::{Explanation, Presence};
+pub use self::motion::{InputStats, Rewind};
+use self::motion::{Past, Recorder};
 use self::session::{Made, Session, Turn, Worker};
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
@@ -75,6 +78,9 @@ pub struct Server {
     calls: Vec<(To, Arc<Made>)>,
     next_call: u64,
     events: VecDeque<ServerEvent>,
+    /// Absent unless the game rewinds.
+    past: Option<Box<Past>>,
+    recorder: Option<Box<Recorder>>,
 }
 
 impl Server {
@@ -100,6 +106,8 @@ impl Server {
             tuner,
             calls,
             events,
+            past: None,
+            recorder: None,
         })
     }
 
@@ -136,6 +144,8 @@ impl Server {
         self.workers.iter_mut().for_each(Worker::reset);
         self.world.release_unheld();
         self.world.commit(&mut self.sessions);
+        self.note_history();
+        self.show_recorder_spawns();
         self.follow_viewpoints();
         if self.calls.is_empty() {
             self.each_session(|mut turn| {
@@ -158,6 +168,7 @@ impl Server {
                 fault.into_iter().for_each(|reason| self.end_session(client, *reason));
             }
         }
+        self.feed_recorder();
         self.last_tick()
     }
 
@@ -174,7 +185,9 @@ impl Server {
 
     /// The next event. Poll until there is none before each tick.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.events.pop_front()
+        let is_hidden =
+            |event: &ServerEvent| self.recorder.as_ref().is_some_and(|recorder| recorder.is_subject_of(event));
+        std::iter::from_fn(|| self.events.pop_front()).find(|event| !is_hidden(event))
     }
 
     /// Time never goes back.

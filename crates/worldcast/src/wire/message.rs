@@ -19,6 +19,8 @@ pub(crate) const VERDICT: u64 = 3;
 pub(crate) const REPLY: u64 = 4;
 /// From a client: a reliable call.
 pub(crate) const CALL: u64 = 5;
+/// From a client: it interpolates.
+pub(crate) const INTERPOLATES: u64 = 6;
 
 /// The verdicts after 0, which is *delivered*.
 const REFUSALS: [Failure; 4] = [Failure::NotHeld, Failure::NotOwner, Failure::RateLimited, Failure::QueueFull];

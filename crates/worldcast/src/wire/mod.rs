@@ -2,6 +2,7 @@
 
 pub(crate) mod code;
 pub(crate) mod handshake;
+pub(crate) mod inputs;
 pub(crate) mod message;
 pub(crate) mod page;
 mod schema;

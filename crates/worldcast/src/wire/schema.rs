@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use crate::bits::{BitReader, BitWriter, Malformed, Parsed, unzigzag, zigzag};
 use crate::limits::*;
-use crate::{Attach, Audience, CallType, Caller, Field, OnDespawn, Scale, Schema, Strength, Type};
+use crate::{Attach, Audience, CallType, Caller, Field, InputType, Missing, OnDespawn, Scale, Schema, Strength, Type};
 
 const STRENGTHS: [Strength; 3] =
     [Strength::Weak, Strength::Required(OnDespawn::Despawn), Strength::Required(OnDespawn::Detach)];
 const CALLERS: [Caller; 3] = [Caller::Server, Caller::Client, Caller::AnyClient];
+const MISSING: [Missing; 3] = [Missing::Skip, Missing::Repeat, Missing::Zero];
 
 fn write_choice<T: PartialEq>(writer: &mut BitWriter, choices: &[T], choice: &T) {
     writer.count(choices.iter().take_while(|other| *other != choice).count());
@@ -147,6 +148,12 @@ pub(super) fn write(writer: &mut BitWriter, schema: &Schema) {
         writer.word(call.rate.to_bits());
         writer.count(call.timeout.as_millis() as usize);
     }
+    writer.count(schema.inputs().len());
+    for input in schema.inputs() {
+        writer.blob(input.name.as_bytes());
+        write_fields(writer, input.fields());
+        write_choice(writer, &MISSING, &input.missing);
+    }
 }
 
 pub(super) fn read(reader: &mut BitReader) -> Parsed<Schema> {
@@ -162,6 +169,10 @@ pub(super) fn read(reader: &mut BitReader) -> Parsed<Schema> {
         let call = CallType { reliable: flags & 1 != 0, ordered: flags & 2 != 0, reply, ..call };
         builder = builder
             .dynamic_call(call.rate(f64::from_bits(reader.word())).timeout(Duration::from_millis(reader.number(0))));
+    }
+    for _ in 0..reader.count(MAX_TYPES)? {
+        let input = InputType::new(&reader.text(MAX_NAME_BYTES)?, read_fields(reader, 0)?);
+        builder = builder.dynamic_input(input.missing(read_choice(reader, &MISSING)?));
     }
     reader.check()?;
     builder.build().map_err(|_| Malformed("the schema is not sound"))

@@ -84,7 +84,7 @@ impl Feeds {
     }
 
     #[inline]
-    fn page<'a>(&'a self, world: &'a World, number: u16) -> &'a Page {
+    pub fn page<'a>(&'a self, world: &'a World, number: u16) -> &'a Page {
         &(if number & 1 == 0 { &world.shared } else { &self.pages })[usize::from(number / 2)]
     }
 

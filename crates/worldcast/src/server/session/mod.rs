@@ -7,6 +7,7 @@
 mod blobs;
 mod feeds;
 mod flights;
+mod motion;
 mod pack;
 mod packet;
 mod pins;
@@ -27,6 +28,7 @@ use smallvec::SmallVec;
 pub(super) use self::blobs::Note;
 use self::feeds::Feeds;
 use self::flights::Flights;
+pub(super) use self::motion::Motion;
 use self::pack::Shares;
 use self::pins::Pinned;
 pub(super) use self::queues::Made;
@@ -120,6 +122,9 @@ pub(super) struct Session {
     tokens: usize,
     shares: Shares,
     pub meter: Option<Box<Meter>>,
+    pub motion: Option<Box<Motion>>,
+    /// Whether the client is sent every entity, whatever the rules say.
+    pub sees_all: bool,
 }
 
 impl Session {
@@ -182,6 +187,8 @@ impl Session {
             tokens: 0,
             shares: Shares::default(),
             meter: None,
+            motion: None,
+            sees_all: false,
         }
     }
 

@@ -64,6 +64,7 @@ impl Shares {
 impl Turn<'_> {
     /// Runs this session's share of a tick, once its view is up to date and it has been given its calls.
     pub fn send(&mut self) {
+        self.spend_input();
         self.admit_calls();
         self.expire_calls();
         self.expire_flights();
@@ -79,7 +80,7 @@ impl Turn<'_> {
             }
             self.send_acks();
             let pause = if stalled && self.session.expires.is_none() { PROBE } else { KEEP_ALIVE };
-            let idle = self.session.flights.is_idle(now, pause);
+            let idle = self.trails() || self.session.flights.is_idle(now, pause);
             if idle && self.worker.packet.is_none() {
                 self.open(false);
             }

@@ -145,10 +145,11 @@ impl Turn<'_> {
         Placed::Done
     }
 
-    /// Tells the client which of its packets arrived, if it is waiting to hear.
+    /// Tells the client which of its packets and inputs arrived, if it is waiting to hear.
     #[inline]
     pub(super) fn send_acks(&mut self) {
         const ROOM: usize = Tag::BITS + 2 * crate::link::Received::BITS;
+        self.send_report();
         if self.session.received.owed {
             let before = self.session.received.clone();
             let write = |turn: &mut Self| {

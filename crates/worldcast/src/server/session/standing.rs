@@ -21,6 +21,9 @@ impl Session {
     /// The audiences of the entity that the client is in.
     #[inline]
     pub fn access(&self, world: &World, index: u32) -> Access {
+        if self.sees_all {
+            return (1 << (FIRST_GROUP as usize + world.store.schema.audiences().len())) - 1;
+        }
         let policy = world.policy(index);
         let mut access = EVERYONE | if policy.owner == Some(self.id) { OWNER } else { OTHERS };
         if !self.groups.is_empty() {
@@ -36,13 +39,14 @@ impl Session {
     /// Evaluates the entity's rule. `spatial` decides the parts that depend on where things are.
     #[inline]
     fn rule_holds(&self, world: &World, index: u32, spatial: impl Fn(&Rule) -> bool) -> bool {
-        world.relevancy(index).rule.holds(&|leaf| match world.resolve(index, leaf) {
-            Rule::Always => true,
-            Rule::Owner => world.policy(index).owner == Some(self.id),
-            Rule::Group(name) => self.groups.contains(name),
-            Rule::Clients(clients) => clients.binary_search(&self.id).is_ok(),
-            leaf => spatial(leaf),
-        })
+        self.sees_all
+            || world.relevancy(index).rule.holds(&|leaf| match world.resolve(index, leaf) {
+                Rule::Always => true,
+                Rule::Owner => world.policy(index).owner == Some(self.id),
+                Rule::Group(name) => self.groups.contains(name),
+                Rule::Clients(clients) => clients.binary_search(&self.id).is_ok(),
+                leaf => spatial(leaf),
+            })
     }
 
     #[inline]
@@ -67,6 +71,9 @@ impl Session {
     /// The entity's standing, whatever it requires.
     #[inline]
     pub fn own_standing(&self, world: &World, index: u32) -> Standing {
+        if self.sees_all {
+            return Standing::Allowed;
+        }
         let (policy, exit) = (world.policy(index), world.relevancy(index).exit);
         let has_copy = || self.replicas.get(&index).is_some_and(|replica| replica.told() && !replica.is_revoked());
         if policy.gate == Gate::Revoked || policy.ties.as_ref().is_some_and(|ties| ties.barred.contains(&self.id)) {

@@ -1,0 +1,181 @@
+//! The inputs that a client gives: when they are due, and sending them until they have arrived.
+
+use std::collections::VecDeque;
+
+use super::recent::Recent;
+use crate::bits::BitWriter;
+use crate::client::Client;
+use crate::error::require;
+use crate::ids::Micros;
+use crate::limits::MAX_INPUT_BYTES;
+use crate::wire::inputs::{Entry, Report, Run, window};
+use crate::{Applied, Entity, Error, Input, Moment, Result, Schema, Tick, Value};
+
+/// The reports that are kept, for state that is applied after later ones have come.
+const REPORTS: usize = 64;
+/// A game that falls further behind than this gives those ticks up.
+const CATCH_UP: f64 = 250_000.0;
+/// The most that inputs are sent early by, for the sake of a few slow packets.
+const MAX_CUSHION: f64 = 250_000.0;
+/// An input aims to arrive this long before its tick, plus an eighth of a tick.
+const MARGIN: f64 = 2_000.0;
+/// Each input makes up this share of the distance from its ideal time, but at most runs a tenth fast or at half speed.
+const GAIN: f64 = 0.15;
+const STRETCH: (f64, f64) = (-0.1, 1.0);
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    /// The latest inputs, each with when it was given. The last has the input tick `given`.
+    log: VecDeque<(Entry, Micros)>,
+    pub given: u64,
+    received: u64,
+    /// The last input that the server had applied at each of some ticks, the oldest first.
+    applied: VecDeque<(Tick, u64)>,
+    /// The last report, and its tick.
+    pub report: (Tick, Report),
+    /// When inputs were last sent. Absent while one has never been.
+    sent: Option<Micros>,
+    /// When the last input was due, and when the next is.
+    due: Option<(f64, f64)>,
+    /// The server's time at each input's arrival, less the client's when it was given. The server's counts from `origin`.
+    transits: Recent,
+    origin: Option<Tick>,
+    pub round_trip: Option<Micros>,
+}
+
+impl Inputs {
+    /// The last input that the server is known to have applied.
+    pub fn confirmed(&self) -> u64 {
+        self.report.1.applied
+    }
+
+    /// The input before the oldest that is kept.
+    pub fn forgotten(&self) -> u64 {
+        self.given - self.log.len() as u64
+    }
+
+    /// The last input that the state of `tick` includes, if that is known.
+    pub fn applied_at(&self, tick: Tick) -> Option<u64> {
+        let exact = self.applied.iter().rev().find(|entry| entry.0 == tick).map(|entry| entry.1);
+        exact.or((tick > self.report.0 && self.confirmed() == self.given).then_some(self.given))
+    }
+
+    /// The input with this input tick, which must be kept.
+    pub fn get(&self, tick: u64, schema: &Schema) -> Applied {
+        let entry = &self.log[(tick - self.forgotten() - 1) as usize].0;
+        let declared = &schema.inputs()[usize::from(entry.kind)];
+        Applied { name: declared.name.clone(), value: entry.value.unpack(&declared.ty), tick: Some(tick) }
+    }
+
+    /// How far `now` is from the last input's time to the next one's.
+    pub fn phase(&self, now: Micros) -> f64 {
+        self.due.map_or(1.0, |(last, next)| ((now as f64 - last) / (next - last)).clamp(0.0, 1.0))
+    }
+
+    fn has_room(&self, rate: f64) -> bool {
+        self.given - self.confirmed() < window(rate) as u64
+    }
+
+    fn push(&mut self, entry: Entry, now: Micros, rate: f64) {
+        self.log.push_back((entry, now));
+        (self.given, self.sent) = (self.given + 1, None);
+        let (interval, now) = (1e6 / rate, now as f64);
+        // The first two go together, so that the server has one in hand until the link has been measured.
+        let due = self.due.map_or(now - interval, |due| due.1);
+        let due = if due < now - CATCH_UP.max(interval) { now } else { due.min(now + interval) };
+        let error = self.origin.filter(|_| !self.transits.is_empty()).map_or(0.0, |origin| {
+            let tick = self.report.0 - origin + (self.given + 1 - self.confirmed());
+            let transit = self.transits.high.min(self.transits.low + MAX_CUSHION);
+            tick as f64 * interval - transit - MARGIN - interval / 8.0 - (due + interval)
+        });
+        self.due = Some((due, due + interval * (1.0 + (GAIN * error / interval).clamp(STRETCH.0, STRETCH.1))));
+    }
+
+    pub fn take_report(&mut self, tick: Tick, report: Report, now: Micros, rate: f64) {
+        // A recording has reports on inputs that this client never gave.
+        if tick <= self.report.0 || report.applied < self.confirmed() || report.applied + report.waiting > self.given {
+            return;
+        }
+        let origin = *self.origin.get_or_insert(tick);
+        let given = report.applied.checked_sub(self.forgotten() + 1).map(|at| self.log[at as usize].1);
+        if let Some((given, waited)) = given.zip(report.waited) {
+            self.transits.push(now, (tick - origin) as f64 * 1e6 / rate - waited as f64 - given as f64);
+            let sample = (now - given).saturating_sub(waited);
+            self.round_trip =
+                Some(self.round_trip.map_or(sample, |old| (15 * old + sample.min(2 * old + 50_000)) / 16));
+        }
+        self.received = self.received.max(report.applied + report.waiting);
+        self.applied.push_back((tick, report.applied));
+        if self.applied.len() > REPORTS {
+            self.applied.pop_front();
+            self.log.drain(..(self.applied[0].1 - self.forgotten()) as usize);
+        }
+        self.report = (tick, report);
+    }
+
+    /// Items with every input that is not known to have arrived, if it is time to send them. While some are only
+    /// not known to be applied, an empty one asks for a report.
+    pub fn items(&mut self, now: Micros, rate: f64, format: (&Schema, usize), predicted: &[Entity]) -> Vec<BitWriter> {
+        let waited = self.sent.is_none_or(|sent| (now - sent) as f64 >= 1.5e6 / rate);
+        let (mut items, mut sent) = (Vec::new(), self.received);
+        while waited && self.confirmed() < self.given && (items.is_empty() || sent < self.given) {
+            let entries = self.log.range((sent - self.forgotten()) as usize..).map(|entry| &entry.0);
+            let mut item = BitWriter::default();
+            sent += Run::write(&mut item, format, (sent + 1, entries), predicted.iter().copied()) as u64;
+            items.push(item);
+            self.sent = Some(now);
+        }
+        items
+    }
+}
+
+/// Inputs. The server applies them in order, one a tick, each exactly once.
+impl Client {
+    /// Whether it is time for the next input, as of the last [`begin_frame`](Self::begin_frame). Give inputs while it is.
+    ///
+    /// They come due at the server's tick rate, a little faster or slower so that each arrives just in time. None is
+    /// due while a second's worth is waiting to be applied.
+    pub fn input_due(&self) -> bool {
+        let Some(motion) = self.motion.as_ref().filter(|_| self.takes_inputs()) else { return false };
+        let is_time = |frame: Micros| motion.inputs.due.is_none_or(|due| frame as f64 >= due.1);
+        motion.inputs.has_room(motion.clock.rate) && motion.clock.frame.is_some_and(is_time)
+    }
+
+    fn takes_inputs(&self) -> bool {
+        self.welcomed && !self.is_over()
+    }
+
+    /// Gives the next input, steps what is [predicted](Self::predict) with it, and returns its input tick.
+    /// It carries the time that is [shown](Self::shown), for the server to [rewind](crate::Server::rewind) to.
+    pub fn input<T: Input>(&mut self, input: &T) -> Result<u64> {
+        self.dynamic_input(T::NAME, input.to_value())
+    }
+
+    /// The same for the input type with this name. Fields that are left out of the [`Value::Struct`] are zero, and
+    /// those that the server lacks are dropped.
+    pub fn dynamic_input(&mut self, name: &str, mut value: Value) -> Result<u64> {
+        if !self.takes_inputs() {
+            return Err(Error::NotConnected);
+        }
+        let (kind, declared) = self.schema().input_named(name)?;
+        if let Value::Struct(members) = &mut value {
+            members.retain(|member| declared.fields().iter().any(|field| field.name == member.0));
+        }
+        let view = self.shown().time().unwrap_or(Moment::from(self.last_tick()));
+        let (entry, mut sized) = (Entry { kind, value: declared.pack(&value)?, view }, BitWriter::default());
+        entry.write_value(&mut sized, self.schema());
+        let bytes = sized.len().div_ceil(8);
+        require(bytes <= MAX_INPUT_BYTES, || {
+            format!("`{name}` takes {bytes} bytes, but an input's limit is {MAX_INPUT_BYTES}: send the rest as a call")
+        })?;
+        self.with_motion(|motion, client| {
+            let rate = motion.clock.rate;
+            if !motion.inputs.has_room(rate) {
+                return Err(Error::Limit("inputs that the server has yet to apply", window(rate)));
+            }
+            motion.inputs.push(entry, client.now, rate);
+            motion.prediction.step(client, &motion.inputs);
+            Ok(motion.inputs.given)
+        })
+    }
+}

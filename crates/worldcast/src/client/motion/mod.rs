@@ -1,0 +1,289 @@
+//! The client's clock, inputs, interpolation and prediction. All of it is made on first use.
+//!
+//! It learns of changes from the client's own events, so applying a packet costs the same with or without it.
+
+mod body;
+mod clock;
+mod inputs;
+mod predict;
+mod recent;
+mod shown;
+mod spawns;
+mod timeline;
+mod track;
+
+use std::time::Duration;
+
+pub use self::body::Step;
+use self::clock::Clock;
+use self::inputs::Inputs;
+use self::predict::Prediction;
+pub use self::shown::Shown;
+use self::timeline::Timeline;
+use self::track::Track;
+use super::Client;
+use super::copies::{Copies, Copy};
+use crate::bits::{BitReader, Parsed};
+use crate::wire::inputs::Report;
+use crate::wire::message;
+use crate::{Component, Entity, Event, Moment, Teleports, Tick, Value};
+
+/// The longest that any setting of an [`Interpolation`] can be.
+const MAX_SETTING: Duration = Duration::from_secs(2);
+
+/// How a client interpolates. Times above 2 s count as 2 s.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Interpolation {
+    min_delay: Duration,
+    max_delay: Duration,
+    extrapolation: Duration,
+    events: bool,
+}
+
+impl Default for Interpolation {
+    fn default() -> Self {
+        let [max_delay, extrapolation] = [500, 100].map(Duration::from_millis);
+        Self { min_delay: Duration::ZERO, max_delay, extrapolation, events: false }
+    }
+}
+
+impl Interpolation {
+    /// The least delay behind the newest state that could have arrived. By default it is what the link needs.
+    pub fn min_delay(self, delay: Duration) -> Self {
+        Self { min_delay: delay.min(MAX_SETTING), ..self }
+    }
+
+    /// The most that the delay grows to on a bad link, unless a tick is longer. The default is 500 ms.
+    pub fn max_delay(self, delay: Duration) -> Self {
+        Self { max_delay: delay.min(MAX_SETTING), ..self }
+    }
+
+    /// How far an entity is carried on past its newest state while the next is late. The default is 100 ms.
+    pub fn extrapolation(self, limit: Duration) -> Self {
+        Self { extrapolation: limit.min(MAX_SETTING), ..self }
+    }
+
+    /// Keeps every event for [`Client::poll_shown_event`] too.
+    pub fn events(self) -> Self {
+        Self { events: true, ..self }
+    }
+}
+
+/// The figures of a client's interpolation and prediction. Totals count from when it was made.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MotionStats {
+    /// How far the picture is behind the newest state that could have arrived.
+    pub delay: Duration,
+    /// Inputs that the server is not yet known to have applied.
+    pub unconfirmed: u64,
+    /// The times that the server's state of an entity differed from the prediction.
+    pub rollbacks: u64,
+    /// The steps that were run again, for those and for entities that came to be predicted.
+    pub replayed: u64,
+}
+
+/// An entity's teleports and its parent. Nothing is blended across a change of either.
+type Marks = (Option<Value>, Option<Entity>);
+
+fn marks(copies: &Copies, copy: &Copy) -> Marks {
+    let teleports = copies.schema.component(Teleports::NAME).and_then(|component| component.field_ids().next());
+    (
+        teleports.and_then(|field| copies.read(copy, field)),
+        copy.place(&copies.layouts[copy.layout]).map(|place| place.0),
+    )
+}
+
+#[derive(Default)]
+pub(super) struct Motion {
+    clock: Clock,
+    inputs: Inputs,
+    timeline: Option<Timeline>,
+    /// Whether this zone has been told that the client interpolates.
+    announced: bool,
+    prediction: Prediction,
+    /// Whether a packet has come since the prediction was last compared.
+    unchecked: bool,
+}
+
+/// The clock and interpolation.
+impl Client {
+    /// Starts a frame at `now`: moves the clock on, and with it what is [shown](Self::shown) and which inputs are
+    /// [due](Self::input_due). Call it after polling events.
+    pub fn begin_frame(&mut self, now: Duration) {
+        self.set_time(now);
+        self.with_motion(|Motion { clock, inputs, timeline, .. }, client| {
+            let round_trip = inputs.round_trip.or(client.uplink.round_trip.smoothed).unwrap_or(0);
+            let config = timeline.as_ref().map(|timeline| timeline.config.clone()).unwrap_or_default();
+            let elapsed = clock.advance(client.now, round_trip, &config);
+            timeline.iter_mut().for_each(|timeline| timeline.sweep(elapsed, &client.copies, clock));
+        });
+    }
+
+    /// The server's time at the start of the frame, as estimated, once a packet has come since the first frame.
+    ///
+    /// It follows jitter and drift by running slightly fast or slow. It steps only when it proves more than a second
+    /// out, as it does after the server's ticks have paused.
+    pub fn server_time(&self) -> Option<Moment> {
+        self.motion.as_ref()?.clock.server_time()
+    }
+
+    /// Has what is [shown](Self::shown) interpolated from now on, or changes the settings.
+    pub fn interpolate(&mut self, config: Interpolation) {
+        self.with_motion(|Motion { clock, timeline, .. }, client| {
+            let adopt = || {
+                let mut timeline = Timeline::default();
+                timeline.adopt(&client.copies, clock);
+                timeline
+            };
+            timeline.get_or_insert_with(adopt).config = config;
+        });
+    }
+
+    /// What to draw in this frame.
+    pub fn shown(&self) -> Shown<'_> {
+        Shown { client: self }
+    }
+
+    /// The next event that the picture has reached, if [`Interpolation::events`] is set. Poll until there is none
+    /// after [`begin_frame`](Self::begin_frame), and read values from [`shown`](Self::shown).
+    ///
+    /// They are those that [`poll_event`](Self::poll_event) gave earlier, in the same order for each entity.
+    pub fn poll_shown_event(&mut self) -> Option<Event> {
+        let Motion { clock, timeline, .. } = self.motion.as_deref_mut()?;
+        timeline.as_mut()?.poll(clock.shown_time().map_or(0, Moment::tick))
+    }
+
+    /// The figures of its interpolation and prediction.
+    pub fn motion_stats(&self) -> MotionStats {
+        let stats = |Motion { clock, inputs, prediction, .. }: &Motion| MotionStats {
+            delay: Duration::try_from_secs_f64(clock.delay() / clock.rate).unwrap_or_default(),
+            unconfirmed: inputs.given - inputs.confirmed(),
+            rollbacks: prediction.rollbacks,
+            replayed: prediction.replayed,
+        };
+        self.motion.as_deref().map(stats).unwrap_or_default()
+    }
+}
+
+/// Where the rest of the client calls in.
+impl Client {
+    /// Lends `job` the motion, which is made if there is none, beside the rest of the client.
+    fn with_motion<T>(&mut self, job: impl FnOnce(&mut Motion, &Self) -> T) -> T {
+        let mut motion = self.motion.take().unwrap_or_default();
+        motion.clock.rate = self.tick_rate().unwrap_or(1.0);
+        let done = job(&mut motion, self);
+        self.motion = Some(motion);
+        done
+    }
+
+    /// Notes a data packet that has been decoded, before it is applied.
+    #[inline]
+    pub(super) fn time_packet(&mut self, sequence: u64, tick: Tick) {
+        if self.motion.is_some() {
+            self.with_motion(|Motion { clock, timeline, unchecked, .. }, client| {
+                let swept = timeline.as_mut().filter(|_| tick > clock.newest);
+                swept.into_iter().for_each(|timeline| timeline.sweep(0.0, &client.copies, clock));
+                clock.hear(client.now, sequence, tick);
+                *unchecked = true;
+            });
+        }
+    }
+
+    pub(super) fn read_report(&mut self, reader: &mut BitReader, tick: Tick) -> Parsed<()> {
+        let report = Report::read(reader)?;
+        if let Some(motion) = &mut self.motion {
+            motion.inputs.take_report(tick, report, self.now, motion.clock.rate);
+        }
+        Ok(())
+    }
+
+    /// Takes in the events that are about to be polled, which all come from one stage of a packet.
+    #[inline]
+    pub(super) fn observe_events(&mut self) {
+        if self.motion.is_some() && !self.events.is_empty() {
+            self.observe();
+        }
+    }
+
+    fn observe(&mut self) {
+        let mut events = std::mem::take(&mut self.events);
+        self.with_motion(|Motion { clock, timeline, prediction, .. }, client| {
+            let mut matches = Vec::new();
+            for event in &events {
+                match *event {
+                    Event::Enter(entity) => {
+                        matches.extend(prediction.claim(entity, client).map(|handle| (handle, entity)))
+                    }
+                    Event::Owned(entity, true) if prediction.has_rules() => _ = prediction.owned.insert(entity),
+                    Event::Owned(entity, false) | Event::Leave(entity, _) => {
+                        prediction.owned.remove(&entity);
+                        prediction.bodies.remove(&entity);
+                    }
+                    _ => {}
+                }
+            }
+            matches.iter().rev().for_each(|&(handle, entity)| events.push_front(Event::Matched(handle, entity)));
+            let Some(timeline) = timeline else { return };
+            timeline.observe(events.iter(), &client.copies, clock);
+            // What was shown as a prediction must not vanish until the picture reaches its spawn.
+            for copy in matches.iter().filter_map(|pair| client.copies.held(pair.1)) {
+                timeline.tracks.insert(copy.entity, Track::new(copy, 0, clock));
+            }
+        });
+        self.events = events;
+    }
+
+    /// Compares the prediction with the server's state, once every packet is applied. Returns whether that made an event.
+    #[inline]
+    pub(super) fn check_prediction(&mut self) -> bool {
+        let Some(unchecked) = self.motion.as_mut().map(|motion| std::mem::take(&mut motion.unchecked)) else {
+            return false;
+        };
+        let over = self.is_over();
+        if !(unchecked || over) {
+            return false;
+        }
+        let withdrawn = self.with_motion(|Motion { inputs, prediction, .. }, client| {
+            if over {
+                return prediction.abandon();
+            }
+            prediction.reconcile(client, inputs);
+            prediction.withdraw(inputs, client.now)
+        });
+        self.events.extend(withdrawn);
+        !self.events.is_empty()
+    }
+
+    /// Queues what the server has yet to hear.
+    #[inline]
+    pub(super) fn send_motion(&mut self) {
+        let Some(motion) = self.motion.as_deref_mut().filter(|_| self.welcomed) else { return };
+        if motion.timeline.is_some() && !std::mem::replace(&mut motion.announced, true) {
+            self.uplink.outbox.push(message::start(message::INTERPOLATES).finish(), None, ());
+        }
+        let bodies = motion.prediction.bodies.iter().filter(|(_, body)| body.spawn.is_none());
+        let (predicted, room) = (bodies.map(|(&entity, _)| entity).collect::<Vec<_>>(), self.uplink.room());
+        for item in motion.inputs.items(self.now, motion.clock.rate, (&self.copies.schema, room), &predicted) {
+            self.uplink.send_once(item, false);
+        }
+    }
+
+    /// Shows all that the client holds without waiting for the picture to reach it.
+    pub(super) fn show_at_once(&mut self) {
+        if let Some(Motion { clock, timeline: Some(timeline), .. }) = self.motion.as_deref_mut() {
+            timeline.adopt(&self.copies, clock);
+        }
+    }
+
+    /// Forgets all that belongs to one run of ticks. Settings and rules stay.
+    pub(super) fn restart_motion(&mut self) {
+        let Some(Motion { clock, inputs, timeline, announced, prediction, .. }) = self.motion.as_deref_mut() else {
+            return;
+        };
+        (*clock, *inputs, *announced) = (Clock::new(clock.rate), Inputs::default(), false);
+        timeline.iter_mut().for_each(Timeline::restart);
+        self.events.extend(prediction.abandon());
+    }
+}
