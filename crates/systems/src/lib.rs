@@ -7,6 +7,8 @@ pub mod endless;
 mod fault;
 mod ground;
 mod hash;
+pub mod loot;
+pub mod missions;
 pub mod party;
 pub mod population;
 mod reader;

@@ -1,5 +1,6 @@
 //! Checks of the values that a designer writes, each under its key.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -13,11 +14,12 @@ use crate::Fault;
 const MAX_SECONDS: f64 = 366.0 * 86_400.0;
 /// The largest distance or coordinate in a setting.
 pub(crate) const MAX_DISTANCE: f32 = 1e7;
+pub(crate) const WEIGHTS: RangeInclusive<f64> = 0.0..=1e9;
 
 pub(crate) type Checked = Result<(), Fault>;
 
 pub(crate) fn require(holds: bool, key: &str, problem: impl Display) -> Checked {
-    if holds { Ok(()) } else { Err(Fault::new(problem.to_string()).inside(key)) }
+    field(key, ensure(holds, problem))
 }
 
 pub(crate) fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>) -> Checked {
@@ -31,9 +33,56 @@ pub(crate) fn count(key: &str, len: usize, range: RangeInclusive<usize>) -> Chec
 }
 
 /// Checks the length of a list, and then each entry.
-pub(crate) fn each<T>(key: &str, list: &[T], len: RangeInclusive<usize>, check: impl Fn(&T) -> Checked) -> Checked {
+pub(crate) fn each<T>(
+    key: &str,
+    list: &[T],
+    len: RangeInclusive<usize>,
+    mut check: impl FnMut(&T) -> Checked,
+) -> Checked {
     count(key, list.len(), len)?;
     list.iter().enumerate().try_for_each(|(at, entry)| check(entry).map_err(|fault| fault.at(at).inside(key)))
+}
+
+/// Checks each name in a map, and its value.
+pub(crate) fn each_named<T>(
+    key: &str,
+    map: &BTreeMap<String, T>,
+    mut check: impl FnMut(&str, &T) -> Checked,
+) -> Checked {
+    field(key, map.iter().try_for_each(|(key, value)| name(key, key).and_then(|()| field(key, check(key, value)))))
+}
+
+/// Checks a list of different names, and then each of them.
+pub(crate) fn each_name(
+    key: &str,
+    names: &[String],
+    len: RangeInclusive<usize>,
+    check: impl Fn(&str) -> Checked,
+) -> Checked {
+    let mut seen = BTreeSet::new();
+    each(key, names, len, |name| {
+        ensure(seen.insert(name.clone()), format_args!("`{name}` is listed twice")).and_then(|()| check(name))
+    })
+}
+
+/// Like [`require`], for a fault in the value at hand.
+pub(crate) fn ensure(holds: bool, problem: impl Display) -> Checked {
+    if holds { Ok(()) } else { Err(Fault::new(problem.to_string())) }
+}
+
+/// Says which key a fault is under.
+pub(crate) fn field<T>(key: &str, checked: Result<T, Fault>) -> Result<T, Fault> {
+    checked.map_err(|fault| fault.inside(key))
+}
+
+/// The `what` with this name.
+pub(crate) fn find<'a, T>(what: &str, name: &str, known: &'a BTreeMap<String, T>) -> Result<&'a T, Fault> {
+    known.get(name).ok_or_else(|| Fault::unknown(what, name, known.keys()))
+}
+
+/// The default of a weight or a count.
+pub(crate) fn one<T: From<u8>>() -> T {
+    T::from(1)
 }
 
 pub(crate) fn seconds(key: &str, seconds: impl Into<Option<f64>>) -> Checked {
@@ -60,7 +109,7 @@ pub(crate) fn name(key: &str, name: &str) -> Checked {
 }
 
 pub(crate) fn weight(weight: f64) -> Checked {
-    within("weight", weight, 0.0..=1e9)
+    within("weight", weight, WEIGHTS)
 }
 
 /// Checks that there is something to [`pick`].
@@ -79,6 +128,12 @@ pub(crate) fn pick<T>(rng: &mut Rng, choices: impl Iterator<Item = (T, f64)> + C
         }
     }
     picked
+}
+
+/// Like [`pick`], and takes the choice out.
+pub(crate) fn pick_out<T>(rng: &mut Rng, choices: &mut Vec<(T, f64)>) -> Option<T> {
+    let at = pick(rng, choices.iter().map(|choice| choice.1).enumerate())?;
+    Some(choices.swap_remove(at).0)
 }
 
 /// For a command that is given unsound data.

@@ -1,0 +1,51 @@
+//! The checked data of a game's loot.
+
+pub(super) mod check;
+pub(super) mod data;
+mod nesting;
+
+use std::sync::Arc;
+
+pub use self::data::LootData;
+use self::data::{AgentData, Named};
+use super::cooldown::Cooldown;
+use super::{CREDITS, Reward};
+use crate::Fault;
+
+/// A game's loot, checked. Cloning it is cheap. The default has no tables.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {
+    pub(super) data: Arc<LootData>,
+    pub(super) cooldowns: Arc<Named<Cooldown>>,
+}
+
+impl Catalog {
+    /// Checks the data, and fails at its first fault.
+    pub fn new(data: LootData) -> Result<Self, Fault> {
+        let cooldowns = check::all(&data)?;
+        nesting::check(&data)?;
+        Ok(Self { data: Arc::new(data), cooldowns: Arc::new(cooldowns) })
+    }
+
+    /// The names of its tables, in order.
+    pub fn tables(&self) -> impl Iterator<Item = &str> {
+        self.data.tables.keys().map(String::as_str)
+    }
+
+    /// Fails unless it has this table.
+    pub fn check_table(&self, name: &str) -> Result<(), Fault> {
+        crate::settings::find("table", name, &self.data.tables).map(drop)
+    }
+
+    /// The agent that a physical reward appears as, unless it appears as an item.
+    pub(super) fn agent_of(&self, reward: &Reward) -> Option<&AgentData> {
+        let name = match reward {
+            Reward::Item(_) => return None,
+            Reward::Currency { prototype: Some(name), .. } if self.data.items.contains_key(name) => return None,
+            Reward::Agent(name) | Reward::Currency { prototype: Some(name), .. } => name,
+            Reward::Credits(_) => CREDITS,
+            _ => "",
+        };
+        Some(self.data.agents.get(name).unwrap_or(const { &AgentData::PLAIN }))
+    }
+}

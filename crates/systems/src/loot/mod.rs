@@ -1,0 +1,56 @@
+//! Loot: tables that a designer writes, drops on the ground, and what players own.
+//!
+//! A [`Catalog`] is the checked data, which every zone shares. Each zone has a [`Loot`], which gives and spawns
+//! rewards, runs the orbs, answers clients' calls, and shows each player what its [save](crate::saves) has committed.
+
+mod award;
+mod calls;
+mod catalog;
+mod cooldown;
+mod error;
+mod grant;
+mod holdings;
+mod pickups;
+mod reward;
+mod roll;
+mod zone;
+
+use worldcast::SchemaBuilder;
+
+pub use self::award::{Award, Interactable, Rank};
+pub(crate) use self::calls::Replies;
+pub use self::calls::{Interact, Received, SellItem, SpendPoint, UseItem};
+pub use self::catalog::{Catalog, LootData};
+pub use self::cooldown::Cooldowns;
+pub(crate) use self::error::require;
+pub use self::error::{Error, Refusal, Result};
+pub use self::holdings::{Boons, Inventory, Profile, Progress, Titles, Vendor, Vitals, Wallet};
+pub use self::pickups::Pickup;
+pub use self::reward::{Item, Kind, Reward};
+pub use self::zone::{Loot, LootEvent};
+
+/// Tables inside one another.
+pub const MAX_TABLE_NESTING: usize = 32;
+/// Entries in one table, and in any other list of the data.
+pub const MAX_ENTRIES: usize = 4096;
+/// Picks and rewards that one roll of a table can come to at the worst.
+pub const MAX_ROLL_STEPS: u64 = 10_000;
+/// Slots in an inventory.
+pub const MAX_SLOTS: u32 = 1000;
+/// Items that wait for a free slot. Past it a reward is refused, and its price and cooldown with it.
+pub const MAX_OVERFLOW: usize = 10_000;
+/// Cooldowns that run for one player at once.
+pub const MAX_COOLDOWNS: usize = 4096;
+/// Drops on the ground of one zone.
+pub const MAX_PICKUPS: usize = 100_000;
+
+/// The name under which credits stand in a price, and the agent that they appear as.
+pub const CREDITS: &str = "credits";
+
+/// Declares the components and calls of loot.
+pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
+    let player = schema.component::<Profile>().component::<Wallet>().component::<Inventory>().component::<Progress>();
+    let player = player.component::<Titles>().component::<Boons>().component::<Cooldowns>().component::<Vitals>();
+    let ground = player.component::<Pickup>().component::<Interactable>();
+    ground.call::<Interact>().call::<UseItem>().call::<SellItem>().call::<SpendPoint>().call::<Received>()
+}

@@ -1,0 +1,140 @@
+//! Rolling a table.
+
+use worldcast::sim::Rng;
+
+use super::catalog::data::{Content, EntryData, ItemData, Pick, TableData};
+use super::{Catalog, Cooldowns, Item, Refusal, Result, Reward};
+use crate::settings::{find, pick, pick_out};
+use crate::{Fault, Span};
+
+/// A reward, and how it is to lie on the ground.
+pub(super) struct Rolled {
+    pub reward: Reward,
+    /// Whether anyone may take it.
+    pub open: bool,
+    /// Whether it cost a price or a cooldown, so that it must not be lost.
+    pub paid: bool,
+}
+
+/// Rolls for one player at one moment.
+pub(super) struct Roll<'a> {
+    pub catalog: &'a Catalog,
+    pub rng: &'a mut Rng,
+    /// Without one, every entry's level suits.
+    pub level: Option<u32>,
+    pub cooldowns: &'a Cooldowns,
+    pub source: &'a str,
+    pub now: i64,
+    pub started: Cooldowns,
+    pub rolled: Vec<Rolled>,
+}
+
+impl Catalog {
+    /// Rolls a table for nobody in particular: no cooldown is running, and without a `level` every level suits.
+    pub fn roll(&self, table: &str, level: Option<u32>, rng: &mut Rng) -> Result<Vec<Reward>, Fault> {
+        let (cooldowns, started, rolled) = Default::default();
+        let mut roll = Roll { catalog: self, rng, level, cooldowns: &cooldowns, source: "", now: 0, started, rolled };
+        roll.table(find("table", table, &self.data.tables)?);
+        Ok(roll.rolled.into_iter().map(|rolled| rolled.reward).collect())
+    }
+}
+
+impl Roll<'_> {
+    /// Starts a cooldown, unless it is running.
+    pub fn start(&mut self, name: &str) -> Result<()> {
+        find("cooldown", name, &self.catalog.cooldowns)?;
+        super::require(!self.is_running(name), Refusal::CoolingDown)?;
+        self.restart(name);
+        Ok(())
+    }
+
+    fn is_running(&self, name: &str) -> bool {
+        let key = self.catalog.cooldowns[name].key(name, self.source);
+        self.cooldowns.is_running(&key, self.now) || self.started.is_running(&key, self.now)
+    }
+
+    fn restart(&mut self, name: &str) {
+        let cooldown = &self.catalog.cooldowns[name];
+        self.started.until.insert(cooldown.key(name, self.source), cooldown.end(self.now));
+    }
+
+    pub fn table(&mut self, table: &TableData) {
+        if table.cooldown.as_ref().is_some_and(|name| self.is_running(name)) || self.rng.chance(table.no_drop) {
+            return;
+        }
+        let (first, weighted) = (self.rolled.len(), table.entries.iter().map(|entry| (entry, entry.weight)));
+        for _ in 0..self.amount(table.picks) {
+            match table.pick {
+                Pick::Weight => _ = pick(self.rng, weighted.clone()).map(|entry| self.entry(entry)),
+                Pick::UntilSuccess => {
+                    let mut untried = weighted.clone().collect();
+                    while pick_out(self.rng, &mut untried).is_some_and(|entry| !self.entry(entry)) {}
+                }
+                Pick::All => weighted.clone().filter(|entry| entry.1 > 0.0).for_each(|entry| _ = self.entry(entry.0)),
+            }
+        }
+        if let Some(name) = table.cooldown.as_ref().filter(|_| self.rolled.len() > first) {
+            self.restart(name);
+            self.rolled[first..].iter_mut().for_each(|rolled| rolled.paid = true);
+        }
+    }
+
+    fn amount(&mut self, span: Option<Span>) -> u32 {
+        span.map_or(1, |span| span.roll(self.rng))
+    }
+
+    fn push(&mut self, reward: Reward) {
+        self.rolled.extend((reward.amount() > 0).then_some(Rolled { reward, open: false, paid: false }));
+    }
+
+    /// Returns whether anything dropped.
+    fn entry(&mut self, entry: &EntryData) -> bool {
+        if entry.level.zip(self.level).is_some_and(|(span, level)| !span.contains(level)) {
+            return false;
+        }
+        let (data, first, amount) = (&self.catalog.data, self.rolled.len(), self.amount(entry.amount));
+        let money = |currency: &str, prototype: Option<&str>| Reward::Currency {
+            currency: currency.into(),
+            amount,
+            prototype: prototype.map(Into::into),
+        };
+        match entry.content().expect("the catalog was checked").1 {
+            Content::Table(name) => self.table(&data.tables[name]),
+            Content::Item(name) => match &data.items[name] {
+                ItemData { currency: Some(currency), .. } => self.push(money(currency, Some(name))),
+                prototype => (0..amount).for_each(|_| self.item(name, prototype)),
+            },
+            Content::Agent(name) => match &data.agents[name].currency {
+                Some(currency) => self.push(money(currency, Some(name))),
+                None => (0..amount).for_each(|_| self.push(Reward::Agent(name.into()))),
+            },
+            Content::Amount(span, reward) => {
+                let amount = span.roll(self.rng);
+                self.push(reward(amount));
+            }
+            Content::Callback(name) => self.push(Reward::Callback(name.into())),
+            Content::Title(name) => self.push(Reward::Title(name.into())),
+            Content::Vendor(name) => self.push(Reward::VendorExperience { vendor: name.into(), amount }),
+            Content::Currency(name) => self.push(money(name, None)),
+        }
+        self.rolled[first..].iter_mut().for_each(|rolled| rolled.open |= entry.open);
+        self.rolled.len() > first
+    }
+
+    fn item(&mut self, name: &str, prototype: &ItemData) {
+        let data = &self.catalog.data;
+        let rarity = match &prototype.rarities {
+            Some(weights) => pick(self.rng, weights.iter().map(|(name, weight)| (name, *weight))),
+            None => pick(self.rng, data.rarities.iter().map(|(name, rarity)| (name, rarity.weight))),
+        };
+        let count = rarity.and_then(|name| data.rarities[name].affixes).map_or(0, |span| span.roll(self.rng));
+        let mut unused = prototype.affixes.iter().map(|name| (name, data.affixes[name].weight)).collect();
+        let affixes = (0..count).map_while(|_| {
+            let name = pick_out(self.rng, &mut unused)?;
+            Some((name.clone(), self.amount(data.affixes[name].value)))
+        });
+        let (affixes, tier, seed) = (affixes.collect(), prototype.tier.roll(self.rng), self.rng.next() as u32);
+        let rarity = rarity.cloned().unwrap_or_default();
+        self.push(Reward::Item(Item { id: 0, name: name.into(), rarity, affixes, tier, seed }));
+    }
+}

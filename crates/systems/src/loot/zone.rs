@@ -1,0 +1,243 @@
+//! The loot of one zone: its players, and what they are shown.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use worldcast::sim::Rng;
+use worldcast::{Call, ClientId, Component, Entity, Relevancy, Server, To};
+
+use super::grant::{Grant, Notice};
+use super::holdings::Owed;
+use super::pickups::{Ground, Lying};
+use super::{
+    Boons, Catalog, Cooldowns, Error, Inventory, Item, Profile, Progress, Received, Replies, Result, Reward, Titles,
+    Vitals, Wallet,
+};
+use crate::calendar::unix_seconds;
+use crate::saves::{Save, Section};
+
+/// What loot tells the game. Whatever is saved has been committed by then.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum LootEvent {
+    /// A player has received a reward, given or picked up.
+    Received(ClientId, Reward),
+    /// The game is to run its action of this name: for a callback reward, or for an item that was used.
+    Callback(ClientId, String, Option<Item>),
+    /// A player has reached this level.
+    Level(ClientId, u32),
+    /// A player has opened an entity that is this source.
+    Opened(ClientId, Entity, String),
+    /// A player's data could not be shown.
+    Failed(ClientId, Error),
+}
+
+/// The loot of one zone. The server's schema needs [`declare`](super::declare).
+///
+/// Commands use the times of the last [`update`](Self::update).
+pub struct Loot {
+    pub(super) catalog: Catalog,
+    pub(super) rng: Rng,
+    pub(super) now: Duration,
+    pub(super) wall: SystemTime,
+    pub(super) players: BTreeMap<ClientId, Player>,
+    pub(super) ground: Ground,
+    /// Who has opened each chest that opens once.
+    pub(super) opened: BTreeMap<Entity, BTreeSet<String>>,
+    pub(super) events: Vec<LootEvent>,
+}
+
+pub(super) struct Player {
+    pub save: Save,
+    pub profile: Entity,
+    pub avatar: Option<Entity>,
+    pub replies: Replies,
+    /// What is to happen in this zone once the save has reached each revision.
+    pub waiting: Vec<(u64, Later)>,
+    shown: Shown,
+}
+
+pub(super) enum Later {
+    Drop(Lying),
+    Event(LootEvent),
+}
+
+#[derive(Default)]
+struct Shown {
+    revision: u64,
+    /// By name. A section that has not changed is the same allocation.
+    sections: BTreeMap<&'static str, Arc<dyn Any + Send + Sync>>,
+    /// When the next boon ends.
+    stale_at: i64,
+}
+
+impl Loot {
+    /// Starts with no players. `now` is the server's time, and `wall` the date and time.
+    pub fn new(catalog: Catalog, rng: Rng, now: Duration, wall: SystemTime) -> Self {
+        let (players, ground, opened, events) = Default::default();
+        Self { catalog, rng, now, wall, players, ground, opened, events }
+    }
+
+    /// Its data.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Takes in a player whose save is ready, and returns the entity that shows it what it owns. Drops that it paid
+    /// for and left lying, here or elsewhere, are given to it.
+    pub fn enter(&mut self, server: &mut Server, client: ClientId, save: Save) -> Result<Entity> {
+        self.leave(server, client);
+        let revision = save.revision();
+        let profile = server.spawn(Profile { player: save.player().into(), slots: self.catalog.data.slots })?;
+        let (replies, waiting, shown) = (Replies::default(), Vec::new(), Shown { revision, ..Shown::default() });
+        let mut player = Player { save, profile, avatar: None, replies, waiting, shown };
+        let private = server.set_owner(profile, client).and(server.set_relevancy(profile, Relevancy::owner()));
+        if let Err(error) = private.map_err(Error::from).and_then(|()| player.show(server, &self.catalog, self.wall)) {
+            _ = server.despawn(profile);
+            return Err(error);
+        }
+        self.players.insert(client, player);
+        // What cannot be given now stays owed.
+        _ = self.transact(client, |grant| {
+            grant.fill_slots()?;
+            if !grant.transaction.get::<Owed>()?.rewards.is_empty() {
+                let owed = std::mem::take(&mut grant.transaction.edit::<Owed>()?.rewards);
+                owed.into_values().try_for_each(|reward| grant.give(reward, "").map(drop))?;
+            }
+            Ok(())
+        });
+        Ok(profile)
+    }
+
+    /// Forgets a player, with its profile and the drops that only it could take. Its commits in flight go on.
+    pub fn leave(&mut self, server: &mut Server, client: ClientId) {
+        if let Some(player) = self.players.remove(&client) {
+            _ = server.despawn(player.profile);
+            self.ground.remove_those_of(server, client);
+        }
+    }
+
+    /// Says which entity picks things up for a player. One without [`Vitals`] is given them, full.
+    pub fn set_avatar(&mut self, server: &mut Server, client: ClientId, avatar: Option<Entity>) -> Result<()> {
+        let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
+        if let Some(avatar) = avatar {
+            raise_maxima(server, avatar, &self.catalog, &*player.save.get()?)?;
+        }
+        player.avatar = avatar;
+        Ok(())
+    }
+
+    /// The entity that shows a player what it owns.
+    pub fn profile(&self, client: ClientId) -> Option<Entity> {
+        self.players.get(&client).map(|player| player.profile)
+    }
+
+    /// Shows what has been committed, runs the orbs, and returns what has happened. Call it before each tick.
+    pub fn update(&mut self, server: &mut Server, now: Duration, wall: SystemTime) -> Vec<LootEvent> {
+        (self.now, self.wall) = (self.now.max(now), wall);
+        self.think(server);
+        let clients: Vec<_> = self.players.keys().copied().collect();
+        for client in clients {
+            if let Err(error) = self.catch_up(server, client) {
+                self.events.push(LootEvent::Failed(client, error));
+            }
+        }
+        std::mem::take(&mut self.events)
+    }
+
+    fn catch_up(&mut self, server: &mut Server, client: ClientId) -> Result<()> {
+        let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
+        // In this order, what is shown is never older than a notice or a reply.
+        let (notices, revision) = (player.save.take_notices(), player.save.revision());
+        let mut outcome = Ok(());
+        if std::mem::replace(&mut player.shown.revision, revision) != revision
+            || unix_seconds(self.wall) >= player.shown.stale_at
+        {
+            outcome = player.show(server, &self.catalog, self.wall);
+        }
+        player.replies.send(server, client, revision);
+        for (_, later) in player.waiting.extract_if(.., |later| later.0 <= revision) {
+            match later {
+                Later::Drop(lying) => outcome = outcome.and(self.ground.add(server, &self.catalog, lying, self.now)),
+                Later::Event(event) => self.events.push(event),
+            }
+        }
+        notices.into_iter().for_each(|notice| self.announce(server, client, notice));
+        outcome
+    }
+
+    pub(super) fn announce(&mut self, server: &mut Server, client: ClientId, notice: Notice) {
+        let (Some(player), events) = (self.players.get(&client), &mut self.events) else { return };
+        let reward = match notice {
+            Notice::Level(level) => return events.push(LootEvent::Level(client, level)),
+            Notice::Used { callback, item } => return events.push(LootEvent::Callback(client, callback, Some(item))),
+            Notice::Received(reward) => reward,
+        };
+        // These fail only for a client or an avatar that has gone.
+        let received = Received { kind: reward.kind(), name: reward.name().into(), amount: reward.amount() };
+        _ = server.call(To::Client(client), received.on(player.profile));
+        if let Some((agent, avatar)) =
+            self.catalog.agent_of(&reward).filter(|agent| agent.restores()).zip(player.avatar)
+        {
+            _ = server.update(avatar, |vitals: &mut Vitals| {
+                vitals.health = vitals.health.saturating_add(agent.health).min(vitals.max_health);
+                vitals.spirit = vitals.spirit.saturating_add(agent.spirit).min(vitals.max_spirit);
+            });
+        }
+        if let Reward::Callback(name) = &reward {
+            events.push(LootEvent::Callback(client, name.clone(), None));
+        }
+        events.push(LootEvent::Received(client, reward));
+    }
+
+    pub(super) fn player(&self, client: ClientId) -> Result<&Player> {
+        self.players.get(&client).ok_or(Error::NoPlayer(client))
+    }
+
+    /// Does `work` as one transaction, and returns its result and its revision.
+    pub(super) fn transact<T>(&self, client: ClientId, work: impl FnOnce(&mut Grant) -> Result<T>) -> Result<(T, u64)> {
+        let mut transaction = self.player(client)?.save.begin()?;
+        let done = work(&mut Grant { catalog: &self.catalog, transaction: &mut transaction, wall: self.wall })?;
+        Ok((done, transaction.commit()?))
+    }
+}
+
+impl Player {
+    fn show(&mut self, server: &mut Server, catalog: &Catalog, wall: SystemTime) -> Result<()> {
+        self.shown.stale_at = i64::MAX;
+        self.mirror::<Wallet>(server)?;
+        self.mirror::<Inventory>(server)?;
+        self.mirror::<Titles>(server)?;
+        self.mirror::<Cooldowns>(server)?;
+        if let Some((progress, avatar)) = self.mirror::<Progress>(server)?.zip(self.avatar)
+            && server.contains(avatar)
+        {
+            raise_maxima(server, avatar, catalog, &progress)?;
+        }
+        let mut boons = Boons::clone(&*self.save.get()?);
+        boons.until.retain(|_, until| unix_seconds(wall) < *until);
+        self.shown.stale_at = boons.until.values().copied().min().unwrap_or(i64::MAX);
+        Ok(server.insert(self.profile, boons)?)
+    }
+
+    /// Copies a committed section to the profile, and returns it if it has changed.
+    fn mirror<S: Section + Component>(&mut self, server: &mut Server) -> Result<Option<Arc<S>>> {
+        let section = self.save.get::<S>()?;
+        let before = self.shown.sections.insert(<S as Section>::NAME, section.clone());
+        if before.is_some_and(|before| std::ptr::addr_eq(Arc::as_ptr(&before), Arc::as_ptr(&section))) {
+            return Ok(None);
+        }
+        server.insert(self.profile, S::clone(&section))?;
+        Ok(Some(section))
+    }
+}
+
+fn raise_maxima(server: &mut Server, avatar: Entity, catalog: &Catalog, progress: &Progress) -> Result<()> {
+    let max_health = catalog.data.health.saturating_add(progress.health_bonus);
+    let max_spirit = catalog.data.spirit.saturating_add(progress.endurance_bonus);
+    let (health, spirit) =
+        server.get::<Vitals>(avatar).map_or((max_health, max_spirit), |old| (old.health, old.spirit));
+    Ok(server.insert(avatar, Vitals { health, max_health, spirit, max_spirit })?)
+}
