@@ -287,3 +287,23 @@ fn a_full_queue_refuses_further_calls() {
     assert_eq!(game.outcomes(), [(last, Outcome::NotDelivered(Failure::QueueFull))]);
     assert!(game.ran(a).into_iter().eq(0..most));
 }
+
+#[test]
+fn a_call_never_counts_on_a_copy_that_is_being_revoked() {
+    let mut game = game(1);
+    let (a, rack) = (game.player(), game.spawn(()));
+    let item = game.spawn(Needs(rack));
+    game.settle();
+
+    // The client stalls, so the notice of the revoke stays unsent.
+    game.set_conditions(a, Conditions::default().loss(1.0));
+    game.run(60);
+    game.server().revoke(item).unwrap();
+    game.run(1);
+    game.server().hide(rack).and(game.server().show(item)).unwrap();
+    let call = game.broadcast(PickUp { value: 1, item });
+    game.run(1);
+    game.set_conditions(a, Conditions::default());
+    game.run(30);
+    assert_eq!((game.ran(a), game.outcomes()), (vec![], vec![(call, Outcome::NotDelivered(Failure::Secret(item)))]));
+}

@@ -240,3 +240,32 @@ fn a_required_reference_to_nothing_is_refused() {
     assert!(game.server().spawn(Needs(gone)).is_err());
     assert_eq!(game.server().entity_count(), 0);
 }
+
+#[test]
+fn a_client_never_sees_an_entity_as_its_own_ancestor() {
+    let mut game = Game::new();
+    let (a, [top, middle, bottom]) = (game.player(), [(); 3].map(|()| game.spawn(())));
+    game.server().set_parent(middle, top, OnDespawn::Detach).unwrap();
+    game.server().set_parent(bottom, middle, OnDespawn::Detach).unwrap();
+    game.server().set_send_rate(middle, 0.1).unwrap();
+    game.settle();
+
+    game.server().detach(middle).unwrap();
+    game.server().set_parent(top, bottom, OnDespawn::Detach).unwrap();
+    game.run(1);
+    assert_eq!([top, bottom, middle].map(|entity| game.client(a).parent(entity)), [Some(bottom), Some(middle), None]);
+}
+
+#[test]
+fn a_secret_does_not_linger_with_its_hidden_parent() {
+    let mut game = Game::new();
+    let (a, car) = (game.player(), game.spawn(at(0.0)));
+    let driver = game.spawn_as(Relevancy::parent().secret(), ());
+    game.server().set_parent(driver, car, OnDespawn::Despawn).unwrap();
+    let tag = game.spawn(Needs(driver));
+    game.settle();
+    game.server().hide(car).unwrap();
+    game.run(1);
+    let log = game.log(a);
+    assert!(log.len() == 2 && [driver, tag].iter().all(|&entity| log.contains(&Leave(entity, Revoked))), "{log:?}");
+}

@@ -211,6 +211,11 @@ impl Observer {
         let model = history.at(tick);
         assert!(self.matches(client, model, entity), "{entity} is not as it was at tick {tick}");
         assert!(!model.forbids(player, entity), "{entity} was a secret at tick {tick}");
+        let mut ancestors = std::iter::successors(client.parent(entity), |&parent| client.parent(parent));
+        assert!(
+            !client.contains(entity) || ancestors.nth(self.mirrors.len()).is_none(),
+            "{entity} is its own ancestor"
+        );
         let mirror = self.mirrors.get_mut(&entity).expect("what is held has entered");
         assert!(tick >= std::mem::replace(&mut mirror.checked, tick), "{entity} went back in time");
         assert!(client.components(entity).iter().eq(&mirror.components));

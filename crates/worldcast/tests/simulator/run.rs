@@ -327,11 +327,13 @@ impl Run {
         let (mut quiet, mut idle_bytes) = (0, 0);
         for _ in 0..5000 {
             let most = self.check_budgets();
-            (quiet, idle_bytes) = if most <= IDLE_BYTES { (quiet + 1, idle_bytes + most) } else { (0, 0) };
+            quiet = if most <= IDLE_BYTES { quiet + 1 } else { 0 };
+            // The first second may have the probes of a stalled client in it.
+            idle_bytes = if quiet > 32 { idle_bytes + most } else { 0 };
             if quiet == 64 {
                 assert!(
-                    idle_bytes <= 5 * IDLE_BYTES * self.players.len() as u64,
-                    "two idle seconds took {idle_bytes} bytes"
+                    idle_bytes <= 3 * IDLE_BYTES * self.players.len() as u64,
+                    "an idle second took {idle_bytes} bytes"
                 );
                 for (observer, &player) in self.observers.iter_mut().zip(&self.players) {
                     assert!(observer.synced, "player {} never synced", observer.player);

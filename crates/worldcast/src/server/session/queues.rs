@@ -266,8 +266,9 @@ impl Turn<'_> {
             }
         }
         for &entity in &call.needs {
-            let stays =
-                |replica: &super::Replica| replica.told() && !(replica.is_leaving() && replica.notice >= Notice::Lost);
+            let stays = |replica: &super::Replica| {
+                replica.told() && !replica.is_revoked() && !(replica.is_leaving() && replica.notice >= Notice::Lost)
+            };
             match self.standing(entity.index) {
                 Standing::Allowed => {}
                 Standing::Hidden if self.session.replicas.get(&entity.index).is_some_and(stays) => {}

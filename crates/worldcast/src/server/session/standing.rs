@@ -1,6 +1,6 @@
 //! Whether a client may see an entity, and whether it should.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Phase, Session};
 use crate::interest::{Exit, Rule};
@@ -99,6 +99,20 @@ impl Session {
         binding.map(|requirement| requirement.target.index)
     }
 
+    /// Whether a secret among `entities` requires something hidden. It is then out of view, and must not linger.
+    fn has_secret_behind_hidden(&self, world: &World, entities: impl Iterator<Item = u32>) -> bool {
+        let is_secret =
+            |index: &u32| world.relevancy(*index).exit == Exit::Revoke && world.store.slot(*index).life == Life::Alive;
+        let (mut queue, mut seen) = (Vec::from_iter(entities.filter(is_secret)), FxHashSet::default());
+        while let Some(next) = queue.pop() {
+            if self.own_standing(world, next) == Standing::Hidden {
+                return true;
+            }
+            queue.extend(self.requirements(world, next).filter(|&target| seen.insert(target)));
+        }
+        false
+    }
+
     /// The lowest standing among the entity and all that it requires, and an entity that has it.
     /// `known` keeps results for as long as the world stays the same, so that a long chain is walked once.
     pub fn standing(&self, world: &World, index: u32, known: &mut FxHashMap<u32, Standing>) -> (Standing, u32) {
@@ -120,6 +134,9 @@ impl Session {
             if standing < lowest.0 {
                 lowest = (standing, next);
             }
+        }
+        if lowest.0 == Standing::Hidden && self.has_secret_behind_hidden(world, reached.keys().copied()) {
+            return (Standing::Revoked, lowest.1);
         }
         match lowest {
             (Standing::Allowed, _) => known.extend(reached.into_keys().map(|index| (index, Standing::Allowed))),

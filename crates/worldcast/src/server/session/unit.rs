@@ -198,11 +198,22 @@ impl Turn<'_> {
         if replica.rest.is_some() {
             let targets: smallvec::SmallVec<[u32; 4]> = replica.requirements().collect();
             targets.into_iter().try_for_each(|target| self.need_state(target, 0))?;
+            self.need_ancestry(index)?;
         }
         if let Some(queue) = self.session.calls.queue(index, Attach::Pre) {
             (0..queue.calls.len() as u32).for_each(|at| self.worker.unit.add(Part::Call(index, Attach::Pre, at)));
         }
         Ok(())
+    }
+
+    /// A copy takes a new parent only once its ancestors have theirs, or old links and new could form a cycle.
+    fn need_ancestry(&mut self, index: u32) -> Result<(), Waits> {
+        let (world, replica) = (self.world, &self.session.replicas[&index]);
+        if !replica.told() || world.reparented(index) <= replica.acked {
+            return Ok(());
+        }
+        let mut ancestors = std::iter::successors(world.parent(index), |place| world.parent(place.0.index));
+        ancestors.try_for_each(|(ancestor, _)| self.need_state(ancestor.index, world.reparented(ancestor.index)))
     }
 
     /// Makes sure that the client will hold the entity as it was at `tick`, or later.

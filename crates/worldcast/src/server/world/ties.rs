@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::limits::MAX_DEPTH;
 use crate::schema::{Access, EVERYONE, Packed, Strength, packed};
 use crate::store::Life;
-use crate::{ClientId, ComponentId, Entity, Error, LeaveReason, OnDespawn, Result, Value};
+use crate::{ClientId, ComponentId, Entity, Error, LeaveReason, OnDespawn, Result, Tick, Value};
 
 /// One entity's need for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +61,11 @@ impl World {
         let row = self.store.row(index);
         let Packed::Ref(parent) = *row.stored()[0].latest() else { return None };
         Some((parent, row.numbers()[0] as u32))
+    }
+
+    /// A tick since which the entity has had the same parent, or none.
+    pub fn reparented(&self, index: u32) -> Tick {
+        self.parent(index).map_or(self.store.slot(index).reshaped, |_| self.store.row(index).stamps()[0])
     }
 
     /// Adds whatever requires one of `entities`, however indirectly.
