@@ -12,7 +12,8 @@ pub enum Event {
     /// The server has accepted the client, whose schema is now the server's.
     Connected,
     /// The client is in another [zone](crate::Client::zone), and has its schema. Every entity of the last one has
-    /// left, ticks are the new zone's, and [`Synced`](Self::Synced) will come again.
+    /// left, ticks are the new zone's, and [`Synced`](Self::Synced) will come again. The last zone's torn-off
+    /// copies are gone too.
     Moved,
     /// The client holds everything that was in its first view.
     Synced,
@@ -30,7 +31,8 @@ pub enum Event {
     Edit(Box<Edit>),
     /// A component was removed.
     Remove(Entity, ComponentId),
-    /// An entity has gone. Its last values can be read until the events have run out and are polled again.
+    /// An entity has gone. Its last values can be read until the events have run out and are polled again, but
+    /// not after a [`Moved`](Self::Moved).
     Leave(Entity, LeaveReason),
     /// A kept entity has stopped updating (`true`), or is up to date again (`false`).
     Stale(Entity, bool),

@@ -11,7 +11,7 @@ use super::Client;
 use super::update::Changes;
 use crate::bits::{Malformed, Parsed};
 use crate::schema::{Access, LayoutId, Packed};
-use crate::{Attach, Disconnect, Entity, Event, FieldId, Incoming, LeaveReason, Tick};
+use crate::{Attach, Disconnect, Entity, Event, FieldId, Incoming, LeaveReason, Outcome, Tick};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Shape {
@@ -193,7 +193,12 @@ impl Client {
             self.copies.resolve(leaving.iter().map(|entity| entity.0), &mut self.events);
         }
         self.synced |= batch.afterwards.contains(&Event::Synced);
-        self.events.extend(batch.afterwards.drain(..));
+        for mut event in batch.afterwards.drain(..) {
+            if let Event::Outcome(_, Outcome::Replied(reply)) = &mut event {
+                reply.mask(&|entity| self.contains(entity));
+            }
+            self.events.push_back(event);
+        }
     }
 
     fn run_calls(&mut self, batch: &mut Batch, attachments: &[Attach]) {

@@ -107,8 +107,7 @@ impl Client {
         let id = reader.number(ID_ORDER);
         let kind = self.calls.open.get(&id).and_then(|open| open.request).map(|request| request.0);
         let Some(ty) = kind.and_then(|kind| self.copies.schema.calls()[kind].reply.as_ref()) else { return Ok(None) };
-        let mut reply = message::read_payload(reader, ty)?;
-        reply.mask(&|entity| self.contains(entity));
+        let reply = message::read_payload(reader, ty)?;
         self.calls.open.remove(&id);
         Ok(Some(Event::Outcome(CallId(id), Outcome::Replied(reply.unpack(ty)))))
     }

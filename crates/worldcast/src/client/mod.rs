@@ -14,7 +14,6 @@ mod travel;
 mod update;
 
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use self::apply::Batch;
@@ -163,9 +162,10 @@ impl Client {
         {
             require(text.len() <= most, || format!("the {what} has {} bytes, but the limit is {most}", text.len()))?;
         }
-        // The standard hasher is keyed from the system's source of randomness, so nobody can foretell these.
-        let secret = RandomState::new();
-        let key = u128::from(secret.hash_one(0)) << 64 | u128::from(secret.hash_one(1));
+        // Whoever knows the key can take the session over.
+        let mut key = [0; 16];
+        getrandom::getrandom(&mut key).expect("the system has a source of randomness");
+        let key = u128::from_le_bytes(key);
         Ok(Self {
             copies: Copies::new(schema.clone()),
             expected: schema,

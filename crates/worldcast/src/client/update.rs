@@ -162,6 +162,9 @@ impl Copies {
                             splice.inserted,
                         );
                     }
+                    if matches!(ty, Type::Map(..)) && !items.is_sorted_by(|a, b| a.key() < b.key()) {
+                        return Err(Malformed("a map's keys do not ascend"));
+                    }
                     (at, Packed::Seq(items))
                 }
                 (&mut Content::Lanes(start), _) => {

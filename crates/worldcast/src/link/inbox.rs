@@ -77,7 +77,11 @@ impl Inbox {
         }
         if message.fragments.len() == count {
             match message.after.filter(|&after| !self.has_delivered(after)) {
-                Some(after) => self.messages.entry(after).or_default().successor = Some(id),
+                Some(after) => {
+                    if *self.messages.entry(after).or_default().successor.get_or_insert(id) != id {
+                        return Err(Malformed("two messages follow the same one"));
+                    }
+                }
                 None => self.deliver(id, ready),
             }
         }
@@ -92,5 +96,27 @@ impl Inbox {
             ready.push(bytes);
             (message.delivered, next) = (true, message.successor);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bits::BitWriter;
+    use crate::link::{Fragment, Outbox};
+    use crate::wire::Tag;
+
+    #[test]
+    fn a_second_message_after_the_same_one_is_refused_but_a_repeat_is_not() {
+        let (mut outbox, mut inbox) = (Outbox::new(Window::TO_SERVER, 200, 0), Inbox::new(Window::TO_SERVER));
+        [None, Some(0), Some(0)].into_iter().for_each(|after| _ = outbox.push(vec![1], after, ()));
+        let accepted = [1, 1, 2].map(|message| {
+            let mut writer = BitWriter::default();
+            outbox.write(&mut writer, Fragment { message, index: 0 });
+            let bytes = writer.finish();
+            let reader = &mut BitReader::new(&bytes);
+            Tag::read(reader).and_then(|_| inbox.read(reader, &mut Vec::new())).is_ok()
+        });
+        assert_eq!(accepted, [true, true, false]);
     }
 }

@@ -75,7 +75,8 @@ impl Hello {
             (hello.name, hello.zone) = (reader.text(MAX_NAME_BYTES)?, reader.text(MAX_NAME_BYTES)?);
             (hello.token, hello.loads) = (reader.text(MAX_TOKEN_BYTES)?, reader.bit());
         }
-        reader.finish().map(|()| hello)
+        // A later client may have more to say.
+        reader.check().map(|()| hello)
     }
 }
 

@@ -183,12 +183,28 @@ impl ValueReader<'_> {
             reader.below(TEXT_ORDER, MAX_INTERNED + 1, "an interned string's number is past the limit")? as u32;
         if !reader.bit() {
             let known = self.texts.as_ref().and_then(|texts| texts.get(&number));
-            return known.cloned().ok_or(Malformed("an interned string was never defined"));
+            let text = known.cloned().ok_or(Malformed("an interned string was never defined"))?;
+            return if text.len() <= most { Ok(text) } else { Err(Malformed("a string is past its limit")) };
         }
         let text: Arc<str> = reader.text(most)?.into();
         if let Some(texts) = self.texts.as_mut().filter(|_| number != 0) {
             texts.insert(number, text.clone());
         }
         Ok(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remembered_string_must_suit_the_field_that_it_is_used_in() {
+        let (mut writer, mut texts) = (BitWriter::default(), Texts::from_iter([(1, "oak".into())]));
+        writer.number(1, TEXT_ORDER);
+        writer.bit(false);
+        let (bytes, mut values) = (writer.finish(), ValueReader { texts: Some(&mut texts), allowance: 100 });
+        let accepted = [3, 2].map(|most| values.read(&mut BitReader::new(&bytes), &Type::Interned(most)).is_ok());
+        assert_eq!(accepted, [true, false]);
     }
 }

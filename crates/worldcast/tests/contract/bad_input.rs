@@ -91,9 +91,12 @@ fn a_bad_or_unwelcome_hello_is_refused_with_a_reason() {
     newer[1] += 1;
     let mut server = Server::with_config(Schema::default(), ServerConfig::default().max_clients(1)).unwrap();
     let seated = server.accept(ms(0));
-    server.handle_datagram(ms(0), seated, &hello());
+    // A later client may add to its hello.
+    let longer = hello().len() + 1;
+    server.handle_datagram(ms(0), seated, &[hello(), vec![0xff]].concat());
 
-    let damaged = misshapen(&hello()).into_iter().map(|packet| (packet, Cause::BadPacket));
+    let damaged = misshapen(&hello()).into_iter().filter(|packet| packet.len() != longer);
+    let damaged = damaged.map(|packet| (packet, Cause::BadPacket));
     for (packet, cause) in damaged.chain([(newer, Cause::Version), (hello(), Cause::Full)]) {
         let connection = server.accept(ms(0));
         server.handle_datagram(ms(0), connection, &packet);

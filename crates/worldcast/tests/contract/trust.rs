@@ -26,9 +26,13 @@ struct Buy(u32);
 #[call(reply = bool, timeout = 2)]
 struct Vote(u32);
 
+#[derive(Call)]
+#[call(from_client, reply = Option<Entity>)]
+struct Craft(u32);
+
 fn game() -> Game {
     let types = types().call::<Knock>().call::<Shout>().call::<Aim>().call::<Upload>().call::<Buy>().call::<Vote>();
-    Game::of(types, ServerConfig::default(), 1)
+    Game::of(types.call::<Craft>(), ServerConfig::default(), 1)
 }
 
 fn received(game: &mut Game) -> Vec<u32> {
@@ -215,4 +219,19 @@ fn a_disconnect_ends_open_requests_on_both_sides() {
         assert_eq!(game.outcomes(), [(vote, Outcome::Unknown)]);
         assert_eq!(game.server().reply(id, &order, "late"), Err(Error::NoClient(id)));
     }
+}
+
+#[test]
+fn a_reply_names_an_entity_that_enters_in_the_same_packet() {
+    let mut game = game();
+    let a = game.player();
+    let id = game.id(a);
+    game.settle();
+    let call = game.client(a).call(Craft(1)).unwrap();
+    game.run(1);
+    let (request, sword) = (game.received().remove(0), game.spawn(()));
+    game.lose_tick(a);
+    game.server().reply(id, &request, sword).unwrap();
+    game.run(5);
+    assert_eq!(game.log(a), [Enter(sword), Ended(call, Outcome::Replied(sword.into()))]);
 }
