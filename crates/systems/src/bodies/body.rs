@@ -76,6 +76,12 @@ pub struct Forces {
     /// A torque about the body's own axes.
     #[field(server)]
     pub torque: DVec3,
+    /// The share of its velocity that it loses, a second.
+    #[field(server, range = 0..=1e6)]
+    pub drag: f64,
+    /// The same for its angular velocity.
+    #[field(server, range = 0..=1e6)]
+    pub angular_drag: f64,
 }
 
 impl Body {
@@ -91,6 +97,8 @@ impl Body {
         if self.movement == Movement::Newtonian {
             self.velocity += (forces.force + transform.rotation * forces.thrust) / self.mass * seconds;
             self.angular_velocity += forces.torque / self.inertia * seconds;
+            self.velocity /= 1.0 + forces.drag * seconds;
+            self.angular_velocity /= 1.0 + forces.angular_drag * seconds;
         }
         if self.movement != Movement::Static {
             transform.position += self.velocity * seconds;
@@ -98,6 +106,12 @@ impl Body {
                 (transform.rotation * DQuat::from_scaled_axis(self.angular_velocity * seconds)).normalize();
         }
     }
+}
+
+/// Rounds an entity's [`Transform`] and [`Body`] to what clients have. Call it before each update for a body that a
+/// client predicts, so that both sides step from the same numbers.
+pub fn snap(server: &mut Server, entity: Entity) -> Result<()> {
+    server.insert(entity, (server.quantised::<Transform>(entity), server.quantised::<Body>(entity)))
 }
 
 /// The lowest and the highest value of a vector field.

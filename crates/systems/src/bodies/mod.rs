@@ -8,7 +8,7 @@ mod look;
 use worldcast::{Result, SchemaBuilder, Server};
 
 pub use self::attachment::{Attachment, Lock, aim, pose};
-pub use self::body::{Body, Forces, Movement, Transform};
+pub use self::body::{Body, Forces, Movement, Transform, snap};
 pub(crate) use self::carry::check_parent;
 pub use self::carry::{attach, detach};
 pub use self::look::{Look, Name, named};

@@ -108,3 +108,25 @@ fn looks_travel_as_paths_and_each_path_once() {
     let refusal = stage.server().spawn(Look::new(&"v 0 0 0\n".repeat(100))).unwrap_err();
     assert!(refusal.to_string().starts_with("Look.model: "), "{refusal}");
 }
+
+#[test]
+fn a_snapped_body_goes_exactly_where_a_client_predicts() {
+    let mut stage = Stage::new(5);
+    let pilot = stage.join_over("Pilot", [0.0; 3], None);
+    let (thrust, torque) = (DVec3::new(0.0, 0.0, -7.0), DVec3::new(0.3, 0.9, 0.0));
+    let forces = Forces { thrust, torque, drag: 1.0, angular_drag: 3.0, ..Forces::default() };
+    let ship = stage.server().spawn((Transform::default(), Body::new(Movement::Newtonian), forces)).unwrap();
+    let (mut scratch, mut body) = (Server::new(stage.server().schema().clone()), Body::default());
+    stage.run(1);
+    for _ in 0..8 * SECOND {
+        let mut transform: Transform = stage.client(pilot).get(ship).unwrap();
+        body = stage.client(pilot).get(ship).unwrap();
+        body.advance(&mut transform, &forces, 1.0 / 30.0);
+        let predicted = scratch.spawn((transform, body)).unwrap();
+        bodies::snap(stage.server(), ship).unwrap();
+        stage.run(1);
+        assert_eq!(stage.client(pilot).get::<Transform>(ship), scratch.quantised(predicted));
+    }
+    assert_near(body.angular_velocity, torque / 3.0, 0.01);
+    assert!((6.0..7.0).contains(&body.velocity.length()), "drag limits its speed");
+}
