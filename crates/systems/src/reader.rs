@@ -1,13 +1,10 @@
 //! One way to read a server or a client, so that both run the same arithmetic on the same numbers.
 
-use worldcast::{Client, Component, ComponentId, Entity, FieldId, Schema, Server, Value};
+use worldcast::{Client, Component, Entity, Rewind, Server, Shown, Value};
 
 /// A [`Server`] or a [`Client`]. A function that takes one gives the same answer on both sides, because it reads
-/// the server's values as they are sent.
+/// the server's values as they are sent. What a client has [`Shown`], and the server's [`Rewind`] to it, also serve.
 pub trait Reader: Read {}
-
-impl Reader for Server {}
-impl Reader for Client {}
 
 /// Out of reach of other crates, so that it can grow.
 pub trait Read {
@@ -30,34 +27,31 @@ pub(crate) fn holders<T: Component>(server: &Server) -> impl Iterator<Item = Ent
     server.schema().component(T::NAME).into_iter().flat_map(|component| server.entities_with(component.id()))
 }
 
-fn position_field(schema: &Schema, components: &[ComponentId]) -> Option<FieldId> {
-    components.iter().flat_map(|&id| schema[id].field_ids()).find(|&field| schema[field].is_position())
+macro_rules! readers {
+    ($($reader:ty: $component:ident, $field:ident;)*) => {$(
+        impl Reader for $reader {}
+
+        impl Read for $reader {
+            fn read<T: Component>(&self, entity: Entity) -> Option<T> {
+                self.$component(entity)
+            }
+
+            fn each<T: Component>(&self) -> impl Iterator<Item = (Entity, T)> {
+                self.iter()
+            }
+
+            fn place(&self, entity: Entity) -> Option<Value> {
+                let schema = self.schema();
+                let fields = schema.components().iter().flat_map(|component| component.field_ids());
+                fields.filter(|&field| schema[field].is_position()).find_map(|field| self.$field(entity, field))
+            }
+        }
+    )*};
 }
 
-impl Read for Server {
-    fn read<T: Component>(&self, entity: Entity) -> Option<T> {
-        self.quantised(entity)
-    }
-
-    fn each<T: Component>(&self) -> impl Iterator<Item = (Entity, T)> {
-        self.iter()
-    }
-
-    fn place(&self, entity: Entity) -> Option<Value> {
-        self.quantised_field(entity, position_field(self.schema(), self.components(entity))?)
-    }
-}
-
-impl Read for Client {
-    fn read<T: Component>(&self, entity: Entity) -> Option<T> {
-        self.get(entity)
-    }
-
-    fn each<T: Component>(&self) -> impl Iterator<Item = (Entity, T)> {
-        self.iter()
-    }
-
-    fn place(&self, entity: Entity) -> Option<Value> {
-        self.field(entity, position_field(self.schema(), self.components(entity))?)
-    }
+readers! {
+    Server: quantised, quantised_field;
+    Client: get, field;
+    Shown<'_>: get, field;
+    Rewind<'_>: get, field;
 }

@@ -1,8 +1,9 @@
 use std::f64::consts::{FRAC_PI_2, PI};
+use std::time::Duration;
 
 use worldcast::glam::{DQuat, DVec3};
 use worldcast::sim::{Conditions, Rng};
-use worldcast::{Client, Entity, Error, Event, Relevancy, ServerConfig};
+use worldcast::{Client, Entity, Error, Event, Interpolation, Relevancy, ServerConfig};
 use worldcast_systems::bodies::{self, Attachment, Body, Lock, Movement, Name, Transform};
 
 use super::movement::moving;
@@ -81,6 +82,25 @@ fn the_server_and_clients_compute_the_same_pose_through_nested_chains() {
     assert!(compared > 200, "only {compared} views were compared");
     let last = all[12];
     assert_near(stage.server().position(last).unwrap().as_dvec3(), stage.pose(last).position, 0.03);
+}
+
+#[test]
+fn a_wingman_is_shown_in_formation_with_its_interpolated_leader() {
+    let mut stage = Stage::new(14);
+    let actors = stage.crowd::<2>();
+    let lead = leader(&mut stage);
+    let wingman = stage.attach(Attachment::new(lead, Lock::Weld, [8.0, 0.0, 6.0]));
+    actors.iter().for_each(|actor| stage.sim.client(actor.player).interpolate(Interpolation::default()));
+    for tick in 0..4 * SECOND {
+        stage.run(1);
+        let now = stage.sim.now() + Duration::from_millis(7);
+        actors.iter().for_each(|actor| stage.sim.client(actor.player).begin_frame(now));
+        for client in actors.iter().filter(|_| tick > 2 * SECOND).map(|&actor| stage.client(actor)) {
+            let [lead, shown] = [lead, wingman].map(|entity| bodies::pose(&client.shown(), entity).unwrap());
+            assert_near(lead.rotation.inverse() * (shown.position - lead.position), [8.0, 0.0, 6.0], 1e-9);
+            assert_ne!(Some(shown), bodies::pose(client, wingman));
+        }
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::track::Sample;
 use crate::client::Client;
 use crate::motion::blend::shift;
 use crate::schema::FieldReader;
-use crate::{Component, ComponentId, Entity, FieldId, Moment, Value};
+use crate::{Component, ComponentId, Entity, FieldId, Moment, Schema, Value};
 
 /// What to draw in the frame that has [begun](Client::begin_frame). [`Client::shown`] makes one.
 ///
@@ -22,6 +22,11 @@ struct Source<'a> {
 }
 
 impl<'a> Shown<'a> {
+    /// The client's schema.
+    pub fn schema(self) -> &'a Schema {
+        self.client.schema()
+    }
+
     /// The time that is shown, if the client interpolates and has heard the server. An entity that is sent less
     /// often than every tick is shown later by the difference.
     pub fn time(self) -> Option<Moment> {

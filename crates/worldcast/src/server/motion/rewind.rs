@@ -12,7 +12,7 @@ use crate::schema::{FieldReader, LayoutId, lanes};
 use crate::server::Server;
 use crate::server::config::MAX_PAGE_PERIOD;
 use crate::server::session::Session;
-use crate::{ClientId, Component, ComponentId, Entity, FieldId, Moment, Result, Teleports, Tick, Value};
+use crate::{ClientId, Component, ComponentId, Entity, FieldId, Moment, Result, Schema, Teleports, Tick, Value};
 
 /// An entity's numbers from one tick on.
 struct State {
@@ -109,6 +109,11 @@ enum Source<'a> {
 }
 
 impl Rewind<'_> {
+    /// The server's schema.
+    pub fn schema(&self) -> &Schema {
+        self.server.schema()
+    }
+
     /// The time that it reads at.
     pub fn time(&self) -> Moment {
         self.time
