@@ -11,6 +11,7 @@ mod terminal;
 mod trace;
 mod watch;
 mod workload;
+mod worlds;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,12 @@ enum Command {
     Bench(bench::Args),
     /// Load a server with real clients that verify its state checksums
     Bots(bots::Args),
+    /// Write a small world that runs, with one test
+    New(worlds::NewArgs),
+    /// Load a world and report its faults with file and line
+    Check(worlds::CheckArgs),
+    /// Run a world's *.test.luau with simulated players in virtual time
+    Test(worlds::TestArgs),
 }
 
 fn main() -> ExitCode {
@@ -45,6 +52,9 @@ fn main() -> ExitCode {
         Command::Watch(args) => watch::run(&args),
         Command::Bench(args) => return bench::run(args),
         Command::Bots(args) => bots::run(&args),
+        Command::New(args) => worlds::new(&args),
+        Command::Check(args) => worlds::check(&args),
+        Command::Test(args) => return worlds::test(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,1 +1,29 @@
-//! Luau scripting for Worldcast zones.
+//! Runs a world that is written in Luau: a folder with `world.toml` and a script for each zone.
+//!
+//! A [`World`] is what a `worldcast_host::Host` runs. It can also be [checked](World::check) and
+//! [tested](World::test). `docs/scripting.md` describes the language that designers use.
+//!
+//! ```
+//! use std::time::Duration;
+//! use worldcast_host::{Host, HostConfig};
+//! use worldcast_script::World;
+//!
+//! let world = World::demo().on_report(|report| eprintln!("{report}"));
+//! let host = Host::new(Duration::ZERO, world, HostConfig::default())?;
+//! assert!(host.zone("hangar").is_some());
+//! # Ok::<(), worldcast_host::Error>(())
+//! ```
+
+mod budget;
+mod data;
+mod fault;
+pub mod limits;
+mod sandbox;
+mod systems;
+mod testing;
+mod world;
+mod zone;
+
+pub use crate::fault::Fault;
+pub use crate::testing::{TestOptions, Verdict};
+pub use crate::world::{Report, World, create, write_types};

@@ -1,0 +1,113 @@
+//! The bindings of `worldcast-systems`. A zone has a system once its script requires `@worldcast/NAME`.
+//!
+//! A binding implements [`System`], has a line in [`BINDINGS`], and its types for editors in `types/NAME.luau`.
+//! Arguments and results cross as [`Handle`](crate::zone::Handle), [`Player`](crate::zone::Player) and the types of
+//! [`data`](crate::data). Any error can be returned with `?`: it gets the line of the script that called.
+
+#![allow(dead_code, reason = "the bindings that use these are landing")]
+
+mod context;
+mod slot;
+
+use std::any::Any;
+
+use mlua::Value;
+use worldcast::{ClientId, Disconnect, Entity, Incoming, SchemaBuilder, Server, ServerEvent};
+use worldcast_host::Refusal;
+
+pub(crate) use self::context::{Cx, Deferred};
+pub(crate) use self::slot::{Binding, Module, Slot, install};
+use crate::fault::Result;
+
+/// Every system that a script can require. A zone's hooks run in this order.
+pub(crate) const BINDINGS: &[Binding] = &[
+    // One to a line.
+];
+
+/// One zone's instance of a system. It starts as its `Default`, and the script's top level fills it.
+///
+/// An error in [`check`](Self::check) or [`start`](Self::start) keeps the zone from opening. Any other is reported.
+#[allow(unused_variables, reason = "the names document the arguments")]
+pub(crate) trait System: Any {
+    /// Adds the functions of its Luau module.
+    fn install(module: &Module<Self>) -> Result
+    where
+        Self: Sized;
+
+    /// Takes over the declarations of an edited script, which `fresh` has had and [checked](Self::check). Entities
+    /// and players stay, and so do the old script's functions for as long as they are held.
+    fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result
+    where
+        Self: Sized;
+
+    /// Adds its components and calls, once the top level has run.
+    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder;
+
+    /// For some of its components, by name, a struct of what the fields are when a table leaves them out.
+    fn defaults(&self) -> Vec<(&'static str, worldcast::Value)> {
+        Vec::new()
+    }
+
+    /// Checks the declarations against each other. The server is a scratch one with the zone's schema.
+    fn check(&mut self, cx: &mut Cx) -> Result {
+        Ok(())
+    }
+
+    /// Checks what a prefab has under one of its [keys](Binding::keys). It comes before [`check`](Self::check).
+    fn check_key(&self, key: &str, value: &Value) -> Result {
+        Ok(())
+    }
+
+    /// An entity has been spawned from a table with one of its [keys](Binding::keys). An error despawns it.
+    fn spawned(&mut self, cx: &mut Cx, entity: Entity, key: &str, value: Value) -> Result {
+        Ok(())
+    }
+
+    /// Comes before the script's `on_start`.
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        Ok(())
+    }
+
+    /// Comes before the script's `on_join`, so the player has no avatar yet.
+    fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        Ok(())
+    }
+
+    /// The script has set a player's avatar.
+    fn avatar(&mut self, cx: &mut Cx, client: ClientId, avatar: Option<Entity>) -> Result {
+        Ok(())
+    }
+
+    /// Comes after the script's `on_leave`, and before the avatar despawns. The server may have forgotten the client.
+    fn leave(&mut self, cx: &mut Cx, client: ClientId, reason: &Disconnect) -> Result {
+        Ok(())
+    }
+
+    /// Sees each of the server's events that is no join, load or leave, before anything handles it.
+    fn event(&mut self, cx: &mut Cx, event: &ServerEvent) -> Result {
+        Ok(())
+    }
+
+    /// Returns whether it has dealt with a player's call, which then reaches no other system and no handler.
+    fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The host could not do something for the zone.
+    fn refused(&mut self, cx: &mut Cx, refusal: &Refusal) -> Result {
+        Ok(())
+    }
+
+    /// Comes after the script's `on_tick` and timers.
+    fn tick(&mut self, cx: &mut Cx) -> Result {
+        Ok(())
+    }
+
+    /// Comes after every system's [`tick`](Self::tick), just before the server's.
+    fn settle(&mut self, cx: &mut Cx) -> Result {
+        Ok(())
+    }
+
+    /// Comes just after the server's tick, while its [changes](Server::changes) can be read.
+    fn observe(&mut self, server: &Server) {}
+}

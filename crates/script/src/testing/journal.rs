@@ -1,0 +1,75 @@
+//! What one of a test's players has been told.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use worldcast::{CallId, Client, Entity, Event, Incoming, Outcome, Value};
+
+use crate::limits::MAX_TEST_EVENTS;
+
+/// An event, with the names and values that it had when it came.
+pub(super) struct Entry {
+    pub kind: &'static str,
+    pub stay: u32,
+    pub entity: Option<Entity>,
+    pub details: Vec<(&'static str, Value)>,
+    pub request: Option<Incoming>,
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    /// Counts the zones that it has moved to, since each numbers its entities afresh.
+    pub stay: u32,
+    pub events: VecDeque<Entry>,
+    /// Whether events were dropped since they were last taken.
+    pub overflowed: bool,
+    pub calls: VecDeque<(u32, Incoming)>,
+    /// The calls that the test is waiting for.
+    pub outcomes: BTreeMap<CallId, Option<Outcome>>,
+}
+
+impl Journal {
+    pub fn note(&mut self, client: &Client, event: Event) {
+        let (schema, mut request) = (client.schema(), None);
+        let component = |id| ("component", Value::from(schema[id as worldcast::ComponentId].name()));
+        let zone = || vec![("zone", client.zone().unwrap_or_default().into())];
+        let (kind, entity, details) = match event {
+            Event::Connected => ("connected", None, zone()),
+            Event::Moved => {
+                self.stay += 1;
+                ("moved", None, zone())
+            }
+            Event::Synced => ("synced", None, Vec::new()),
+            Event::Interrupted => ("interrupted", None, Vec::new()),
+            Event::Resumed => ("resumed", None, Vec::new()),
+            Event::Disconnected(why) => ("disconnected", None, vec![("reason", why.to_string().into())]),
+            Event::Enter(entity) => ("enter", Some(entity), Vec::new()),
+            Event::Change(change) => {
+                let field =
+                    |id: worldcast::FieldId| Some((schema[id].name().into(), client.field(change.entity(), id)?));
+                let fields = ("fields", Value::Map(change.fields().filter_map(field).collect()));
+                let details = vec![component(change.component()), fields, ("initial", change.is_initial().into())];
+                ("change", Some(change.entity()), details)
+            }
+            Event::Remove(entity, id) => ("remove", Some(entity), vec![component(id)]),
+            Event::Leave(entity, why) => ("leave", Some(entity), vec![("reason", why.to_string().into())]),
+            Event::Stale(entity, stale) => ("stale", Some(entity), vec![("stale", stale.into())]),
+            Event::Owned(entity, owned) => ("owned", Some(entity), vec![("owned", owned.into())]),
+            Event::Call(call) => {
+                request = call.is_request().then(|| (*call).clone());
+                self.calls.push_back((self.stay, (*call).clone()));
+                self.calls.drain(..self.calls.len().saturating_sub(MAX_TEST_EVENTS));
+                ("call", call.entity(), vec![("name", call.name().into()), ("arguments", call.arguments().clone())])
+            }
+            Event::Outcome(id, outcome) => match (self.outcomes.get_mut(&id), outcome) {
+                (Some(awaited), outcome) => return *awaited = Some(outcome),
+                (None, Outcome::NotDelivered(why)) => ("refused", None, vec![("reason", why.to_string().into())]),
+                _ => return,
+            },
+            _ => return,
+        };
+        self.events.push_back(Entry { kind, stay: self.stay, entity, details, request });
+        if self.events.len() > MAX_TEST_EVENTS {
+            self.overflowed = self.events.pop_front().is_some();
+        }
+    }
+}

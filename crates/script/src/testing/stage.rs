@@ -1,0 +1,194 @@
+//! The `world` that a test is given: a host, its clock, and a way into its zones.
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, MultiValue, UserData, UserDataMethods, Value};
+use worldcast::ClientId;
+use worldcast_host::{Address, Host, HostConfig, HostEvent, Rig};
+
+use super::journal::Journal;
+use super::player::{self, Tester};
+use super::{Suite, entity_of};
+use crate::data::{Plain, Seconds, expected, from_json, to_json};
+use crate::fault::{Fault, Place, Result, raise, unknown};
+use crate::world::compile;
+use crate::zone::{self, Player, Runtime, Scripted};
+use crate::{Report, World};
+
+/// Every test starts at noon UTC on Monday 5 January 2026.
+const START: Duration = Duration::from_secs(1_767_614_400);
+/// How long a test waits for something unless it says.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// The name under which `world:eval` runs its code.
+const EVAL: &str = "eval.luau";
+
+pub(super) struct Stage {
+    /// Gone once the test is over.
+    rig: RefCell<Option<Rig>>,
+    /// What each seat has been told.
+    pub journals: RefCell<Vec<Journal>>,
+    faults: Rc<RefCell<Vec<Fault>>>,
+    suite: Rc<Suite>,
+}
+
+impl Stage {
+    pub fn open(world: &World, suite: Rc<Suite>, seed: u64) -> Result<Rc<Self>> {
+        let faults = Rc::<RefCell<Vec<Fault>>>::default();
+        let (noted, output) = (faults.clone(), suite.clone());
+        let world = world.apart(move |report| match report {
+            Report::Fault(_, fault) => noted.borrow_mut().push(fault),
+            other => output.print(other.to_string()),
+        });
+        let host = Host::new(Duration::ZERO, world, HostConfig::default().seed(seed).wall_clock(UNIX_EPOCH + START))?;
+        Ok(Rc::new(Self { rig: Some(Rig::new(host, seed)).into(), journals: RefCell::default(), faults, suite }))
+    }
+
+    /// Ends the host, and returns the faults that the test has not taken.
+    pub fn close(&self) -> Vec<Fault> {
+        self.rig.take().into_iter().for_each(|mut rig| rig.host_mut().shut_down("the test is over"));
+        self.faults.take()
+    }
+
+    pub fn rig(&self) -> Result<RefMut<'_, Rig>> {
+        RefMut::filter_map(self.rig.borrow_mut(), Option::as_mut)
+            .map_err(|_| "this belongs to a test that is over".into())
+    }
+
+    fn step(&self) -> Result {
+        let (mut rig, mut journals) = (self.rig()?, self.journals.borrow_mut());
+        rig.step_with(|seat, client, event| journals[seat.index()].note(client, event));
+        while let Some(event) = rig.host_mut().poll_event() {
+            if let HostEvent::Failed(zone, why) = event {
+                self.faults.borrow_mut().push(Place::file(&format!("zone `{zone}`")).fault(why));
+            }
+        }
+        Ok(())
+    }
+
+    /// Steps until `probe` finds something or `limit` has passed.
+    pub fn wait<T>(
+        &self,
+        lua: &Lua,
+        limit: Duration,
+        mut probe: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let end = self.rig()?.now() + limit;
+        loop {
+            let found = probe()?;
+            if found.is_some() || self.rig()?.now() >= end {
+                return Ok(found);
+            }
+            crate::sandbox::check_time(lua)?;
+            self.step()?;
+        }
+    }
+
+    /// The zone that a name or a player means.
+    fn place(&self, target: &Value) -> Result<(Address, Option<ClientId>)> {
+        let rig = self.rig()?;
+        if let Some(tester) = Tester::of(target) {
+            let (context, client) = rig.locate(tester.seat).ok_or("the player is in no zone")?;
+            return Ok((context.address().clone(), Some(client)));
+        }
+        let name = target.as_string().ok_or_else(|| expected("a player or a zone's name", target))?.to_string_lossy();
+        let running: Vec<_> = rig.host().zones().map(|context| context.address()).collect();
+        let found = running.iter().find(|address| address.to_string() == name);
+        let found = found.ok_or_else(|| unknown("running zone", &name, running.iter().map(ToString::to_string)))?;
+        Ok(((*found).clone(), None))
+    }
+
+    fn eval(&self, lua: &Lua, (target, source, arguments): (Value, String, MultiValue)) -> Result<MultiValue> {
+        let ((address, client), mut rig) = (self.place(&target)?, self.rig()?);
+        let (code, context) = rig.host_mut().code_mut::<Scripted>(address).ok_or("the zone has no script")?;
+        let run = |zone: &Runtime| -> Result<MultiValue> {
+            let function = zone.sandbox.chunk(EVAL, &compile(EVAL, &source)?)?;
+            let globals = function.environment().ok_or("the code has no globals")?;
+            globals.raw_set("zone", zone.sandbox.require("@worldcast/zone")?)?;
+            globals.raw_set("player", client.map(Player))?;
+            let there = |value: &Value| match entity_of(value) {
+                Some(entity) => Ok(zone::Handle(entity).into_lua(zone.lua())?),
+                None => carry(value, zone.lua()),
+            };
+            let results: MultiValue =
+                zone.invoke(&function, arguments.iter().map(there).collect::<Result<MultiValue>>()?)?;
+            let back = |value: &Value| match zone::Handle::of(value) {
+                Some(entity) => Ok(entity.0.to_string().into_lua(lua)?),
+                None => carry(value, lua),
+            };
+            results.iter().map(back).collect()
+        };
+        // As words alone, so that the fault gets the line of the test.
+        code.enter(context, run)
+            .map_err(|error| format!("in the zone: {}", Fault::of(&*error, &Place::file(EVAL))).into())
+    }
+}
+
+/// Copies a value into another Luau machine.
+fn carry(value: &Value, to: &Lua) -> Result<Value> {
+    Ok(from_json(to, &to_json(value)?)?)
+}
+
+fn date(value: &Value) -> Result<SystemTime> {
+    if let Some(text) = value.as_string() {
+        let text = text.to_string_lossy();
+        let time = text.parse::<jiff::Timestamp>();
+        return Ok(time.map_err(|_| format!("expected a time such as 2026-03-29T00:59:00Z, but got {text}"))?.into());
+    }
+    let seconds = crate::data::read::<f64>(value)?;
+    let since = Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds < 1e11);
+    Ok(UNIX_EPOCH + since.ok_or("expected seconds since 1970, from 0 to 1e11")?)
+}
+
+/// Adds a method whose errors are any.
+pub(super) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
+    methods: &mut impl UserDataMethods<T>,
+    name: &str,
+    run: impl Fn(&Lua, &T, A) -> Result<R> + 'static,
+) {
+    let call = move |lua: &Lua, this: &T, arguments| run(lua, this, arguments).map_err(raise);
+    if name.starts_with("__") { methods.add_meta_method(name, call) } else { methods.add_method(name, call) }
+}
+
+/// A stage as a test holds it.
+pub(super) struct Handle(pub Rc<Stage>);
+
+impl UserData for Handle {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        method(methods, "join", |lua, Self(stage), (name, Plain(options))| player::join(lua, stage, name, options));
+        method(methods, "step", |_, Self(stage), ()| stage.step());
+        method(methods, "run", |lua, Self(stage), Seconds(time)| stage.wait(lua, time, || Ok(None::<()>)).map(drop));
+        method(methods, "wait", |lua, Self(stage), (condition, limit): (Function, Option<Seconds>)| {
+            let limit = limit.map_or(PATIENCE, Duration::from);
+            let probe =
+                || Ok(Some(condition.call(())?).filter(|found| !matches!(found, Value::Nil | Value::Boolean(false))));
+            Ok(stage
+                .wait(lua, limit, probe)?
+                .ok_or_else(|| format!("this did not come true in {} s", limit.as_secs_f64()))?)
+        });
+        method(methods, "time", |_, Self(stage), ()| Ok(stage.rig()?.now().as_secs_f64()));
+        method(methods, "clock", |_, Self(stage), ()| {
+            Ok(stage.rig()?.host().wall_clock().duration_since(UNIX_EPOCH)?.as_secs_f64())
+        });
+        method(methods, "set_clock", |_, Self(stage), time: Value| {
+            let mut rig = stage.rig()?;
+            let now = rig.now();
+            rig.host_mut().set_wall_clock(now, date(&time)?);
+            Ok(())
+        });
+        method(methods, "zones", |_, Self(stage), ()| {
+            Ok(stage.rig()?.host().zones().map(|context| context.address().to_string()).collect::<Vec<_>>())
+        });
+        method(methods, "eval", |lua, Self(stage), arguments| stage.eval(lua, arguments));
+        method(methods, "faults", |_, Self(stage), ()| {
+            Ok(stage.faults.take().iter().map(Fault::to_string).collect::<Vec<_>>())
+        });
+        method(methods, "output", |_, Self(stage), ()| Ok(stage.suite.output.take()));
+        method(methods, "__index", |_, _, name: String| -> Result {
+            let known =
+                ["join", "step", "run", "wait", "time", "clock", "set_clock", "zones", "eval", "faults", "output"];
+            Err(unknown("member of the world called", &name, known).into())
+        });
+    }
+}

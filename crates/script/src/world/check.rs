@@ -1,0 +1,82 @@
+//! Finds a world's faults before players do.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use worldcast::sim::Conditions;
+use worldcast::{Client, ClientConfig, Schema, ServerConfig};
+use worldcast_host::{Address, Host, HostConfig, Rig};
+
+use super::manifest::MANIFEST;
+use super::{Files, Report, World};
+use crate::fault::{Fault, Place, Result};
+use crate::zone::Clock;
+
+/// How long a player stays in the world that is being checked.
+const VISIT: Duration = Duration::from_secs(1);
+
+impl World {
+    /// Compiles every script, and loads and starts every zone. If those are sound, a player then joins for a second of
+    /// virtual time. Returns each fault once.
+    pub fn check(&self) -> Vec<Fault> {
+        let mut faults: Vec<_> = self.files.names().filter_map(|name| self.files.bytecode(name)?.err()).collect();
+        faults.extend(self.files.manifest.zones.keys().filter_map(|name| self.rehearse(name).err()));
+        if faults.is_empty() {
+            let reported = Rc::<RefCell<Vec<Fault>>>::default();
+            let listener = reported.clone();
+            let world = self.apart(move |report| {
+                if let Report::Fault(_, fault) = report {
+                    listener.borrow_mut().push(fault);
+                }
+            });
+            faults.extend(world.visit().err().map(|error| Place::file(MANIFEST).fault(error)));
+            faults.extend(reported.take());
+        }
+        faults.sort_by(|a, b| (a.file(), a.line(), a.message()).cmp(&(b.file(), b.line(), b.message())));
+        faults.dedup_by(|a, b| (&a.place, &a.message) == (&b.place, &b.message));
+        faults
+    }
+
+    /// The names of its zones.
+    pub fn zones(&self) -> impl Iterator<Item = &str> {
+        self.files.manifest.zones.keys().map(String::as_str)
+    }
+
+    /// Loads and starts a zone, with the settings of `world.toml` and no players.
+    fn rehearse(&self, name: &str) -> Result<(), Fault> {
+        let setup = &self.files.manifest.zones[name];
+        let address = if setup.instance { Address::instance(name, "check") } else { Address::new(name) };
+        let clock = Clock { now: Duration::ZERO, wall: SystemTime::now() };
+        let opened =
+            self.apart(drop).shared().open(&address, &serde_json::Value::Null, 0, clock, ServerConfig::default());
+        let (zone, mut server) = opened.map_err(|error| Fault::of(&*error, &Place::file(&setup.script)))?;
+        zone.lend(&mut server, || zone.start())
+    }
+
+    fn visit(self) -> Result {
+        let mut rig =
+            Rig::new(Host::new(Duration::ZERO, self, HostConfig::default().wall_clock(SystemTime::now()))?, 0);
+        rig.join(
+            Client::with_config(Schema::default(), ClientConfig::default().name("Visitor"))?,
+            Conditions::default(),
+        );
+        rig.run(VISIT);
+        rig.host_mut().shut_down("the check is over");
+        Ok(())
+    }
+
+    /// Whether this world can take the place of the one that runs from `old`.
+    pub(super) fn check_edit(&self, old: &Files) -> Result<(), Fault> {
+        let permanent = |files: &Files| {
+            let zones = files.manifest.zones.iter().filter(|zone| !zone.1.instance).map(|zone| zone.0.clone());
+            (files.manifest.start.clone(), zones.collect::<Vec<_>>())
+        };
+        if permanent(&self.files) != permanent(old) {
+            return Err(
+                Place::file(MANIFEST).fault("restart the server to change `start`, or which zones are permanent")
+            );
+        }
+        self.zones().try_for_each(|name| self.rehearse(name))
+    }
+}

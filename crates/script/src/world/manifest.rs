@@ -1,0 +1,204 @@
+//! `world.toml`: a world's zones and their settings.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+use worldcast::{Schema, Server, ServerConfig, Up};
+use worldcast_host::limits::MAX_ADDRESS_BYTES;
+
+use crate::data::Seconds;
+use crate::fault::{Fault, Place, noun, unknown};
+
+pub(crate) const MANIFEST: &str = "world.toml";
+/// The newest form of a world that this version reads.
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    format: Option<Spanned<u32>>,
+    start: Option<Spanned<String>>,
+    #[serde(default)]
+    zones: BTreeMap<Spanned<String>, ZoneSetup>,
+}
+
+pub(crate) struct Manifest {
+    /// The permanent zone that players land in.
+    pub start: String,
+    pub zones: BTreeMap<String, ZoneSetup>,
+}
+
+/// One `[zones.NAME]`. A server's setting that is left out has the core's default.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ZoneSetup {
+    pub script: String,
+    pub instance: bool,
+    pub settings: serde_json::Map<String, serde_json::Value>,
+    /// The radius that an avatar sees.
+    pub view: f32,
+    pub memory_mb: u32,
+    pub time_ms: u32,
+    pub max_entities: usize,
+    pub up: Axis,
+    tick_rate: Option<f64>,
+    budget: Option<usize>,
+    packet_bytes: Option<usize>,
+    linger: Option<Seconds>,
+    timeout: Option<Seconds>,
+    grace: Option<Seconds>,
+    max_players: Option<usize>,
+    cell_size: Option<f32>,
+    spherical_views: bool,
+    tiers: Vec<Tier>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+pub(crate) enum Axis {
+    #[serde(rename = "y", alias = "Y")]
+    Y,
+    #[serde(rename = "z", alias = "Z")]
+    Z,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tier {
+    distance: f32,
+    period: u16,
+}
+
+impl Default for ZoneSetup {
+    fn default() -> Self {
+        Self {
+            script: String::new(),
+            instance: false,
+            settings: serde_json::Map::new(),
+            view: 100.0,
+            memory_mb: 64,
+            time_ms: 100,
+            max_entities: 250_000,
+            up: Axis::Y,
+            tick_rate: None,
+            budget: None,
+            packet_bytes: None,
+            linger: None,
+            timeout: None,
+            grace: None,
+            max_players: None,
+            cell_size: None,
+            spherical_views: false,
+            tiers: Vec::new(),
+        }
+    }
+}
+
+impl ZoneSetup {
+    pub fn up(&self) -> Up {
+        if self.up == Axis::Z { Up::Z } else { Up::Y }
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        Duration::from_millis(self.time_ms.into())
+    }
+
+    pub fn config(&self, mut config: ServerConfig) -> ServerConfig {
+        macro_rules! set {
+            ($($key:ident => $setter:ident),*) => {$(
+                if let Some(value) = self.$key {
+                    config = config.$setter(value.into());
+                }
+            )*};
+        }
+        set!(tick_rate => tick_rate, budget => budget, packet_bytes => packet_bytes, linger => linger);
+        set!(timeout => timeout, grace => grace, max_players => max_clients, cell_size => cell_size);
+        let config = if self.spherical_views { config.spherical_views() } else { config };
+        self.tiers.iter().fold(config.up(self.up()), |config, tier| config.tier(tier.distance, tier.period))
+    }
+
+    /// The key that is at fault, and why.
+    fn check(&self, scripts: &[&String]) -> Result<(), (String, String)> {
+        let require = |key: &str, holds: bool, range: &str| match holds {
+            true => Ok(()),
+            false => Err((key.to_owned(), format!("`{key}` must be {range}"))),
+        };
+        require("view", (0.0..=1e15).contains(&self.view), "from 0 to 1e15")?;
+        require("memory_mb", (1..=65_536).contains(&self.memory_mb), "from 1 to 65536")?;
+        require("time_ms", (1..=60_000).contains(&self.time_ms), "from 1 to 60000")?;
+        if !scripts.contains(&&self.script) {
+            return Err(("script".into(), unknown("script", &self.script, scripts).to_string()));
+        }
+        Server::with_config(Schema::default(), self.config(ServerConfig::default())).map(drop).map_err(|error| {
+            let message = error.to_string().replace("max_clients", "max_players");
+            (message.split('`').nth(1).unwrap_or_default().into(), message)
+        })
+    }
+}
+
+impl Manifest {
+    pub fn parse(text: &str, scripts: &[&String]) -> Result<Self, Fault> {
+        let at = |offset: usize| Place::within(MANIFEST, text.as_bytes(), offset);
+        let written: Written = toml::from_str(text)
+            .map_err(|error| at(error.span().map_or(0, |span| span.start)).fault(reword(error.message())))?;
+        if let Some(format) = written.format.filter(|format| *format.get_ref() != FORMAT) {
+            let message = format!("this version of Worldcast reads format {FORMAT}, not {}", format.get_ref());
+            return Err(at(format.span().start).fault(message));
+        }
+        let mut zones = BTreeMap::new();
+        for (name, mut zone) in written.zones {
+            let (start, name) = (name.span().start, name.into_inner());
+            if !(1..=MAX_ADDRESS_BYTES).contains(&name.len()) || name.contains('#') {
+                return Err(at(start).fault(format!("a zone's name has 1 to {MAX_ADDRESS_BYTES} bytes, and no `#`")));
+            }
+            zone.script = match zone.script.replace('\\', "/").trim_start_matches("./") {
+                "" => format!("zones/{name}.luau"),
+                path => path.into(),
+            };
+            zone.check(scripts).map_err(|(key, message)| at(start + offset_of(&key, &text[start..])).fault(message))?;
+            zones.insert(name, zone);
+        }
+        let permanent: Vec<_> = zones.iter().filter(|zone| !zone.1.instance).map(|zone| zone.0).collect();
+        let start = match (written.start, &permanent[..]) {
+            (_, []) => {
+                return Err(at(0).fault("players need a zone to land in: add a `[zones.NAME]` that is no instance"));
+            }
+            (Some(start), _) if permanent.contains(&start.get_ref()) => start.into_inner(),
+            (Some(start), _) => {
+                return Err(at(start.span().start).fault(unknown("permanent zone", start.get_ref(), permanent)));
+            }
+            (None, [only]) => (*only).clone(),
+            (None, [first, ..]) => {
+                return Err(at(0).fault(format!("say which zone players land in, as in `start = \"{first}\"`")));
+            }
+        };
+        Ok(Self { start, zones })
+    }
+}
+
+/// Where `key` is set in the table that `text` begins with, or else 0.
+fn offset_of(key: &str, text: &str) -> usize {
+    let mut offset = 0;
+    for line in text.split_inclusive('\n').take_while(|line| !line.trim_start().starts_with('[')) {
+        if line.split('=').next().is_some_and(|name| name.trim() == key) {
+            return offset;
+        }
+        offset += line.len();
+    }
+    0
+}
+
+/// Puts serde's messages in a designer's words.
+fn reword(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let what = [("unknown field", "setting"), ("unknown variant", "choice")].into_iter();
+    if let Some((_, what)) = what.into_iter().find(|kind| message.starts_with(kind.0)) {
+        return unknown(what, quoted.next().unwrap_or_default(), quoted).to_string();
+    }
+    let mismatch = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "));
+    match mismatch.and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((got, wanted)) => format!("expected {}, but got {}", noun(wanted), noun(got)),
+        None => message.into(),
+    }
+}

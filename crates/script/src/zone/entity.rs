@@ -1,0 +1,286 @@
+//! An entity as a script holds it: `orc.Health.points -= 10`.
+
+use mlua::{
+    BorrowedStr, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, MetaMethod, Table, UserData, UserDataMethods, Value,
+};
+use serde::{Deserialize, Deserializer};
+use worldcast::{ComponentId, ComponentType, Entity, Field, FieldId, Schema, Server, Value as Datum};
+use worldcast_systems::Fault as DataFault;
+
+use super::calls::Target;
+use super::declare::Fate;
+use super::spawn::inside;
+use super::{Player, Runtime, relevancy};
+use crate::data::{Luau, Plain, Vector, expected, from_value, read, to_value};
+use crate::fault::{Result, raise, unknown};
+
+/// What can be assigned to an entity besides its components, and given in a spawn table.
+pub(super) const SETTINGS: [&str; 8] =
+    ["audiences", "hidden", "owner", "parent", "position", "priority", "relevancy", "send_rate"];
+const MEMBERS: [&str; 17] = [
+    "alive",
+    "call",
+    "children",
+    "components",
+    "despawn",
+    "hide",
+    "id",
+    "order_children",
+    "owner",
+    "parent",
+    "position",
+    "restore_to",
+    "revoke",
+    "revoke_from",
+    "set_parent",
+    "show",
+    "tear_off",
+];
+
+/// An entity, as an argument or a result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Handle(pub Entity);
+
+/// The userdata behind a [`Handle`].
+struct Held(Entity);
+
+/// One component of an entity. It reads and writes the server's fields, and holds none itself.
+pub(crate) struct Part {
+    entity: Entity,
+    component: ComponentId,
+    zone: std::rc::Weak<Runtime>,
+}
+
+pub(super) fn is_component(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_uppercase())
+}
+
+pub(crate) fn component_named<'a>(schema: &'a Schema, name: &str) -> Result<&'a ComponentType, DataFault> {
+    schema
+        .component(name)
+        .ok_or_else(|| unknown("component", name, schema.components().iter().map(ComponentType::name)))
+}
+
+pub(crate) fn field_named(component: &ComponentType, name: &str) -> Result<FieldId, DataFault> {
+    let names = component.fields().iter().map(Field::name);
+    component.field(name).ok_or_else(|| unknown("field", name, names).inside(component.name()))
+}
+
+impl Handle {
+    /// The entity that a value stands for, in a zone or in a test.
+    pub fn of(value: &Value) -> Option<Self> {
+        let held = value.as_userdata()?.borrow::<Held>().map(|held| held.0).ok();
+        held.or_else(|| crate::testing::entity_of(value)).map(Self)
+    }
+}
+
+impl FromLua for Handle {
+    fn from_lua(value: Value, _: &Lua) -> mlua::Result<Self> {
+        Self::of(&value).ok_or_else(|| raise(expected("an entity", &value)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Handle {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        Luau::pick(reader, "an entity", Self::of)
+    }
+}
+
+impl IntoLua for Handle {
+    fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
+        Runtime::of(lua).handle(self.0)
+    }
+}
+
+impl Runtime {
+    pub(super) fn handle(&self, entity: Entity) -> mlua::Result<Value> {
+        // An index has 22 bits, so the key fits a float for all but the last of a slot's 2^32 generations.
+        let key = (entity.to_bits() >> 32) as f64 * worldcast::limits::MAX_ENTITIES as f64 + entity.index() as f64;
+        if let found @ Value::UserData(_) = self.handles.raw_get(key)? {
+            return Ok(found);
+        }
+        let handle = Value::UserData(self.lua().create_userdata(Held(entity))?);
+        self.handles.raw_set(key, &handle).map(|()| handle)
+    }
+
+    pub(super) fn handles(&self, entities: impl IntoIterator<Item = Entity>) -> mlua::Result<Table> {
+        let entities = entities.into_iter();
+        let list = self.lua().create_table_with_capacity(entities.size_hint().0, 0)?;
+        (1..).zip(entities).try_for_each(|(at, entity)| list.raw_seti(at, self.handle(entity)?))?;
+        Ok(list)
+    }
+
+    /// A field's or an argument's value.
+    pub fn to_luau(&self, value: &Datum) -> mlua::Result<Value> {
+        from_value(self.lua(), value, &|entity| self.handle(entity))
+    }
+
+    fn position_field(&self, entity: Entity) -> Result<Option<FieldId>> {
+        let server = self.server()?;
+        let mut fields = server.components(entity).iter().flat_map(|&id| server.schema()[id].field_ids());
+        Ok(fields.find(|&field| server.schema()[field].is_position()))
+    }
+
+    fn set_field(&self, entity: Entity, field: FieldId, value: &Value) -> Result {
+        let value = {
+            let server = self.server()?;
+            let (component, field) = (&server.schema()[field.component()], &server.schema()[field]);
+            to_value(field.ty(), value).map_err(|fault| fault.inside(field.name()).inside(component.name()))?
+        };
+        Ok(self.server_mut()?.set_field(entity, field, value)?)
+    }
+
+    /// Assigns one of the [`SETTINGS`].
+    pub(super) fn set_setting(&self, entity: Entity, key: &str, value: &Value) -> Result {
+        let set = || -> Result {
+            match key {
+                "position" => {
+                    let field = self.position_field(entity)?;
+                    let lacking = || DataFault::new("the entity has no field that is declared with position = true");
+                    return self.set_field(entity, field.ok_or_else(lacking)?, value);
+                }
+                "owner" => self.server_mut()?.set_owner(entity, read::<Option<Player>>(value)?.map(|owner| owner.0)),
+                "parent" => match read::<Option<Handle>>(value)? {
+                    Some(parent) => self.server_mut()?.set_parent(entity, parent.0, Fate::Despawn.into()),
+                    None => self.server_mut()?.detach(entity).map(drop),
+                },
+                "relevancy" => self.server_mut()?.set_relevancy(entity, relevancy::rule(value)?),
+                "priority" => self.server_mut()?.set_priority(entity, read(value)?),
+                "send_rate" => self.server_mut()?.set_send_rate(entity, read(value)?),
+                "hidden" if read(value)? => self.server_mut()?.hide(entity),
+                "hidden" => self.server_mut()?.show(entity),
+                "audiences" => return relevancy::bind_audiences(&mut *self.server_mut()?, entity, value),
+                _ => return Err(unknown("setting", key, SETTINGS).into()),
+            }
+            .map_err(|error| DataFault::new(error.to_string()).into())
+        };
+        set().map_err(|error| if key == "position" || !SETTINGS.contains(&key) { error } else { inside(error, key) })
+    }
+
+    fn member(&self, entity: Entity, name: &str) -> Result<Value> {
+        let (lua, server) = (self.lua(), self.server()?);
+        Ok(match name {
+            "position" => match self.position_field(entity)?.and_then(|field| server.field(entity, field)) {
+                Some(position) => self.to_luau(&position),
+                None => server.position(entity).map(Vector).into_lua(lua),
+            },
+            "id" => entity.to_string().into_lua(lua),
+            "alive" => server.contains(entity).into_lua(lua),
+            "owner" => server.owner(entity).map(Player).into_lua(lua),
+            "parent" => server.parent(entity).map(Handle).into_lua(lua),
+            "children" => self.handles(server.children(entity))?.into_lua(lua),
+            "components" => {
+                let names = server.components(entity).iter().map(|&id| server.schema()[id].name());
+                lua.create_sequence_from(names)?.into_lua(lua)
+            }
+            _ if SETTINGS.contains(&name) => return Err(format!("`{name}` can be set, but not read").into()),
+            _ => {
+                let components = server.schema().components().iter().map(ComponentType::name);
+                return Err(unknown("member of an entity called", name, MEMBERS.into_iter().chain(components)).into());
+            }
+        }?)
+    }
+}
+
+/// Adds a method that works on the calling script's zone.
+pub(super) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
+    methods: &mut impl UserDataMethods<T>,
+    name: &str,
+    run: impl Fn(&Runtime, &T, A) -> Result<R> + 'static,
+) {
+    let call = move |lua: &Lua, this: &T, arguments| run(&Runtime::of(lua), this, arguments).map_err(raise);
+    if name.starts_with("__") { methods.add_meta_method(name, call) } else { methods.add_method(name, call) }
+}
+
+impl UserData for Held {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        type Command = fn(&mut Server, Entity) -> worldcast::Result<()>;
+        let commands: [(_, Command); 5] = [
+            ("despawn", Server::despawn),
+            ("tear_off", Server::tear_off),
+            ("hide", Server::hide),
+            ("revoke", Server::revoke),
+            ("show", Server::show),
+        ];
+        for (name, command) in commands {
+            method(methods, name, move |zone, this, ()| Ok(command(&mut *zone.server_mut()?, this.0)?));
+        }
+        method(methods, "revoke_from", |zone, this, Player(client)| {
+            Ok(zone.server_mut()?.revoke_from(this.0, client)?)
+        });
+        method(methods, "restore_to", |zone, this, Player(client)| {
+            Ok(zone.server_mut()?.restore_to(this.0, client)?)
+        });
+        method(methods, "set_parent", |zone, this, (Handle(parent), Plain(fate)): (_, Plain<Fate>)| {
+            Ok(zone.server_mut()?.set_parent(this.0, parent, fate.into())?)
+        });
+        method(methods, "order_children", |zone, this, Plain(first): Plain<Vec<Handle>>| {
+            Ok(zone.server_mut()?.order_children(this.0, &first.iter().map(|child| child.0).collect::<Vec<_>>())?)
+        });
+        method(methods, "call", |zone, this, call| zone.call(Target::Entity(this.0), call));
+        methods.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(format!("entity {}", this.0)));
+        methods.add_meta_method(MetaMethod::Index, |lua, this, name: BorrowedStr| {
+            let zone = Runtime::of(lua);
+            let index = || -> Result<Value> {
+                if !is_component(&name) {
+                    return zone.member(this.0, &name);
+                }
+                let server = zone.server()?;
+                let component = component_named(server.schema(), &name)?.id();
+                let part = || Part { entity: this.0, component, zone: std::rc::Rc::downgrade(&zone) };
+                Ok(server.components(this.0).contains(&component).then(part).into_lua(lua)?)
+            };
+            index().map_err(raise)
+        });
+        method(methods, "__newindex", |zone, this, (name, value): (BorrowedStr, Value)| {
+            if !is_component(&name) {
+                return zone.set_setting(this.0, &name, &value);
+            }
+            let schema = zone.schema();
+            let component = component_named(&schema, &name)?;
+            if value.is_nil() {
+                return Ok(zone.server_mut()?.remove_id(this.0, component.id()).map(drop)?);
+            }
+            let value = zone.component_value(component, &value)?;
+            Ok(zone.server_mut()?.insert(this.0, vec![(component.id(), value)])?)
+        });
+    }
+}
+
+impl Part {
+    /// The fields of the component that a value stands for, so that one can be copied to another entity.
+    pub fn value_of(value: &Value) -> Option<Datum> {
+        let part = value.as_userdata()?.borrow::<Self>().ok()?;
+        part.zone.upgrade()?.server.try_borrow().ok()?.value(part.entity, part.component)
+    }
+
+    fn missing(&self, server: &Server) -> crate::fault::Error {
+        match server.contains(self.entity) {
+            true => format!("entity {} no longer has `{}`", self.entity, server.schema()[self.component].name()),
+            false => format!("entity {} has despawned: check `alive` first", self.entity),
+        }
+        .into()
+    }
+}
+
+impl UserData for Part {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        method(methods, "__index", |zone, this, name: BorrowedStr| {
+            let server = zone.server()?;
+            let value = server.field(this.entity, field_named(&server.schema()[this.component], &name)?);
+            Ok(zone.to_luau(&value.ok_or_else(|| this.missing(&server))?)?)
+        });
+        method(methods, "__newindex", |zone, this, (name, value): (BorrowedStr, Value)| {
+            let field = field_named(&zone.server()?.schema()[this.component], &name)?;
+            zone.set_field(this.entity, field, &value)
+        });
+        method(methods, "__iter", |zone, this, ()| {
+            let server = zone.server()?;
+            let fields = server.value(this.entity, this.component).ok_or_else(|| this.missing(&server))?;
+            Ok((zone.lua().globals().get::<Value>("next")?, zone.to_luau(&fields)?))
+        });
+        method(methods, "__tostring", |zone, this, ()| {
+            Ok(format!("{} of entity {}", zone.schema()[this.component].name(), this.entity))
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! A scripted zone as its host sees it. Only a failed start is an error to the host: a handler's is reported.
+
+use std::rc::Rc;
+
+use serde_json::Value as Json;
+use worldcast::{Cause, ClientId, Disconnect, ServerEvent};
+use worldcast_host::{Address, Context, Refusal, Zone};
+
+use super::handlers::Hook;
+use super::{Clock, Member, Player, Runtime};
+use crate::fault::Result;
+use crate::world::{Files, Report};
+
+pub(crate) struct Scripted {
+    zone: Rc<Runtime>,
+    /// The newest of the world's files that it has looked at.
+    seen: Rc<Files>,
+}
+
+impl Scripted {
+    pub fn new(zone: Rc<Runtime>) -> Self {
+        Self { seen: zone.sandbox.files(), zone }
+    }
+
+    /// Runs `job` with the zone's server lent to the script.
+    pub fn enter<T>(&self, context: &mut Context, job: impl FnOnce(&Runtime) -> T) -> T {
+        let zone = &*self.zone;
+        zone.clock.set(Clock { now: context.now(), wall: context.wall_clock() });
+        let done = zone.lend(context.server_mut(), || job(zone));
+        zone.hand_over_orders(context);
+        done
+    }
+
+    fn handle(&self, context: &mut Context, job: impl FnOnce(&Runtime) -> Result) -> Result {
+        self.enter(context, |zone| zone.note(job(zone)));
+        Ok(())
+    }
+
+    /// Follows an edit of the files that this zone is made from.
+    fn refresh(&mut self, context: &mut Context) {
+        let (zone, files) = (&self.zone, self.zone.world.latest());
+        if Rc::ptr_eq(&files, &std::mem::replace(&mut self.seen, files.clone())) {
+            return;
+        }
+        let address = &zone.identity.address;
+        let Some(setup) = files.manifest.zones.get(address.name()) else { return };
+        let same_setup = *setup == zone.identity.setup;
+        if same_setup && !zone.is_outdated_by(&files) {
+            zone.sandbox.modules.borrow_mut().files = files;
+            return;
+        }
+        match self.enter(context, |zone| if same_setup { zone.reload(files) } else { Ok(false) }) {
+            Ok(true) => zone.world.report(Report::Reloaded(address.clone())),
+            Ok(false) => {
+                context.reopen();
+                zone.world.report(Report::Restarting(address.clone()));
+            }
+            Err(fault) => zone.world.report(Report::Rejected(fault)),
+        }
+    }
+}
+
+impl Zone for Scripted {
+    fn start(&mut self, context: &mut Context) -> Result {
+        Ok(self.enter(context, Runtime::start)?)
+    }
+
+    fn join(&mut self, context: &mut Context, client: ClientId) -> Result {
+        let player = context.player(client).ok_or("the host has no such player")?;
+        let member = Member::new(self.zone.lua(), client, player);
+        self.handle(context, |zone| {
+            if member.is_err() {
+                zone.server_mut()?.disconnect(client, "the zone has no memory left for another player")?;
+            }
+            zone.members.borrow_mut().insert(client, member?);
+            zone.each_system(|system, cx| system.join(cx, client));
+            zone.fire(&Hook::Join, Player(client));
+            Ok(())
+        })
+    }
+
+    fn loaded(&mut self, context: &mut Context, client: ClientId) -> Result {
+        self.zone.members.borrow_mut().entry(client).and_modify(|member| member.loaded = true);
+        self.handle(context, |zone| zone.tell_of(client, &Hook::Loaded))
+    }
+
+    fn leave(&mut self, context: &mut Context, client: ClientId, reason: &Disconnect) -> Result {
+        if !self.zone.members.borrow().contains_key(&client) {
+            return Ok(());
+        }
+        let state = self.enter(context, |zone| {
+            let cause = if reason.cause() == Cause::Moved { "moved".into() } else { reason.to_string() };
+            zone.fire(&Hook::Leave, (Player(client), cause));
+            zone.each_system(|system, cx| system.leave(cx, client, reason));
+            zone.note(zone.despawn_avatar(client));
+            let state = zone.carried_state(client);
+            zone.members.borrow_mut().remove(&client);
+            state
+        });
+        self.zone.note(state.and_then(|state| Ok(context.set_state(client, state)?)));
+        Ok(())
+    }
+
+    fn event(&mut self, context: &mut Context, event: ServerEvent) -> Result {
+        self.handle(context, |zone| {
+            zone.each_system(|system, cx| system.event(cx, &event));
+            match event {
+                ServerEvent::Call(client, call) if zone.members.borrow().contains_key(&client) => {
+                    zone.handle_call(client, *call)
+                }
+                ServerEvent::Outcome(client, id, outcome) => zone.handle_outcome(client, id, &outcome),
+                ServerEvent::Interrupted(client) => zone.tell_of(client, &Hook::Interrupt),
+                ServerEvent::Resumed(client) => zone.tell_of(client, &Hook::Resume),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn message(&mut self, context: &mut Context, from: &Address, message: Json) -> Result {
+        self.handle(context, |zone| zone.handle_message(from, &message))
+    }
+
+    fn refused(&mut self, context: &mut Context, refusal: Refusal) -> Result {
+        self.handle(context, |zone| zone.handle_refusal(&refusal))
+    }
+
+    fn tick(&mut self, context: &mut Context) -> Result {
+        self.refresh(context);
+        let interval = context.server().tick_interval();
+        self.handle(context, |zone| {
+            zone.awaited.borrow_mut().expire(zone.clock.get().now);
+            zone.fire(&Hook::Tick, interval.as_secs_f64());
+            zone.run_timers();
+            zone.each_system(|system, cx| system.tick(cx));
+            zone.each_system(|system, cx| system.settle(cx));
+            Ok(())
+        })
+    }
+
+    fn ticked(&mut self, context: &mut Context) -> Result {
+        self.zone.systems().iter().for_each(|slot| slot.observe(context.server()));
+        self.handle(context, Runtime::handle_changes)?;
+        self.zone.conduct.end_tick();
+        Ok(())
+    }
+
+    fn close(&mut self, context: &mut Context) -> Result {
+        self.handle(context, |zone| {
+            zone.fire(&Hook::Close, ());
+            Ok(())
+        })
+    }
+}
+
+impl Runtime {
+    fn tell_of(&self, client: ClientId, hook: &Hook) -> Result {
+        if self.members.borrow().contains_key(&client) {
+            self.fire(hook, Player(client));
+        }
+        Ok(())
+    }
+}

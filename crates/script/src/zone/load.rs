@@ -1,0 +1,173 @@
+//! Runs a script's top level, and makes a zone of what it declares.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use mlua::{Function, Lua, Table};
+use worldcast::{Schema, Server, ServerConfig};
+
+use super::declare::Declarations;
+use super::handlers::{self, Hook};
+use super::spawn::Blueprint;
+use super::{Clock, Identity, Runtime, api, calls, changes, declare, stand_in};
+use crate::data::rotation_module;
+use crate::fault::{Fault, Place, Result, unknown};
+use crate::limits::LOAD_TIME;
+use crate::sandbox::{Modules, Sandbox};
+use crate::systems::{self, BINDINGS, Slot};
+use crate::world::{Files, Shared};
+
+/// What one run of a top level declared.
+#[derive(Default)]
+pub(crate) struct Program {
+    /// Counts the loads of this zone's script.
+    pub(super) number: u64,
+    pub(super) declarations: Declarations,
+    pub(super) handlers: BTreeMap<Hook, Vec<(Function, Place)>>,
+    pub systems: Vec<Rc<Slot>>,
+    pub(super) schema: Schema,
+    pub(super) prefabs: BTreeMap<String, Rc<Blueprint>>,
+    pub(super) watches: Rc<changes::Watches>,
+}
+
+fn built_in(lua: &Lua, name: &str) -> Result<Table> {
+    let zone = Runtime::of(lua);
+    match name {
+        "declare" => declare::module(lua),
+        "rotation" => rotation_module(lua),
+        "zone" => api::module(&zone),
+        "test" => Err("`@worldcast/test` is for scripts whose names end in .test.luau".into()),
+        _ => match BINDINGS.iter().find(|binding| binding.name == name) {
+            Some(binding) => systems::install(&zone, binding),
+            None => {
+                let systems = BINDINGS.iter().map(|binding| binding.name);
+                Err(unknown("module", name, ["declare", "rotation", "zone"].into_iter().chain(systems)).into())
+            }
+        },
+    }
+}
+
+impl Runtime {
+    /// Loads a zone's script, and makes its server.
+    pub fn open(
+        world: Rc<Shared>,
+        files: Rc<Files>,
+        identity: Identity,
+        clock: Clock,
+        config: ServerConfig,
+    ) -> Result<(Rc<Self>, Server), Fault> {
+        let script = Place::file(&identity.setup.script);
+        let zone = Self::new(world, files, identity, clock).map_err(|error| Fault::of(&*error, &script))?;
+        let server = zone.load().and_then(|()| Ok(Server::with_config(zone.schema(), config)?));
+        server.map_err(|error| zone.locate(&*error)).map(|server| (zone, server))
+    }
+
+    fn new(world: Rc<Shared>, files: Rc<Files>, identity: Identity, clock: Clock) -> Result<Rc<Self>> {
+        let memory = (identity.setup.memory_mb as usize).saturating_mul(1 << 20);
+        let sandbox = Sandbox::new(files, memory, handlers::OVERRUN, built_in, handlers::print)?;
+        sandbox.seed(identity.seed)?;
+        let (lua, handles) = (&sandbox.lua, sandbox.lua.create_table()?);
+        handles.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
+        let (spares, loading, program, members, deferred, conduct, timers, awaited, orders) = Default::default();
+        let zone = Rc::new(Self {
+            clock: Cell::new(clock),
+            server: RefCell::new(stand_in()),
+            state: lua.create_table()?,
+            identity,
+            world,
+            spares,
+            loading,
+            program,
+            members,
+            deferred,
+            conduct,
+            timers,
+            awaited,
+            orders,
+            handles,
+            sandbox,
+        });
+        zone.lua().set_app_data(Rc::downgrade(&zone));
+        Ok(zone)
+    }
+
+    /// Fills an empty program.
+    fn load(&self) -> Result {
+        self.loading.set(true);
+        let limit = LOAD_TIME.max(self.identity.setup.time_limit());
+        let (ran, _) = self.sandbox.budget.run(limit, || self.sandbox.require(&self.identity.setup.script));
+        self.loading.set(false);
+        ran?;
+        let schema = declare::build(self)?;
+        let program = &mut *self.program.borrow_mut();
+        program.watches = Rc::new(changes::Watches::new(&schema, &program.handlers)?);
+        calls::check_handlers(&schema, &program.handlers)?;
+        program.schema = schema;
+        Ok(())
+    }
+
+    /// Tries what was declared on a server of its own, so that a fault shows before any player meets it.
+    pub(super) fn rehearse(&self) -> Result {
+        let mut scratch = Server::with_config(self.schema(), self.identity.setup.config(ServerConfig::default()))?;
+        self.conduct.unhurried(|| {
+            self.lend(&mut scratch, || {
+                self.compile_prefabs()?;
+                self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.check(cx))?)
+            })
+        })
+    }
+
+    /// Runs the systems' starts and the script's. The first fault ends it.
+    pub fn start(&self) -> Result<(), Fault> {
+        self.timers.borrow_mut().start(self.clock.get().now);
+        let started = self.rehearse().and_then(|()| {
+            self.conduct.unhurried(|| {
+                self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.start(cx))?)?;
+                self.handlers(&Hook::Start).iter().try_for_each(|handler| self.invoke(handler, ()))
+            })
+        });
+        started.map_err(|error| self.locate(&*error))
+    }
+
+    /// Whether any script that this zone has loaded is different in `files`.
+    pub(super) fn is_outdated_by(&self, files: &Files) -> bool {
+        let modules = self.sandbox.modules.borrow();
+        modules.loaded.keys().any(|name| modules.files.text(name) != files.text(name))
+    }
+
+    /// Swaps in the code of `files` and keeps the entities, if the new script asks for that by handling `on_reload`
+    /// and needs the same schema and systems. Returns whether it did. Otherwise the old code is still in place.
+    pub(super) fn reload(&self, files: Rc<Files>) -> Result<bool, Fault> {
+        let number = self.timers.borrow_mut().next_load();
+        let old_modules = self.sandbox.modules.replace(Modules { files, loaded: BTreeMap::new() });
+        let old = self.program.replace(Program { number, ..Program::default() });
+        let suits = self.load().map(|()| self.program.borrow().can_follow(&old));
+        let kept = suits.and_then(|suits| if suits { self.rehearse().map(|()| true) } else { Ok(false) });
+        let kept = kept.map_err(|error| self.locate(&*error));
+        if kept != Ok(true) {
+            self.timers.borrow_mut().forget_load(number);
+            self.sandbox.modules.replace(old_modules);
+            self.program.replace(old);
+            return kept;
+        }
+        self.timers.borrow_mut().forget_load(old.number);
+        self.conduct.forgive();
+        let fresh = std::mem::replace(&mut self.program.borrow_mut().systems, old.systems);
+        for (slot, fresh) in self.systems().iter().zip(fresh) {
+            self.note(slot.reload(self, &fresh));
+        }
+        self.conduct.unhurried(|| self.fire(&Hook::Reload, ()));
+        kept
+    }
+}
+
+impl Program {
+    fn can_follow(&self, old: &Self) -> bool {
+        let names = |program: &Self| program.systems.iter().map(|slot| slot.binding.name).collect::<Vec<_>>();
+        self.handlers.contains_key(&Hook::Reload)
+            && self.schema.components() == old.schema.components()
+            && self.schema.calls() == old.schema.calls()
+            && names(self) == names(old)
+    }
+}

@@ -1,0 +1,169 @@
+//! One zone's script, and what it works with.
+//!
+//! A script's top level only declares: components, calls, prefabs, handlers and systems' data. The server is made
+//! from those declarations, and everything else happens in handlers.
+
+mod api;
+mod calls;
+mod changes;
+mod declare;
+mod entity;
+mod handlers;
+mod hooks;
+mod load;
+mod player;
+mod relevancy;
+mod spawn;
+mod timers;
+mod travel;
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+use std::time::{Duration, SystemTime};
+
+use mlua::{Lua, Table};
+use worldcast::{ClientId, Schema, Server};
+use worldcast_host::Address;
+
+pub(crate) use self::calls::{call_named, outcome_table};
+pub(crate) use self::entity::{Handle, Part, component_named, field_named};
+use self::handlers::Conduct;
+pub(crate) use self::hooks::Scripted;
+use self::load::Program;
+pub(crate) use self::player::{Member, Player};
+use crate::fault::{Fault, Place, Result};
+use crate::sandbox::Sandbox;
+use crate::systems::Deferred;
+use crate::world::{Report, Shared, ZoneSetup};
+
+/// What a zone is opened with.
+pub(crate) struct Identity {
+    pub address: Address,
+    /// Those of `world.toml`, and over them those of the journey that made the instance.
+    pub settings: serde_json::Value,
+    pub seed: u64,
+    pub setup: ZoneSetup,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
+    /// The host's time.
+    pub now: Duration,
+    pub wall: SystemTime,
+}
+
+/// No cell is borrowed while Luau runs, since Luau may call back for any of them.
+pub(crate) struct Runtime {
+    pub identity: Identity,
+    pub world: Rc<Shared>,
+    pub clock: Cell<Clock>,
+    /// The zone's server while it is [lent](Self::lend), and otherwise a stand-in.
+    server: RefCell<Server>,
+    /// More stand-ins, for when the server is [taken back](Self::with_server).
+    spares: RefCell<Vec<Server>>,
+    /// Whether a top level is running.
+    loading: Cell<bool>,
+    pub program: RefCell<Program>,
+    pub members: RefCell<BTreeMap<ClientId, Member>>,
+    pub deferred: Deferred,
+    conduct: Conduct,
+    timers: RefCell<timers::Timers>,
+    awaited: RefCell<calls::Awaited>,
+    orders: RefCell<Vec<travel::Order>>,
+    /// Each entity's one handle, held weakly, so that handles compare equal and can be keys.
+    handles: Table,
+    /// `zone.state`, which outlives a reload.
+    state: Table,
+    pub sandbox: Sandbox,
+}
+
+/// Has two servers change places until it is dropped, so that even a panic puts them back.
+struct Exchange<'a>(&'a RefCell<Server>, &'a mut Server);
+
+impl<'a> Exchange<'a> {
+    fn new(cell: &'a RefCell<Server>, server: &'a mut Server) -> Self {
+        std::mem::swap(&mut *cell.borrow_mut(), server);
+        Self(cell, server)
+    }
+}
+
+impl Drop for Exchange<'_> {
+    fn drop(&mut self) {
+        std::mem::swap(&mut *self.0.borrow_mut(), self.1);
+    }
+}
+
+fn stand_in() -> Server {
+    Server::new(Schema::default())
+}
+
+impl Runtime {
+    /// The zone whose script is calling.
+    #[inline]
+    pub fn of(lua: &Lua) -> Rc<Self> {
+        lua.app_data_ref::<Weak<Self>>().and_then(|zone| zone.upgrade()).expect("a script runs only within its zone")
+    }
+
+    pub fn lua(&self) -> &Lua {
+        &self.sandbox.lua
+    }
+
+    /// Gives the script `server` for the length of `job`. Luau's callbacks can hold no borrow, so it is moved.
+    pub fn lend<T>(&self, server: &mut Server, job: impl FnOnce() -> T) -> T {
+        let _exchange = Exchange::new(&self.server, server);
+        job()
+    }
+
+    /// Takes the server back from the script for the length of `job`, which may lend it again.
+    pub fn with_server<T>(&self, job: impl FnOnce(&mut Server) -> T) -> T {
+        let mut spare = self.spares.borrow_mut().pop().unwrap_or_else(stand_in);
+        let done = job(Exchange::new(&self.server, &mut spare).1);
+        self.spares.borrow_mut().push(spare);
+        done
+    }
+
+    /// Fails at the top level, which would run again on each reload.
+    #[inline]
+    pub fn require_running(&self) -> Result {
+        match self.loading.get() {
+            true => Err("a script's top level only declares: do this in `zone.on_start`, or in another handler".into()),
+            false => Ok(()),
+        }
+    }
+
+    pub fn require_loading(&self) -> Result {
+        match self.loading.get() {
+            true => Ok(()),
+            false => Err("this is a declaration: put it at the script's top level, outside any handler".into()),
+        }
+    }
+
+    #[inline]
+    fn server(&self) -> Result<Ref<'_, Server>> {
+        self.require_running().map(|()| self.server.borrow())
+    }
+
+    #[inline]
+    fn server_mut(&self) -> Result<RefMut<'_, Server>> {
+        self.require_running().map(|()| self.server.borrow_mut())
+    }
+
+    fn schema(&self) -> Schema {
+        self.program.borrow().schema.clone()
+    }
+
+    /// Finds the line of an error. One that names none is put down to the script as a whole.
+    pub fn locate(&self, error: &(dyn std::error::Error + 'static)) -> Fault {
+        self.sandbox.files().sharpen(Fault::of(error, &Place::file(&self.identity.setup.script)))
+    }
+
+    /// Reports the error of something that the zone carries on without.
+    pub fn note(&self, result: Result) {
+        let Err(error) = result else { return };
+        let fault = self.locate(&*error);
+        if self.conduct.is_news(&fault, self.clock.get().now) {
+            self.world.report(Report::Fault(self.identity.address.clone(), fault));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Journeys and messages to other zones.
+
+use mlua::Value;
+use serde::Deserialize;
+use serde_json::Value as Json;
+use worldcast::ClientId;
+use worldcast_host::limits::MAX_QUEUED;
+use worldcast_host::{Address, Context, Refusal};
+
+use super::handlers::Hook;
+use super::{Player, Runtime};
+use crate::data::{Luau, Plain, expected, from_json, to_json};
+use crate::fault::{Place, Result, unknown};
+
+/// Something to ask the host for once the handler has returned, and the line that asked.
+pub(super) struct Order {
+    /// Nobody, for a message.
+    travellers: Option<Vec<ClientId>>,
+    to: Address,
+    data: Json,
+    place: Place,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Journey {
+    key: Option<String>,
+    settings: Option<Luau<Value>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Recipient {
+    key: Option<String>,
+}
+
+impl Runtime {
+    /// Fails with the nearest name unless `world.toml` has the zone.
+    pub fn check_zone(&self, name: &str) -> Result<(), worldcast_systems::Fault> {
+        let files = self.sandbox.files();
+        if files.manifest.zones.contains_key(name) {
+            Ok(())
+        } else {
+            Err(unknown("zone", name, files.manifest.zones.keys()))
+        }
+    }
+
+    /// Queues a journey, or a message if nobody travels.
+    pub fn order(&self, travellers: Option<Vec<ClientId>>, to: Address, data: Json) -> Result {
+        self.require_running()?;
+        self.check_zone(to.name())?;
+        let mut orders = self.orders.borrow_mut();
+        if orders.len() >= MAX_QUEUED {
+            return Err(format!("{MAX_QUEUED} journeys and messages are already waiting").into());
+        }
+        self.conduct.queue(worldcast_host::limits::weigh(&data)?)?;
+        orders.push(Order { travellers, to, data, place: Place::current(self.lua()) });
+        Ok(())
+    }
+
+    pub(super) fn travel(&self, clients: Vec<ClientId>, to: String, Plain(journey): Plain<Journey>) -> Result {
+        // State that cannot travel is found here, where there is a line to name and the player can still stay.
+        for &client in &clients {
+            self.carried_state(client)?;
+        }
+        let settings = match journey.settings {
+            None => Json::Null,
+            Some(Luau(table)) => match to_json(&table).map_err(|fault| fault.inside("settings"))? {
+                Json::Array(items) if items.is_empty() => Json::Null,
+                named @ Json::Object(_) if table.is_table() => named,
+                _ => return Err(expected("a table with names", &table).inside("settings").into()),
+            },
+        };
+        self.order(Some(clients), address(&to, journey.key), settings)
+    }
+
+    pub(super) fn send(&self, to: &str, message: &Value, recipient: Recipient) -> Result {
+        self.order(None, address(to, recipient.key), to_json(message)?)
+    }
+
+    pub(super) fn carried_state(&self, client: ClientId) -> Result<Json> {
+        let state = self.members.borrow().get(&client).map(|member| Value::Table(member.state.clone()));
+        let state = to_json(&state.ok_or("the player has left the zone: check `present` first")?);
+        let state = state.map_err(|fault| fault.inside("state"))?;
+        worldcast_host::limits::weigh(&state)?;
+        Ok(state)
+    }
+
+    pub(super) fn hand_over_orders(&self, context: &mut Context) {
+        for Order { travellers, to, data, place } in self.orders.take() {
+            let asked = match travellers {
+                Some(mut clients) => {
+                    clients.retain(|&client| context.player(client).is_some());
+                    context.travel(clients, to, data)
+                }
+                None => context.send(to, data),
+            };
+            self.note(asked.map_err(|error| place.fault(error).into()));
+        }
+    }
+
+    pub(super) fn handle_message(&self, from: &Address, message: &Json) -> Result {
+        self.fire(&Hook::Message, (from_json(self.lua(), message)?, from.name(), from.key()));
+        Ok(())
+    }
+
+    /// A refusal that the script does not handle is a fault.
+    pub(super) fn handle_refusal(&self, refusal: &Refusal) -> Result {
+        self.each_system(|system, cx| system.refused(cx, refusal));
+        if matches!(refusal, Refusal::Reopening(_)) || self.handlers(&Hook::Refused).is_empty() {
+            return Err(refusal.to_string().into());
+        }
+        let clients = if let Refusal::Journey { clients, .. } = refusal { &clients[..] } else { &[] };
+        let present = clients.iter().filter(|client| self.members.borrow().contains_key(client));
+        self.fire(&Hook::Refused, (refusal.to_string(), present.copied().map(Player).collect::<Vec<_>>()));
+        Ok(())
+    }
+}
+
+fn address(name: &str, key: Option<String>) -> Address {
+    key.map_or_else(|| Address::new(name), |key| Address::instance(name, &key))
+}

@@ -1,0 +1,101 @@
+--!strict
+-- The types of `@worldcast/test`, for editors. `worldcast test` supplies the module itself.
+
+--- An entity as one player holds it.
+export type Entity = {
+	id: string,
+	held: boolean,
+	owned: boolean,
+	stale: boolean,
+	position: vector,
+	parent: Entity?,
+	children: { Entity },
+	components: { string },
+	--- Its components, by name. A field that the player is not sent is nil.
+	[string]: any,
+}
+
+export type Event = {
+	kind: string,
+	entity: Entity,
+	component: string,
+	fields: { [string]: any },
+	initial: boolean,
+	name: string,
+	arguments: any,
+	--- Answers a request.
+	reply: (value: any) -> (),
+	reason: string,
+	zone: string,
+	stale: boolean,
+	owned: boolean,
+}
+
+--- Times are in seconds, shares from 0 to 1, and the bandwidth in bytes a second.
+export type Link = {
+	rtt: number?,
+	jitter: number?,
+	loss: number?,
+	duplication: number?,
+	reordering: number?,
+	bandwidth: number?,
+}
+
+export type Outcome = { kind: string, reply: any, reason: string? }
+
+export type Player = {
+	name: string,
+	zone: string?,
+	status: "connecting" | "connected" | "interrupted" | "disconnected",
+	--- Why it was disconnected.
+	reason: string?,
+	synced: boolean,
+	--- All that it has received.
+	bytes: number,
+
+	entities: (self: Player, ...string) -> { Entity },
+	--- The first entity with this component, and these values in it.
+	find: (self: Player, component: string, fields: any?) -> Entity?,
+	--- Takes all the events since the last time, and returns those of one kind, or all.
+	events: (self: Player, kind: string?) -> { Event },
+	--- The arguments of every call of this name that it has had.
+	calls: (self: Player, name: string) -> { any },
+	call: (self: Player, name: string, arguments: any?, on: Entity?) -> (),
+	--- Makes a call, and runs the world until its outcome comes.
+	request: (self: Player, name: string, arguments: any?, on: Entity?) -> Outcome,
+	finish_loading: (self: Player) -> (),
+	set_link: (self: Player, link: Link) -> (),
+	cut: (self: Player) -> (),
+	reconnect: (self: Player) -> (),
+	leave: (self: Player) -> (),
+}
+
+export type JoinOptions = { zone: string?, link: Link?, hosts: boolean?, loads_zones: boolean?, wait: boolean? }
+
+export type World = {
+	--- Connects a player, and runs the world until that holds its first view.
+	join: (self: World, name: string, options: JoinOptions?) -> Player,
+	step: (self: World) -> (),
+	run: (self: World, seconds: number) -> (),
+	--- Runs until the function returns something, and returns that. It fails after 30 s, or `seconds`.
+	wait: (self: World, condition: () -> any, seconds: number?) -> any,
+	time: (self: World) -> number,
+	clock: (self: World) -> number,
+	--- Seconds since 1970, or a time such as "2026-03-29T00:59:00Z".
+	set_clock: (self: World, time: number | string) -> (),
+	zones: (self: World) -> { string },
+	--- Runs Luau in a player's zone or a named one, with `zone`, `player` and `...` at hand.
+	eval: (self: World, where: Player | string, source: string, ...any) -> ...any,
+	--- Takes the zones' faults. Any that are left fail the test.
+	faults: (self: World) -> { string },
+	--- Takes the lines that have been printed.
+	output: (self: World) -> { string },
+}
+
+type Module = {
+	case: (name: string, run: (world: World) -> ()) -> (),
+	equal: (actual: any, expected: any) -> (),
+	near: (actual: any, expected: any, within: number) -> (),
+}
+
+return ({} :: any) :: Module
