@@ -4,6 +4,8 @@ mod arena;
 mod bodies;
 mod dialog;
 mod endless;
+mod loot;
+mod missions;
 mod population;
 mod safe_zones;
 mod saves;
