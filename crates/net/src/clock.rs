@@ -6,11 +6,17 @@ use std::time::{Duration, Instant};
 /// A loop that is further behind than this many ticks gives them up, since a long burst would only swamp the links.
 const MAX_CATCH_UP: u32 = 4;
 
+static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
 /// The time that transports give to servers and clients. Use it for any other call that takes a time, such as
 /// [`worldcast::Server::exchange`].
 pub fn now() -> Duration {
-    static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     ORIGIN.elapsed()
+}
+
+/// The instant at which [`now`] gives this time.
+pub fn instant(time: Duration) -> Instant {
+    *ORIGIN + time
 }
 
 /// Deadlines at a steady rate that does not drift.

@@ -15,6 +15,12 @@ pub enum Error {
     /// The socket could not be opened at this address.
     #[error("cannot open a UDP socket at {0} ({1}): choose an address of this machine and a port above 1023")]
     Bind(SocketAddr, io::Error),
+    /// Another socket has the TCP address that browsers would use.
+    #[error("TCP address {0} is in use: stop the program that holds it, or choose another port")]
+    WebAddressInUse(SocketAddr),
+    /// The TCP socket could not be opened at this address.
+    #[error("cannot open a TCP socket at {0} ({1}): choose an address of this machine and a port above 1023")]
+    WebBind(SocketAddr, io::Error),
     /// A certificate could not be read or made.
     #[error("unusable certificate: {0}")]
     Certificate(String),

@@ -1,7 +1,7 @@
-//! Carries Worldcast over QUIC, from a plain synchronous game loop.
+//! Carries Worldcast over QUIC, WebTransport and WebSocket, from a plain synchronous game loop.
 //!
-//! A [`Listener`] drives a [`worldcast::Server`], and a [`Dialer`] drives one [`worldcast::Client`] or many. Neither
-//! starts a thread, so nothing happens between calls.
+//! A [`Listener`] drives a [`worldcast::Server`] or a host of many, and a [`Dialer`] drives one [`worldcast::Client`]
+//! or many. Neither starts a thread, so nothing happens between calls.
 
 mod address;
 mod clock;
@@ -10,12 +10,15 @@ mod dialer;
 mod error;
 mod listener;
 mod quic;
+mod service;
+pub mod web;
 
-pub use crate::clock::{Pacer, now};
+pub use crate::clock::{Pacer, instant, now};
 pub use crate::dialer::{Dialer, Line};
 pub use crate::error::Error;
 pub use crate::listener::Listener;
 pub use crate::quic::{Identity, Settings, Trust};
+pub use crate::service::Service;
 
 const _: () = assert!(worldcast::limits::MAX_PACKET_BYTES <= quic::MAX_PAYLOAD, "a packet must fit one datagram");
 
@@ -26,3 +29,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/connections.md")]
 struct Connections;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/browsers.md")]
+struct Browsers;

@@ -3,17 +3,22 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use worldcast::{Cause, ClientId, Connection, Server, Tick, Transmit};
+use rustc_hash::FxHashMap;
+use worldcast::{Cause, ClientId, Connection, Disconnect, Server, Transmit};
 
-use crate::quic::{Endpoint, Event, Peer};
-use crate::{Error, Identity, Settings, address, close, now};
+use crate::quic::{self, Endpoint, Peer};
+use crate::web::{self, Request, Response, SocketId, Tcp};
+use crate::{Error, Identity, Service, Settings, address, close, now};
 
 /// With more connections than this, waking for each packet costs more than the packets do.
 const CROWD: usize = 32;
 /// How long a crowd's packets are left to gather into a batch.
 const GATHER: Duration = Duration::from_millis(1);
+/// How many of the system's free UDP ports are tried for one that is also free in TCP.
+const PORT_TRIES: usize = 32;
 
-/// Connects one [`Server`] to its clients through one UDP socket.
+/// Connects one [`Server`], or any other [`Service`], to its clients through one UDP socket. With
+/// [`Settings::web`] it also serves browsers, there and at the TCP port of the same number.
 ///
 /// A turn of the game's loop calls [`receive_until`](Self::receive_until), polls the server's events, writes to its
 /// entities, and calls [`tick`](Self::tick). Dropping a listener tells its clients nothing: call
@@ -21,7 +26,16 @@ const GATHER: Duration = Duration::from_millis(1);
 #[derive(Debug)]
 pub struct Listener {
     endpoint: Endpoint,
+    tcp: Option<Tcp>,
     routes: Routes,
+}
+
+/// What carries one connection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Carrier {
+    /// Native QUIC or WebTransport.
+    Quic(Peer),
+    WebSocket(SocketId),
 }
 
 impl Listener {
@@ -30,12 +44,18 @@ impl Listener {
         Self::with_settings(address, identity, &Settings::default())
     }
 
-    /// The same with other limits.
+    /// The same with other settings.
     pub fn with_settings(address: &str, identity: &Identity, settings: &Settings) -> Result<Self, Error> {
-        Ok(Self {
-            endpoint: Endpoint::server(address::resolve(address)?, identity, settings)?,
-            routes: Routes::default(),
-        })
+        let address = address::resolve(address)?;
+        let mut tries = if address.port() == 0 { PORT_TRIES } else { 1 };
+        loop {
+            let endpoint = Endpoint::server(address, identity, settings)?;
+            let bind = |web| Tcp::bind(endpoint.local_address(), web, identity, settings.max_connections);
+            match settings.web.as_ref().map(bind).transpose() {
+                Err(Error::WebAddressInUse(_)) if tries > 1 => tries -= 1,
+                tcp => return Ok(Self { tcp: tcp?, endpoint, routes: Routes::default() }),
+            }
+        }
     }
 
     /// The address of the socket, with the port that the system chose.
@@ -45,115 +65,158 @@ impl Listener {
 
     /// Where a client's packets come from, while it has a connection. It searches all connections.
     pub fn address_of(&self, server: &Server, client: ClientId) -> Option<SocketAddr> {
-        let (_, peer) = self.routes.iter().find(|route| server.client_on(route.0) == Some(client))?;
-        self.endpoint.remote_address(peer)
+        match *self.routes.carriers.iter().find(|route| server.client_on(*route.0) == Some(client))?.1 {
+            Carrier::Quic(peer) => self.endpoint.remote_address(peer),
+            Carrier::WebSocket(socket) => self.tcp.as_ref()?.remote_address(socket),
+        }
     }
 
     /// Gives the server what has arrived, without waiting.
-    pub fn receive(&mut self, server: &mut Server) {
-        let now = now();
-        self.endpoint.receive(|event| match event {
-            Event::Connected(peer) => self.routes.insert(server.accept(now), peer),
-            Event::Datagram(peer, bytes) => {
-                if let Some(connection) = self.routes.connection(peer) {
-                    server.handle_datagram(now, connection, bytes);
-                }
-            }
-            Event::Closed(peer, reason) => {
-                if let Some(connection) = self.routes.remove(peer) {
-                    server.handle_close(now, connection, close::received(reason));
-                }
-            }
-        });
+    pub fn receive(&mut self, server: &mut impl Service) {
+        self.receive_until(server, Instant::now());
     }
 
     /// Keeps receiving until `deadline`, asleep while there is nothing to do. It receives once even if that has passed.
-    pub fn receive_until(&mut self, server: &mut Server, deadline: Instant) {
+    pub fn receive_until(&mut self, server: &mut impl Service, deadline: Instant) {
+        self.serve_until(server, deadline, |_, _| None);
+    }
+
+    /// The same, and has `route` answer HTTP requests. It runs between ticks, so it may read and change the server,
+    /// and should be quick. It sees only requests whose `Host` and `Origin` are [allowed](web::Web), and none for the
+    /// listener's [own paths](web). `None` is a 404.
+    pub fn serve_until<S: Service>(
+        &mut self,
+        server: &mut S,
+        deadline: Instant,
+        mut route: impl FnMut(&Request, &mut S) -> Option<Response>,
+    ) {
         loop {
-            self.endpoint.wait(deadline);
+            let until = self.tcp.as_ref().map_or(deadline, |tcp| tcp.wake_by(deadline));
+            self.endpoint.wait_beside(until, self.tcp.as_ref().and_then(Tcp::waker));
             let woke = Instant::now();
-            self.receive(server);
+            self.deliver(server);
+            self.tcp.iter_mut().for_each(|tcp| tcp.answer(&mut |request| route(request, server)));
             if Instant::now() >= deadline {
                 return;
             }
-            if self.routes.len > CROWD {
+            if self.routes.carriers.len() > CROWD {
                 std::thread::sleep(deadline.min(woke + GATHER).saturating_duration_since(Instant::now()));
             }
         }
     }
 
+    fn deliver(&mut self, server: &mut dyn Inlet) {
+        let (routes, now) = (&mut self.routes, now());
+        self.endpoint.receive(|event| match event {
+            quic::Event::Connected(peer) => routes.open(server, now, Carrier::Quic(peer)),
+            quic::Event::Datagram(peer, bytes) => routes.deliver(server, now, Carrier::Quic(peer), bytes),
+            quic::Event::Closed(peer, reason) => routes.end(server, now, Carrier::Quic(peer), close::received(reason)),
+        });
+        let Some(tcp) = &mut self.tcp else { return };
+        tcp.receive(&mut |socket, event| match event {
+            web::Event::Connected => routes.open(server, now, Carrier::WebSocket(socket)),
+            web::Event::Datagram(bytes) => routes.deliver(server, now, Carrier::WebSocket(socket), bytes),
+            web::Event::Closed(reason) => routes.end(server, now, Carrier::WebSocket(socket), reason),
+        });
+    }
+
     /// Tells the server what each link has room for, runs [its tick](Server::tick), and sends the result.
-    pub fn tick(&mut self, server: &mut Server) -> Tick {
+    pub fn tick<S: Service>(&mut self, server: &mut S) -> S::Ticked {
         // A tick discards the packets that have not been polled.
         self.send(server);
-        let interval = server.tick_interval();
-        for (connection, peer) in self.routes.iter() {
-            server.handle_allowance(connection, self.endpoint.allowance(peer, interval));
+        let now = now();
+        for (&connection, &carrier) in &self.routes.carriers {
+            let Some(interval) = server.due_interval(now, connection) else { continue };
+            let bytes = match carrier {
+                Carrier::Quic(peer) => self.endpoint.allowance(peer, interval),
+                Carrier::WebSocket(socket) => self.tcp.as_ref().map_or(0, |tcp| tcp.allowance(socket)),
+            };
+            server.handle_allowance(connection, bytes);
         }
-        let tick = server.tick(now());
+        let ticked = server.tick(now);
         self.send(server);
-        tick
+        ticked
     }
 
     /// Sends what the server has ready. Only a fast call, or a disconnection that should not wait a tick, needs it.
-    pub fn send(&mut self, server: &mut Server) {
+    pub fn send(&mut self, server: &mut impl Service) {
         while let Some((connection, transmit)) = server.poll_transmit() {
-            let Some(peer) = self.routes.peer(connection) else { continue };
-            match transmit {
-                // The core takes a datagram that could not go for a lost one.
-                Transmit::Datagram(bytes) => _ = self.endpoint.send(peer, bytes),
-                Transmit::Close(reason) => {
-                    self.routes.remove(peer);
-                    close::send(&mut self.endpoint, peer, &reason);
-                }
-            }
+            self.transmit(connection, transmit);
         }
         self.endpoint.flush();
+        self.tcp.iter_mut().for_each(Tcp::flush);
     }
 
-    /// Ends every session and tells each client why. It blocks until they have answered, or for half a second at most.
-    pub fn shut_down(mut self, server: &mut Server, reason: &str) {
+    fn transmit(&mut self, connection: Connection, transmit: Transmit) {
+        let Some(&carrier) = self.routes.carriers.get(&connection) else { return };
+        if matches!(transmit, Transmit::Close(_)) {
+            self.routes.remove(carrier);
+        }
+        match (carrier, transmit) {
+            // The core takes a datagram that could not go for a lost one.
+            (Carrier::Quic(peer), Transmit::Datagram(bytes)) => _ = self.endpoint.send(peer, bytes),
+            (Carrier::Quic(peer), Transmit::Close(reason)) => close::send(&mut self.endpoint, peer, &reason),
+            (Carrier::WebSocket(socket), transmit) => {
+                self.tcp.as_mut().expect("it has a socket").send(socket, transmit)
+            }
+        }
+    }
+
+    /// Ends every session and tells each client why. It blocks until they have answered, or for a second at most.
+    pub fn shut_down(mut self, server: &mut impl Service, reason: &str) {
         server.shut_down(reason);
         self.send(server);
         self.endpoint.shutdown(Cause::Shutdown.code(), reason);
+        self.tcp.into_iter().for_each(Tcp::linger);
     }
 }
 
-/// Pairs the server's connections with QUIC's peers. Both kinds of index are dense, and both are reused.
+/// The part of a [`Service`] that packets go into. As a trait object, it has the transports compiled only once.
+trait Inlet {
+    fn open(&mut self, now: Duration) -> Connection;
+    fn take(&mut self, now: Duration, connection: Connection, arrival: Transmit);
+}
+
+impl<S: Service> Inlet for S {
+    fn open(&mut self, now: Duration) -> Connection {
+        self.accept(now)
+    }
+
+    fn take(&mut self, now: Duration, connection: Connection, arrival: Transmit) {
+        match arrival {
+            Transmit::Datagram(bytes) => self.handle_datagram(now, connection, bytes),
+            Transmit::Close(reason) => self.handle_close(now, connection, reason),
+        }
+    }
+}
+
+/// Pairs the server's connections with what carries them.
 #[derive(Debug, Default)]
 struct Routes {
-    by_peer: Vec<Option<(Connection, Peer)>>,
-    /// The index of each connection's peer. It may be out of date, so `by_peer` has the last word.
-    by_connection: Vec<usize>,
-    len: usize,
+    carriers: FxHashMap<Connection, Carrier>,
+    connections: FxHashMap<Carrier, Connection>,
 }
 
 impl Routes {
-    fn insert(&mut self, connection: Connection, peer: Peer) {
-        self.by_peer.resize(self.by_peer.len().max(peer.index() + 1), None);
-        self.by_connection.resize(self.by_connection.len().max(connection.index() + 1), 0);
-        self.by_peer[peer.index()] = Some((connection, peer));
-        self.by_connection[connection.index()] = peer.index();
-        self.len += 1;
+    fn open(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier) {
+        let connection = server.open(now);
+        self.carriers.insert(connection, carrier);
+        self.connections.insert(carrier, connection);
     }
 
-    fn remove(&mut self, peer: Peer) -> Option<Connection> {
-        let (connection, _) = self.by_peer.get_mut(peer.index())?.take()?;
-        self.len -= 1;
-        Some(connection)
+    fn deliver(&self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, bytes: &[u8]) {
+        if let Some(&connection) = self.connections.get(&carrier) {
+            server.take(now, connection, Transmit::Datagram(bytes));
+        }
     }
 
-    fn connection(&self, peer: Peer) -> Option<Connection> {
-        self.by_peer.get(peer.index())?.map(|route| route.0)
+    fn end(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, reason: Disconnect) {
+        if let Some(connection) = self.remove(carrier) {
+            server.take(now, connection, Transmit::Close(reason));
+        }
     }
 
-    fn peer(&self, connection: Connection) -> Option<Peer> {
-        let hinted = self.by_peer[*self.by_connection.get(connection.index())?].filter(|route| route.0 == connection);
-        // The server may give a closed connection's index to a new one before its close has been polled.
-        hinted.or_else(|| self.iter().find(|route| route.0 == connection)).map(|route| route.1)
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (Connection, Peer)> {
-        self.by_peer.iter().flatten().copied()
+    fn remove(&mut self, carrier: Carrier) -> Option<Connection> {
+        self.connections.remove(&carrier).inspect(|connection| _ = self.carriers.remove(connection))
     }
 }

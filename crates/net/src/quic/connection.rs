@@ -6,13 +6,15 @@ use std::{
 };
 
 use bytes::Bytes;
-use quinn_proto::{ConnectionEvent, Transmit};
+use quinn_proto::{ConnectionEvent, Transmit, crypto::rustls::HandshakeData};
 
 use super::{
-    CloseReason, Event, MAX_PAYLOAD, Peer, Unsent, congestion,
+    CloseReason, Event, MAX_PAYLOAD, Peer, Unsent, congestion, http3,
     settings::{ACK_HOLD, SEND_QUEUE},
     socket::Socket,
+    webtransport::{self, DATAGRAM_PREFIX, Progress, Session},
 };
+use crate::web::Web;
 
 /// After this many packets an ack is held no longer, since a burst needs acks to keep its window moving.
 const ACK_EVERY: u8 = 8;
@@ -44,6 +46,8 @@ pub(super) struct Connection {
     unacked: u8,
     ack_due: Option<Instant>,
     farewell: Option<Box<Farewell>>,
+    /// A browser's. Its connection stays in the handshake phase until this has opened.
+    session: Option<Box<Session>>,
 }
 
 /// The packets that carry a close, kept for repeating.
@@ -55,7 +59,7 @@ struct Farewell {
 
 impl Connection {
     pub(super) fn new(quic: quinn_proto::Connection, peer: Peer) -> Self {
-        Self { quic, peer, phase: Phase::Handshake, unacked: 0, ack_due: None, farewell: None }
+        Self { quic, peer, phase: Phase::Handshake, unacked: 0, ack_due: None, farewell: None, session: None }
     }
 
     pub(super) fn remote_address(&self) -> SocketAddr {
@@ -78,7 +82,11 @@ impl Connection {
     }
 
     pub(super) fn is_saying_farewell(&self) -> bool {
-        self.farewell.is_some()
+        self.farewell.is_some() || (self.phase == Phase::Closed && self.session_deadline().is_some())
+    }
+
+    fn session_deadline(&self) -> Option<Instant> {
+        self.session.as_ref()?.deadline.filter(|_| !self.quic.is_closed())
     }
 
     /// When `handle_timeout` and `transmit` must next run, if nothing else calls for them first.
@@ -87,7 +95,13 @@ impl Connection {
             return Some(farewell.due);
         }
         let slack = if self.phase == Phase::Open && self.queued() == 0 { TIMER_SLACK } else { Duration::ZERO };
-        self.quic.poll_timeout().map(|timeout| timeout + slack).into_iter().chain(self.ack_due).min()
+        self.quic
+            .poll_timeout()
+            .map(|timeout| timeout + slack)
+            .into_iter()
+            .chain(self.ack_due)
+            .chain(self.session_deadline())
+            .min()
     }
 
     /// Takes a packet, and says whether to transmit now rather than with the caller's next datagram.
@@ -99,6 +113,9 @@ impl Connection {
     }
 
     pub(super) fn handle_timeout(&mut self, now: Instant) {
+        if self.session_deadline().is_some_and(|deadline| deadline <= now) {
+            self.close_quic(now, webtransport::NO_ERROR, "");
+        }
         // Once quinn forgets a connection it answers with a reset, which would overtake the close and its reason.
         if self.farewell.is_none() {
             self.quic.handle_timeout(now);
@@ -106,12 +123,28 @@ impl Connection {
     }
 
     pub(super) fn send(&mut self, payload: &[u8]) -> Result<(), Unsent> {
+        let datagram = match self.session {
+            Some(_) => [&DATAGRAM_PREFIX, payload].concat().into(),
+            None => Bytes::copy_from_slice(payload),
+        };
         // The size was checked on connecting, so this fails only if the peer has since changed the terms.
-        self.quic.datagrams().send(Bytes::copy_from_slice(payload), true).map_err(|_| Unsent::TooLarge)
+        self.quic.datagrams().send(datagram, true).map_err(|_| Unsent::TooLarge)
     }
 
     pub(super) fn close(&mut self, now: Instant, code: u32, text: &str) {
         let text = &text[..text.floor_char_boundary(MAX_CLOSE_TEXT)];
+        match &mut self.session {
+            Some(session) if self.phase == Phase::Open => {
+                congestion::release(self.quic.congestion_state());
+                session.close(&mut self.quic, code, text, now);
+                self.phase = Phase::Closed;
+            }
+            Some(_) => self.close_quic(now, webtransport::NO_ERROR, text),
+            None => self.close_quic(now, code, text),
+        }
+    }
+
+    fn close_quic(&mut self, now: Instant, code: u32, text: &str) {
         congestion::release(self.quic.congestion_state());
         self.quic.close(now, code.into(), Bytes::copy_from_slice(text.as_bytes()));
         self.phase = Phase::Closed;
@@ -119,28 +152,64 @@ impl Connection {
     }
 
     /// Hands the caller whatever has happened.
-    pub(super) fn report(&mut self, now: Instant, on_event: &mut impl FnMut(Event<'_>)) {
+    pub(super) fn report(&mut self, now: Instant, web: &Web, on_event: &mut impl FnMut(Event<'_>)) {
         while let Some(event) = self.quic.poll() {
             match event {
                 _ if self.phase == Phase::Closed => {}
-                quinn_proto::Event::Connected if self.quic.datagrams().max_size() < Some(MAX_PAYLOAD) => {
-                    let text = format!("both sides must accept QUIC datagrams of {MAX_PAYLOAD} bytes");
-                    self.report_closed(CloseReason::Handshake(text.clone()), on_event);
-                    self.close(now, 0, &text);
-                }
-                quinn_proto::Event::Connected => {
-                    self.phase = Phase::Open;
-                    on_event(Event::Connected(self.peer));
-                }
+                quinn_proto::Event::Connected => self.begin(now, on_event),
                 quinn_proto::Event::ConnectionLost { reason } => {
-                    self.report_closed(CloseReason::new(reason, self.phase == Phase::Open), on_event);
+                    let reason = match self.session {
+                        // HTTP/3's closing codes are not causes.
+                        Some(_) => CloseReason::Lost(reason.to_string()),
+                        None => CloseReason::new(reason, self.phase == Phase::Open),
+                    };
+                    self.report_closed(reason, on_event);
                 }
+                quinn_proto::Event::Stream(_) => self.report_session(now, web, on_event),
                 _ => {}
             }
             while self.phase == Phase::Open
-                && let Some(payload) = self.quic.datagrams().recv()
+                && let Some(datagram) = self.quic.datagrams().recv()
             {
-                on_event(Event::Datagram(self.peer, &payload));
+                let mut payload = &datagram[..];
+                if self.session.is_none() || http3::read_number(&mut payload) == Some(DATAGRAM_PREFIX[0].into()) {
+                    on_event(Event::Datagram(self.peer, payload));
+                }
+            }
+        }
+    }
+
+    /// Follows QUIC's handshake.
+    fn begin(&mut self, now: Instant, on_event: &mut impl FnMut(Event<'_>)) {
+        let agreed = self.quic.crypto_session().handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
+        let is_browser = agreed.is_some_and(|agreed| agreed.protocol.as_deref() == Some(webtransport::ALPN));
+        let needed = MAX_PAYLOAD + if is_browser { DATAGRAM_PREFIX.len() } else { 0 };
+        if self.quic.datagrams().max_size() < Some(needed) {
+            let text = format!("both sides must accept QUIC datagrams of {needed} bytes");
+            self.report_closed(CloseReason::Handshake(text.clone()), on_event);
+            self.close_quic(now, 0, &text);
+        } else if is_browser {
+            self.session = Some(Box::new(Session::start(&mut self.quic, now)));
+        } else {
+            self.phase = Phase::Open;
+            on_event(Event::Connected(self.peer));
+        }
+    }
+
+    fn report_session(&mut self, now: Instant, web: &Web, on_event: &mut impl FnMut(Event<'_>)) {
+        while self.phase != Phase::Closed
+            && let Some(progress) = self.session.as_mut().and_then(|session| session.poll(&mut self.quic, web, now))
+        {
+            match progress {
+                Progress::Opened => {
+                    self.phase = Phase::Open;
+                    on_event(Event::Connected(self.peer));
+                }
+                Progress::Refused => self.phase = Phase::Closed,
+                Progress::Closed(reason) => {
+                    self.report_closed(reason, on_event);
+                    self.close_quic(now, webtransport::NO_ERROR, "");
+                }
             }
         }
     }

@@ -11,6 +11,7 @@ use std::{
 use bytes::BytesMut;
 use quinn_proto::{ClientConfig, ConnectionHandle, DatagramEvent, Incoming, ServerConfig, TransportConfig};
 use quinn_udp::RecvMeta;
+use rustix::fd::BorrowedFd;
 
 use super::{
     Error, Event, Identity, MAX_PAYLOAD, Peer, Settings, Trust, Unsent,
@@ -18,6 +19,7 @@ use super::{
     socket::{Inbox, Socket},
     table::Table,
 };
+use crate::web::Web;
 
 /// One `receive` reads about this many packets at most, and `WORK_PER_PEER` more for each peer.
 const WORK: usize = 2048;
@@ -48,6 +50,7 @@ pub struct Endpoint {
     quic: quinn_proto::Endpoint,
     transport: Arc<TransportConfig>,
     max_connections: usize,
+    web: Web,
     socket: Socket,
     table: Table,
     /// Outgoing connections that have sent nothing yet, and so run no timers.
@@ -66,7 +69,7 @@ impl Endpoint {
     /// Listens at `address`. `[::]` serves IPv4 too, where the system allows.
     pub fn server(address: SocketAddr, identity: &Identity, settings: &Settings) -> Result<Self, Error> {
         let mut endpoint = Self::client(address, settings)?;
-        let mut config = ServerConfig::with_crypto(Arc::new(identity.crypto()));
+        let mut config = ServerConfig::with_crypto(Arc::new(identity.crypto(settings.web.is_some())));
         config.transport_config(endpoint.transport.clone()).incoming_buffer_size(NEWCOMER_BUFFER);
         endpoint.quic.set_server_config(Some(Arc::new(config)));
         Ok(endpoint)
@@ -79,6 +82,7 @@ impl Endpoint {
             quic: quinn_proto::Endpoint::new(Settings::endpoint(), None, false, None),
             transport: settings.transport(),
             max_connections: settings.max_connections,
+            web: settings.web.clone().unwrap_or_default(),
             table: Table::default(),
             undialled: VecDeque::new(),
             next_dial: Instant::now(),
@@ -164,13 +168,18 @@ impl Endpoint {
 
     /// Flushes, then sleeps until the deadline, a QUIC timer, a packet or a signal. Call `receive` next.
     pub fn wait(&mut self, deadline: Instant) {
+        self.wait_beside(deadline, None);
+    }
+
+    /// The same, but it also wakes when `other` is readable.
+    pub fn wait_beside(&mut self, deadline: Instant, other: Option<BorrowedFd>) {
         self.flush();
         let dial = (!self.undialled.is_empty()).then_some(self.next_dial);
         let until = self.table.next_scan().into_iter().chain(dial).fold(deadline, Instant::min);
         if self.newcomers.is_empty()
             && let Some(timeout) = until.checked_duration_since(Instant::now())
         {
-            self.socket.wait(timeout);
+            self.socket.wait(timeout, other);
         }
     }
 
@@ -301,7 +310,7 @@ impl Endpoint {
         let (mut ready, mut drained) = (false, false);
         self.table.update(index, |connection| {
             ready = input(connection);
-            connection.report(now, on_event);
+            connection.report(now, &self.web, on_event);
             while let Some(event) = connection.quic.poll_endpoint_events() {
                 drained |= event.is_drained();
                 if let Some(answer) = self.quic.handle_event(ConnectionHandle(index), event) {

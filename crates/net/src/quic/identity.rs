@@ -10,7 +10,7 @@ use rustls::{
 };
 use time::{Duration, OffsetDateTime};
 
-use super::{ALPN, Error};
+use super::{ALPN, Error, webtransport};
 
 /// Browsers accept a certificate by its hash only if it is valid for less than 14 days.
 const DEVELOPMENT_LIFETIME: Duration = Duration::days(13);
@@ -20,6 +20,7 @@ const CLOCK_SKEW: Duration = Duration::hours(1);
 #[derive(Clone)]
 pub struct Identity {
     key: Arc<CertifiedKey>,
+    development: bool,
 }
 
 impl Identity {
@@ -36,7 +37,8 @@ impl Identity {
         };
         let (certificate, key) =
             make().map_err(|error| Error::Certificate(format!("cannot make one ({error}); load one from PEM")))?;
-        Self::new(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
+        let identity = Self::new(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+        Ok(Self { development: true, ..identity })
     }
 
     /// Reads a certificate chain, the server's own certificate first, and its private key from PEM text.
@@ -53,6 +55,16 @@ impl Identity {
         sha256(&self.key.cert[0])
     }
 
+    /// The same as 64 hex digits.
+    pub fn sha256_hex(&self) -> String {
+        self.sha256().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Whether browsers must be given its hash, since no authority vouches for it.
+    pub(crate) fn is_development(&self) -> bool {
+        self.development
+    }
+
     fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Self, Error> {
         let key = CertifiedKey::from_der(chain, key, &provider()).map_err(|error| match error {
             rustls::Error::InconsistentKeys(_) => {
@@ -61,16 +73,17 @@ impl Identity {
             rustls::Error::InvalidCertificate(error) => Error::Certificate(format!("{error}; give an X.509 v3 one")),
             error => Error::Key(format!("{error}; give an ECDSA, Ed25519 or RSA key")),
         })?;
-        Ok(Self { key: Arc::new(key) })
+        Ok(Self { key: Arc::new(key), development: false })
     }
 
-    pub(super) fn crypto(&self) -> QuicServerConfig {
+    pub(super) fn crypto(&self, browsers: bool) -> QuicServerConfig {
         let mut tls = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
             .with_protocol_versions(&[&rustls::version::TLS13])
             .expect("ring supports TLS 1.3")
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(self.key.clone())));
-        tls.alpn_protocols = vec![ALPN.to_vec()];
+        tls.alpn_protocols =
+            std::iter::once(ALPN).chain(browsers.then_some(webtransport::ALPN)).map(Vec::from).collect();
         tls.send_tls13_tickets = 0;
         tls.try_into().expect("ring has QUIC's initial cipher suite")
     }
@@ -78,9 +91,7 @@ impl Identity {
 
 impl fmt::Debug for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Identity(")?;
-        self.sha256().iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
-        f.write_str(")")
+        write!(f, "Identity({})", self.sha256_hex())
     }
 }
 
@@ -116,6 +127,6 @@ pub(super) fn sha256(certificate: &CertificateDer<'_>) -> [u8; 32] {
 impl Identity {
     /// This certificate with another's key, as an impostor would show it.
     pub(super) fn signed_by(&self, other: &Self) -> Self {
-        Self { key: Arc::new(CertifiedKey::new(self.key.cert.clone(), other.key.key.clone())) }
+        Self { key: Arc::new(CertifiedKey::new(self.key.cert.clone(), other.key.key.clone())), ..*self }
     }
 }

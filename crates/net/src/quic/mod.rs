@@ -4,6 +4,7 @@ mod congestion;
 mod connection;
 mod endpoint;
 mod event;
+mod http3;
 mod identity;
 mod settings;
 mod socket;
@@ -11,6 +12,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod webtransport;
 
 pub use endpoint::Endpoint;
 pub use event::{CloseReason, Event, Peer, Unsent};

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use quinn_proto::{AckFrequencyConfig, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt};
 
 use super::congestion;
+use crate::web::Web;
 
 /// How long an ack waits for a datagram to ride with. It is over one tick at 30 Hz, because a packet of its own
 /// would nearly double the cost of a peer.
@@ -15,25 +16,37 @@ pub(super) const SEND_QUEUE: usize = 60 * 1024;
 const INITIAL_RTT: Duration = Duration::from_millis(100);
 /// Datagrams are handed over after every packet, so this need hold only the most that one packet can carry.
 const RECEIVE_QUEUE: usize = 64 * 1024;
+/// A browser opens three streams for HTTP/3 itself, and may add one to see that it is ignored.
+const BROWSER_STREAMS: u32 = 4;
+/// Bytes that a peer may send on its streams ahead of their being read.
+const STREAM_WINDOW: u32 = 16 * 1024;
 
-/// The limits of a transport.
+/// The limits of a transport, and whether it serves browsers.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub(super) max_connections: usize,
+    pub(crate) max_connections: usize,
+    pub(crate) web: Option<Web>,
     idle_timeout: Duration,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_connections: 4096, idle_timeout: Duration::from_secs(10) }
+        Self { max_connections: 4096, web: None, idle_timeout: Duration::from_secs(10) }
     }
 }
 
 impl Settings {
-    /// A server refuses newcomers while this many peers are connected or connecting. The default is 4,096.
+    /// A server refuses newcomers while this many peers are connected or connecting, and likewise for
+    /// WebSockets. The default is 4,096.
     #[must_use]
     pub fn max_connections(self, max_connections: usize) -> Self {
         Self { max_connections, ..self }
+    }
+
+    /// Has a listener serve [browsers](crate::web) too. By default it does not, and opens no TCP port.
+    #[must_use]
+    pub fn web(self, web: Web) -> Self {
+        Self { web: Some(web), ..self }
     }
 
     /// How long a silent peer is kept, between 100 ms and an hour. The default is 10 s.
@@ -57,10 +70,12 @@ impl Settings {
         let mut acks = AckFrequencyConfig::default();
         acks.ack_eliciting_threshold(VarInt::from_u32(0)).max_ack_delay(Some(ACK_HOLD));
 
+        let sessions = u32::from(self.web.is_some());
         let mut transport = TransportConfig::default();
         transport
-            .max_concurrent_bidi_streams(VarInt::from_u32(0))
-            .max_concurrent_uni_streams(VarInt::from_u32(0))
+            .max_concurrent_bidi_streams(sessions.into())
+            .max_concurrent_uni_streams((sessions * BROWSER_STREAMS).into())
+            .receive_window(STREAM_WINDOW.into())
             .max_idle_timeout(Some(self.idle_timeout.try_into().expect("the idle timeout is clamped")))
             .keep_alive_interval(Some(self.idle_timeout / 4))
             .initial_rtt(INITIAL_RTT)

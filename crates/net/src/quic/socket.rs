@@ -9,6 +9,7 @@ use std::{
 use quinn_proto::Transmit;
 use quinn_udp::{RecvMeta, UdpSocketState};
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fd::{AsFd, BorrowedFd};
 use socket2::{Domain, Protocol, Type};
 
 use super::Error;
@@ -105,11 +106,13 @@ impl Socket {
         }
     }
 
-    /// Sleeps until a packet arrives, a signal interrupts or the time is up.
-    pub(super) fn wait(&self, timeout: Duration) {
+    /// Sleeps until a packet arrives, `other` is readable, a signal interrupts or the time is up.
+    pub(super) fn wait(&self, timeout: Duration, other: Option<BorrowedFd>) {
         // Some systems take the timeout as 32 bits of milliseconds.
         let timeout = Timespec::try_from(timeout.min(Duration::from_secs(86_400))).expect("a day fits a timespec");
-        let _ = rustix::event::poll(&mut [PollFd::new(&self.udp, PollFlags::IN)], Some(&timeout));
+        let udp = self.udp.as_fd();
+        let mut watched = [udp, other.unwrap_or(udp)].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let _ = rustix::event::poll(&mut watched[..=usize::from(other.is_some())], Some(&timeout));
     }
 
     /// Adds a packet to the batch, and sends the batch if that fills it.

@@ -1,13 +1,16 @@
 //! A server and its clients over real loopback sockets. Each story waits for an outcome rather than for a time.
 
+mod http;
 mod resuming;
 mod sessions;
+mod websocket;
 
 use std::time::{Duration, Instant};
 
 use worldcast::{
     Cause, Client, ClientId, Component, Disconnect, Entity, Event, Schema, Server, ServerConfig, ServerEvent, Status,
 };
+use worldcast_net::web::{Files, Request, Response, Web};
 use worldcast_net::{Dialer, Identity, Line, Listener, Settings, Trust};
 
 const TICK: Duration = Duration::from_millis(10);
@@ -20,6 +23,16 @@ fn schema() -> Schema {
     Schema::builder().component::<Score>().build().unwrap()
 }
 
+fn route(request: &Request, server: &mut Server, files: &Files) -> Option<Response> {
+    match request.path() {
+        "/clients" => Some(Response::json(server.clients().count().to_string())),
+        "/echo" => {
+            Some(Response::new(200, "text/plain", request.body().to_vec()).header("Echo", &request.query("a b")?))
+        }
+        path => files.get(&path[1..]),
+    }
+}
+
 /// Both ends of a game, and all that they have reported.
 struct Game {
     server: Server,
@@ -28,6 +41,7 @@ struct Game {
     address: String,
     dialer: Dialer,
     board: Entity,
+    files: Files,
     server_events: Vec<ServerEvent>,
     client_events: Vec<Event>,
 }
@@ -37,6 +51,10 @@ impl Game {
         Self::with(ServerConfig::default(), &Settings::default())
     }
 
+    fn for_browsers() -> Self {
+        Self::with(ServerConfig::default(), &Settings::default().web(Web::default()).max_connections(2))
+    }
+
     fn with(config: ServerConfig, settings: &Settings) -> Self {
         let mut server = Server::with_config(schema(), config.tick_rate(1.0 / TICK.as_secs_f64())).unwrap();
         let board = server.spawn(Score(0)).unwrap();
@@ -44,13 +62,22 @@ impl Game {
         let address = listener.local_address().to_string();
         let dialer = Dialer::new(&address, Trust::default()).unwrap();
         let (server_events, client_events) = Default::default();
-        Self { server, listener: Some(listener), address, dialer, board, server_events, client_events }
+        Self {
+            server,
+            listener: Some(listener),
+            address,
+            dialer,
+            board,
+            files: Files::built_in([]),
+            server_events,
+            client_events,
+        }
     }
 
     fn step(&mut self) {
         let deadline = Instant::now() + TICK;
         if let Some(listener) = &mut self.listener {
-            listener.receive_until(&mut self.server, deadline);
+            listener.serve_until(&mut self.server, deadline, |request, server| route(request, server, &self.files));
             listener.tick(&mut self.server);
         }
         self.server_events.extend(std::iter::from_fn(|| self.server.poll_event()));

@@ -1,0 +1,71 @@
+//! What a listener drives.
+
+use std::time::Duration;
+
+use worldcast::{Connection, Disconnect, Server, Tick, Transmit};
+
+/// One [`Server`], or a host of many, as a transport sees it. Each method is the server's of the same name.
+pub trait Service {
+    /// What a tick returns.
+    type Ticked;
+
+    /// Registers a new connection.
+    fn accept(&mut self, now: Duration) -> Connection;
+
+    /// Takes a datagram.
+    fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]);
+
+    /// Learns that a connection has ended.
+    fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect);
+
+    /// The time between a connection's ticks, if a [`tick`](Self::tick) at `now` would be one of them.
+    fn due_interval(&self, now: Duration, connection: Connection) -> Option<Duration>;
+
+    /// Learns how many bytes a connection's link can carry in that time.
+    fn handle_allowance(&mut self, connection: Connection, bytes: usize);
+
+    /// Runs a tick.
+    fn tick(&mut self, now: Duration) -> Self::Ticked;
+
+    /// The next thing for the transport to do.
+    fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)>;
+
+    /// Ends every connection with this reason.
+    fn shut_down(&mut self, reason: &str);
+}
+
+impl Service for Server {
+    type Ticked = Tick;
+
+    fn accept(&mut self, now: Duration) -> Connection {
+        self.accept(now)
+    }
+
+    fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
+        self.handle_datagram(now, connection, bytes);
+    }
+
+    fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect) {
+        self.handle_close(now, connection, reason);
+    }
+
+    fn due_interval(&self, _: Duration, _: Connection) -> Option<Duration> {
+        Some(self.tick_interval())
+    }
+
+    fn handle_allowance(&mut self, connection: Connection, bytes: usize) {
+        self.handle_allowance(connection, bytes);
+    }
+
+    fn tick(&mut self, now: Duration) -> Tick {
+        self.tick(now)
+    }
+
+    fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
+        self.poll_transmit()
+    }
+
+    fn shut_down(&mut self, reason: &str) {
+        self.shut_down(reason);
+    }
+}

@@ -1,0 +1,34 @@
+//! Browsers: HTTP, WebSocket and WebTransport, at the port of a [`Listener`](crate::Listener).
+//!
+//! Turn them on with [`Settings::web`](crate::Settings::web). The listener answers three paths itself:
+//! `/worldcast.json` tells a page how to connect, `/ws` is the WebSocket, and `/wt` is WebTransport. Every other
+//! request goes to the route that [`serve_until`](crate::Listener::serve_until) is given.
+
+mod files;
+mod http;
+pub mod limits;
+mod policy;
+mod request;
+mod response;
+mod tcp;
+mod websocket;
+mod window;
+
+pub use self::files::Files;
+pub use self::policy::Web;
+pub use self::request::Request;
+pub use self::response::Response;
+pub(crate) use self::tcp::{SocketId, Tcp};
+pub(crate) use self::websocket::Event;
+
+const DIRECTIONS_PATH: &str = "/worldcast.json";
+const WEBSOCKET_PATH: &str = "/ws";
+pub(crate) const WEBTRANSPORT_PATH: &str = "/wt";
+
+/// A browser closes with this plus the number of its cause. WebSocket leaves the codes from here to applications.
+pub(crate) const FIRST_CLOSE_CODE: u32 = 4000;
+
+/// The number of the cause in a browser's closing code, unless it is not one of ours.
+pub(crate) fn cause_in(code: u32) -> Option<u64> {
+    code.checked_sub(FIRST_CLOSE_CODE).filter(|cause| *cause < 1000).map(u64::from)
+}
