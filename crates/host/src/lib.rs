@@ -26,3 +26,7 @@ pub use crate::player::{Player, PlayerId};
 pub use crate::rig::{Rig, Seat};
 pub use crate::world::{Admission, Opening, World};
 pub use crate::zone::{Refusal, Zone};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/zones.md")]
+struct Zones;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
+use worldcast_systems::saves::Save;
 
 use crate::Address;
 
@@ -35,6 +36,7 @@ pub struct Player {
     pub(crate) name: String,
     pub(crate) guest: bool,
     pub(crate) state: Value,
+    pub(crate) save: Save,
     pub(crate) origin: Option<Address>,
     pub(crate) loaded: bool,
     /// What its zone's server calls its latest connection, which may since have closed.
@@ -57,9 +59,14 @@ impl Player {
         self.guest
     }
 
-    /// The game's own data, which travels with the player and is never sent to a client.
+    /// The game's own data, which travels with the player until it logs out. It starts as null, and no client is sent it.
     pub fn state(&self) -> &Value {
         &self.state
+    }
+
+    /// What outlasts its login. Nothing is stored for a guest, or by a host without [saves](crate::HostConfig::saves).
+    pub fn save(&self) -> &Save {
+        &self.save
     }
 
     /// The zone that it came from, unless it logged in to this one.

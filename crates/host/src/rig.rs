@@ -32,6 +32,8 @@ struct Sitter {
 }
 
 /// A host, real clients, and simulated links between them, for testing a world. The same seeds give the same run.
+///
+/// Each step first flushes the host's saves, so give it [manual](worldcast_systems::saves::Saves::manual) ones.
 pub struct Rig {
     host: Host,
     sitters: Vec<Sitter>,
@@ -98,7 +100,7 @@ impl Rig {
     }
 
     /// Connects a new client over links with these conditions. Its hello arrives at once, so that it can be
-    /// [located](Self::locate) unless the world turns it away or makes it wait; everything else crosses the links.
+    /// [located](Self::locate) unless the world turns it away; everything else crosses the links.
     pub fn join(&mut self, client: Client, conditions: Conditions) -> Seat {
         let connection = self.host.accept(self.now);
         self.seat(client, connection, false, conditions)
@@ -114,6 +116,8 @@ impl Rig {
         if let Some(Transmit::Datagram(hello)) = client.poll_transmit(self.now) {
             self.host.handle_datagram(self.now, connection, hello);
         }
+        self.flush_saves();
+        self.host.finish_logins();
         let (seat, player) = (Seat(self.sitters.len()), self.host.player_on(connection));
         let [down, up] = [(); 2].map(|()| Link::new(conditions.clone(), self.rng.next()));
         self.sitters.push(Sitter { client, player, connection, local, down, up, closing: None, events: Vec::new() });
@@ -181,6 +185,7 @@ impl Rig {
     /// A client polls whenever a packet arrives. What it sends reaches the host by the end of the step, link permitting.
     pub fn step_with(&mut self, mut handle: impl FnMut(Seat, &mut Client, Event)) {
         let start = self.now;
+        self.flush_saves();
         self.host.tick(start);
         self.flush();
         self.now = self.host.next_tick().max(start);
@@ -196,6 +201,11 @@ impl Rig {
         for sitter in self.sitters.iter_mut().filter(|sitter| sitter.player.is_none()) {
             sitter.player = self.host.player_on(sitter.connection);
         }
+    }
+
+    fn flush_saves(&self) {
+        // The saves keep a failure, as their trouble, and try again at the next step.
+        _ = self.host.saves().map(|saves| saves.flush());
     }
 
     fn flush(&mut self) {

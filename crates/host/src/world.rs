@@ -1,12 +1,11 @@
 //! The game's code that stands above its zones.
 
-use std::task::Poll;
 use std::time::SystemTime;
 
 use serde_json::Value;
 use worldcast::{Hello, Server, ServerConfig};
 
-use crate::{Address, Fault, Player, Zone};
+use crate::{Address, Fault, Zone};
 
 /// Opens a game's zones, and decides who its players are.
 ///
@@ -24,17 +23,6 @@ pub trait World {
     fn admit(&mut self, hello: &Hello) -> Result<Admission, Fault> {
         Ok(Admission::new(hello.name()))
     }
-
-    /// The [state](Player::state) that a player starts with; a guest's is null. An earlier login under this name has
-    /// already [logged out](Self::logout). After [`Poll::Pending`] it is asked again about ten times a second, up to
-    /// [`LOGIN_TIMEOUT`](crate::limits::LOGIN_TIMEOUT).
-    fn login(&mut self, _name: &str) -> Result<Poll<Value>, Fault> {
-        Ok(Poll::Ready(Value::Null))
-    }
-
-    /// A player has left the host, after its zone's [`leave`](Zone::leave). It comes once for each
-    /// [`login`](Self::login) that gave a state, and never for a guest.
-    fn logout(&mut self, _player: &Player) {}
 }
 
 /// The zone that a [`World`] is asked to open.

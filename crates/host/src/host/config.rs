@@ -2,18 +2,21 @@
 
 use std::time::SystemTime;
 
+use worldcast_systems::saves::Saves;
+
 /// A host's settings.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[must_use]
 pub struct HostConfig {
     pub(crate) seed: u64,
     pub(crate) wall_clock: SystemTime,
     pub(crate) max_zones: usize,
+    pub(crate) saves: Option<Saves>,
 }
 
 impl Default for HostConfig {
     fn default() -> Self {
-        Self { seed: 0, wall_clock: SystemTime::UNIX_EPOCH, max_zones: 4096 }
+        Self { seed: 0, wall_clock: SystemTime::UNIX_EPOCH, max_zones: 4096, saves: None }
     }
 }
 
@@ -26,6 +29,12 @@ impl HostConfig {
     /// The date and time at which the host starts. The default is the start of 1970.
     pub fn wall_clock(self, time: SystemTime) -> Self {
         Self { wall_clock: time, ..self }
+    }
+
+    /// Where players' [saves](crate::Player::save) are kept. A login waits for its save to load, and ends if that
+    /// does. By default each login starts afresh.
+    pub fn saves(self, saves: Saves) -> Self {
+        Self { saves: Some(saves), ..self }
     }
 
     /// While this many zones run, no further instance is opened. The default is 4,096.

@@ -50,8 +50,8 @@ impl Host {
                 self.running(id).context.server.handle_datagram(now, inner, bytes);
                 self.collect(id);
             }
-            Some(None) => self.greet(connection, bytes),
-            None => {}
+            Some(None) if !self.waiting.contains_key(&connection) => self.greet(connection, bytes),
+            _ => {}
         }
     }
 
@@ -62,6 +62,13 @@ impl Host {
             let zone = self.running(id);
             zone.lines.remove(&inner);
             zone.context.server.handle_close(now, inner, reason);
+        }
+    }
+
+    /// Learns how many bytes a connection's link can carry in its zone's next tick.
+    pub fn handle_allowance(&mut self, connection: Connection, bytes: usize) {
+        if let Some((id, inner)) = self.lines.route(connection).flatten() {
+            self.running(id).context.server.handle_allowance(inner, bytes);
         }
     }
 
@@ -76,12 +83,17 @@ impl Host {
             return self.refuse(line, reason);
         }
         let Some(hello) = Hello::parse(bytes) else { return self.ask_porter(line, bytes) };
-        match self.zones.iter().find(|(_, zone)| zone.context.server.client_of(&hello).is_some()) {
-            Some((&id, _)) => _ = self.introduce(id, line, bytes),
+        match self.zone_of(&hello) {
+            Some(id) => _ = self.introduce(id, line, bytes),
             None if hello.is_resume() => self.ask_porter(line, bytes),
-            None => self.log_in(line, &hello, bytes),
+            None => self.begin_login(line, hello, bytes),
         }
         self.recover();
+    }
+
+    /// The zone that holds the session that a hello belongs to.
+    pub(super) fn zone_of(&self, hello: &Hello) -> Option<ZoneId> {
+        self.zones.iter().find(|(_, zone)| zone.context.server.client_of(hello).is_some()).map(|(id, _)| *id)
     }
 
     fn ask_porter(&mut self, line: Connection, bytes: &[u8]) {

@@ -1,51 +1,89 @@
 //! How a connection becomes a player, and how a player leaves the host.
 
-use std::task::Poll;
-
 use serde_json::Value;
 use worldcast::{Cause, ClientId, Connection, Disconnect, Hello};
+use worldcast_systems::saves::{self, Save, Status};
 
 use super::{Host, ZoneId};
 use crate::error::guard;
-use crate::limits::weigh;
 use crate::{Address, Admission, Error, HostEvent, Player, PlayerId};
 
 fn kicked(reason: &str) -> Disconnect {
     Disconnect::new(Cause::Kicked, reason)
 }
 
+/// Why a save has ended, for its player. The error itself may name the server's files.
+fn unsaved(error: &saves::Error) -> Disconnect {
+    match error {
+        saves::Error::Replaced(_) => replaced(),
+        _ => kicked("the server cannot use this player's save"),
+    }
+}
+
+fn replaced() -> Disconnect {
+    Disconnect::new(Cause::Replaced, "this player has logged in somewhere else")
+}
+
+/// A client that has been admitted.
+pub(super) struct Login {
+    hello: Hello,
+    /// What the hello was read from.
+    datagram: Vec<u8>,
+    name: String,
+    to: Address,
+    settings: Value,
+    save: Save,
+}
+
 impl Host {
-    /// `datagram` is the one that `hello` was read from.
-    pub(super) fn log_in(&mut self, line: Connection, hello: &Hello, datagram: &[u8]) {
-        let (name, to, settings) = match self.admit(hello) {
+    pub(super) fn begin_login(&mut self, line: Connection, hello: Hello, datagram: &[u8]) {
+        let (name, to, settings) = match self.admit(&hello) {
             Ok(admitted) => admitted,
             Err(reason) => return self.refuse(line, reason),
         };
+        // The earlier login leaves first, so that what its zone writes on leaving is in the save that loads.
         self.replace(&name);
-        let state = match self.load(&name) {
-            Ok(Poll::Ready(state)) => state,
-            // The client repeats its hello until it is answered.
-            Ok(Poll::Pending) => return,
-            Err(fault) => {
-                // Only the operator is told the cause, which may name files.
-                self.lines.close(line, kicked("the server cannot load this player"));
-                return self.notify(HostEvent::Refused(kicked(&format!("cannot load {name}: {fault}"))));
+        let saves = self.saves.as_ref().filter(|_| !name.is_empty());
+        let save = saves.map_or_else(|| Save::guest(&name), |saves| saves.login(&name));
+        self.finish_login(line, Login { hello, datagram: datagram.into(), name, to, settings, save });
+    }
+
+    /// Lets in those whose saves have loaded.
+    pub(crate) fn finish_logins(&mut self) {
+        for (line, login) in std::mem::take(&mut self.waiting) {
+            if self.lines.route(line).is_some() {
+                self.finish_login(line, login);
+                self.recover();
             }
+        }
+    }
+
+    fn finish_login(&mut self, line: Connection, login: Login) {
+        match login.save.status() {
+            Status::Ready if self.zone_of(&login.hello).is_some() => {
+                self.refuse(line, kicked("this client has already logged in on another connection"));
+            }
+            Status::Ready => self.enter(line, login),
+            Status::Ended(error) => {
+                self.lines.close(line, unsaved(&error));
+                self.notify(HostEvent::Refused(kicked(&error.to_string())));
+            }
+            _ => _ = self.waiting.insert(line, login),
+        }
+    }
+
+    fn enter(&mut self, line: Connection, Login { datagram, name, to, settings, save, .. }: Login) {
+        let Ok(zone) = self.find_or_open(&to, settings) else {
+            return self.refuse(line, kicked(&format!("zone `{to}` is not available")));
         };
+        let Some((client, inner)) = self.introduce(zone, line, &datagram) else { return };
         self.logins += 1;
         let (id, guest) = (PlayerId(self.logins), name.is_empty());
+        self.names.extend((!guest).then(|| (name.clone(), id)));
         let name = if guest { format!("Guest {}", id.0) } else { name };
-        let mut player = Player { id, name, guest, state, origin: None, loaded: false, connection: None };
-        let zone = self.find_or_open(&to, settings).map_err(|_| kicked(&format!("zone `{to}` is not available")));
-        let zone = zone.map_err(|reason| self.refuse(line, reason)).ok();
-        let Some((zone, (client, inner))) = zone.and_then(|zone| Some((zone, self.introduce(zone, line, datagram)?)))
-        else {
-            return self.unload(&player);
-        };
-        player.connection = Some(inner);
-        self.names.extend((!guest).then(|| (player.name.clone(), id)));
-        self.notify(HostEvent::Joined(id, player.name.clone(), self.zones[&zone].context.address().clone()));
-        self.seat(zone, client, player);
+        self.notify(HostEvent::Joined(id, name.clone(), self.zones[&zone].context.address().clone()));
+        let (state, connection) = (Value::Null, Some(inner));
+        self.seat(zone, client, Player { id, name, guest, state, save, origin: None, loaded: false, connection });
     }
 
     /// Decides a login's name and zone, and turns away what can be seen to fail before it replaces another.
@@ -72,32 +110,18 @@ impl Host {
     fn replace(&mut self, name: &str) {
         if let Some((id, client)) = self.names.get(name).map(|player| self.players[player]) {
             self.dispatch(id);
-            self.evict(id, client, &Disconnect::new(Cause::Replaced, "this player has logged in somewhere else"));
+            self.evict(id, client, &replaced());
             self.recover();
         }
     }
 
-    fn load(&mut self, name: &str) -> Result<Poll<Value>, String> {
-        if name.is_empty() {
-            return Ok(Poll::Ready(Value::Null));
-        }
-        guard(|| {
-            let state = self.world.login(name)?;
-            if let Poll::Ready(state) = &state {
-                weigh(state)?;
-            }
-            Ok(state)
-        })
-    }
-
-    fn unload(&mut self, player: &Player) {
-        if !player.guest {
-            // The panic's own message has told the operator, and the player is gone either way.
-            _ = guard(|| {
-                self.world.logout(player);
-                Ok(())
-            });
-        }
+    /// Sends away a zone's players whose saves take no more writes.
+    pub(super) fn evict_unsaved(&mut self, id: ZoneId) {
+        let ended = self.zones[&id].context.players().filter_map(|(client, player)| match player.save.status() {
+            Status::Ended(error) => Some((client, unsaved(&error))),
+            _ => None,
+        });
+        ended.collect::<Vec<_>>().iter().for_each(|(client, reason)| self.evict(id, *client, reason));
     }
 
     /// Sends a player away, unless it has already gone.
@@ -114,7 +138,6 @@ impl Host {
         if !player.guest {
             self.names.remove(&player.name);
         }
-        self.unload(&player);
         self.notify(HostEvent::Left(player.id, reason.clone()));
     }
 }

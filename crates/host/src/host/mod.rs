@@ -5,6 +5,7 @@ mod connections;
 mod journeys;
 mod lines;
 mod logins;
+mod service;
 mod ticks;
 mod zones;
 
@@ -15,10 +16,12 @@ use std::time::{Duration, SystemTime};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use worldcast::sim::Rng;
-use worldcast::{Cause, ClientId, Disconnect, Schema, Server};
+use worldcast::{Cause, ClientId, Connection, Disconnect, Schema, Server};
+use worldcast_systems::saves::Saves;
 
 pub use self::config::HostConfig;
 use self::lines::Lines;
+use self::logins::Login;
 use self::zones::{Permanent, Running, ZoneId};
 use crate::limits::MAX_EVENTS;
 use crate::{Address, Context, Error, HostEvent, PlayerId, World, Zone};
@@ -48,6 +51,9 @@ pub struct Host {
     /// Everyone but the guests.
     names: HashMap<String, PlayerId>,
     logins: u64,
+    /// The logins that wait for their saves.
+    waiting: BTreeMap<Connection, Login>,
+    saves: Option<Saves>,
     lines: Lines,
     /// A server that never has a client. It is given the first datagrams that no zone should get, to word the refusal.
     porter: Server,
@@ -74,6 +80,8 @@ impl Host {
             players: FxHashMap::default(),
             names: HashMap::new(),
             logins: 0,
+            waiting: BTreeMap::new(),
+            saves: config.saves,
             lines: Lines::default(),
             porter: Server::new(Schema::default()),
             ended: None,
@@ -103,6 +111,11 @@ impl Host {
     pub fn set_wall_clock(&mut self, now: Duration, time: SystemTime) {
         self.set_time(now);
         self.wall_clock = (time, self.now);
+    }
+
+    /// Where its players' saves are kept. [Flush](Saves::flush) them after [shutting down](Self::shut_down).
+    pub fn saves(&self) -> Option<&Saves> {
+        self.saves.as_ref()
     }
 
     /// Every running zone, in the order of opening.
@@ -148,7 +161,7 @@ impl Host {
         self.events.pop_front()
     }
 
-    /// Has every player leave and log out, closes every zone, and ends every connection with this reason, later ones
+    /// Has every player leave, closes every zone, and ends every connection with this reason, later ones
     /// included.
     pub fn shut_down(&mut self, reason: &str) {
         let reason = Disconnect::new(Cause::Shutdown, reason);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldcast::{ClientId, Connection, ServerEvent};
+use worldcast::{ClientId, ServerEvent};
 
 use super::{Host, ZoneId};
 use crate::HostEvent;
@@ -26,7 +26,7 @@ impl Schedule {
         Duration::from_micros((tick as f64 * 1e6 / self.rate).round() as u64)
     }
 
-    fn due(&self) -> Duration {
+    pub fn due(&self) -> Duration {
         self.time_of(self.next)
     }
 
@@ -55,35 +55,29 @@ impl Host {
 
     /// Runs one tick of each zone that is due. An instance that is then empty closes.
     pub fn tick(&mut self, now: Duration) {
-        self.tick_within(now, &mut |_, _| usize::MAX);
-    }
-
-    /// `allowance` gives the bytes that a connection's link can carry in a time.
-    pub(crate) fn tick_within(&mut self, now: Duration, allowance: &mut dyn FnMut(Connection, Duration) -> usize) {
         self.set_time(now);
         self.lines.close_overdue(self.now);
         self.porter.tick(self.now);
         (0..self.permanent.len()).for_each(|at| self.restart(at));
+        self.finish_logins();
         let due = self.zones.iter().filter(|(_, zone)| zone.schedule.due() <= self.now);
         for id in due.map(|(id, _)| *id).collect::<Vec<_>>() {
             if self.zones.contains_key(&id) {
-                self.tick_zone(id, allowance);
+                self.tick_zone(id);
                 self.recover();
             }
         }
     }
 
-    fn tick_zone(&mut self, id: ZoneId, allowance: &mut dyn FnMut(Connection, Duration) -> usize) {
+    fn tick_zone(&mut self, id: ZoneId) {
         let now = self.now;
         self.late_ticks += u64::from(self.running(id).schedule.advance(now));
         self.dispatch(id);
+        self.evict_unsaved(id);
         self.deliver_messages(id);
         self.run(id, |code, context| code.tick(context));
         // The server's tick would discard the packets of fast calls.
         self.collect(id);
-        let zone = self.running(id);
-        let (server, interval) = (&mut zone.context.server, zone.schedule.time_of(1));
-        zone.lines.iter().for_each(|(inner, line)| server.handle_allowance(*inner, allowance(*line, interval)));
         self.run(id, |code, context| {
             context.server.tick(now);
             code.ticked(context)

@@ -1,0 +1,45 @@
+//! Lets a listener drive a host.
+
+use std::time::Duration;
+
+use worldcast::{Connection, Disconnect, Transmit};
+use worldcast_net::Service;
+
+use super::Host;
+
+impl Service for Host {
+    type Ticked = ();
+
+    fn accept(&mut self, now: Duration) -> Connection {
+        self.accept(now)
+    }
+
+    fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
+        self.handle_datagram(now, connection, bytes);
+    }
+
+    fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect) {
+        self.handle_close(now, connection, reason);
+    }
+
+    fn due_interval(&self, now: Duration, connection: Connection) -> Option<Duration> {
+        let zone = &self.zones[&self.lines.route(connection)??.0];
+        (zone.schedule.due() <= now).then(|| zone.context.server.tick_interval())
+    }
+
+    fn handle_allowance(&mut self, connection: Connection, bytes: usize) {
+        self.handle_allowance(connection, bytes);
+    }
+
+    fn tick(&mut self, now: Duration) {
+        self.tick(now);
+    }
+
+    fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
+        self.poll_transmit()
+    }
+
+    fn shut_down(&mut self, reason: &str) {
+        self.shut_down(reason);
+    }
+}

@@ -1,0 +1,62 @@
+//! Logins and their saves.
+
+use worldcast_systems::saves::{PlayerData, Save, Saves, Sqlite};
+
+use crate::fixture::*;
+
+fn saves() -> Saves {
+    Saves::manual(Sqlite::in_memory().unwrap())
+}
+
+fn save_of(game: &Game, seat: Seat) -> Save {
+    let (zone, client) = game.locate(seat).unwrap();
+    zone.player(client).unwrap().save().clone()
+}
+
+#[test]
+fn a_save_follows_its_player_and_passes_to_the_login_that_replaces_it() {
+    let mut game = Game::with(HostConfig::default().saves(saves()), 1);
+    let [first, guest] = game.players(["Ada", ""]);
+    game.send(&[first], "field", Value::Null);
+    game.sees(first, "field", &["Ada"]);
+    for seat in [first, guest] {
+        let mut transaction = save_of(&game, seat).begin().unwrap();
+        transaction.edit::<PlayerData>().unwrap().set("gold", json!(5)).unwrap();
+        transaction.commit().unwrap();
+    }
+    let gold = ["Ada", "", "Guest 2"].map(|name| {
+        let seat = game.connect(named(name));
+        save_of(&game, seat).get::<PlayerData>().unwrap().get("gold").cloned()
+    });
+    assert_eq!(gold, [Some(json!(5)), None, None]);
+}
+
+#[test]
+fn a_player_is_in_no_zone_until_its_save_has_loaded_and_the_later_login_wins() {
+    let saves = saves();
+    let mut host = Host::new(Duration::ZERO, Land::default(), HostConfig::default().saves(saves.clone())).unwrap();
+    let mut logins = [(); 2].map(|()| (host.accept_local(Duration::ZERO), client(named("Ada"))));
+    for tick in 0..20 {
+        for (connection, client) in &mut logins {
+            host.exchange(ms(50 * tick), *connection, client);
+            while client.poll_event().is_some() {}
+        }
+        host.tick(ms(50 * tick));
+        assert_eq!(host.population(), usize::from(tick > 10));
+        if tick == 10 {
+            saves.flush().unwrap();
+        }
+    }
+    assert!(matches!(logins[0].1.status(), Status::Disconnected(reason) if reason.cause() == Cause::Replaced));
+    assert_eq!(company(&logins[1].1), ["Ada"]);
+}
+
+#[test]
+fn a_player_whose_save_is_taken_over_is_disconnected() {
+    let saves = saves();
+    let mut game = Game::with(HostConfig::default().saves(saves.clone()), 2);
+    let [ada, bob] = game.players(["Ada", "Bob"]);
+    let _elsewhere = saves.login("Ada");
+    assert_eq!(game.end_of(ada).0, Cause::Replaced);
+    game.sees(bob, "town", &["Bob"]);
+}
