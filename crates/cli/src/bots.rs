@@ -69,7 +69,7 @@ impl Crowd {
     fn dial(target: &Target, count: usize) -> Outcome<Self> {
         let (start, mut dialer) = (Instant::now(), target.dialer()?);
         for number in 1..=count {
-            let config = ClientConfig::default().name(&format!("bot {number}"));
+            let config = ClientConfig::default().name(&format!("bot {}-{number}", std::process::id()));
             options::connect(&mut dialer, Client::with_config(Schema::default(), config)?)?;
         }
         let (connected, synced, settled, disconnected, ended, first_failure) = Default::default();

@@ -30,7 +30,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(name = "worldcast", version)]
 enum Command {
-    /// Run a world for clients over QUIC
+    /// Run a world for native clients and browsers
     Serve(serve::Args),
     /// Connect to a server and print what it tells a client
     Watch(watch::Args),

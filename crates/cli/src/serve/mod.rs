@@ -1,30 +1,46 @@
-//! `worldcast serve`: runs a world for clients over QUIC.
+//! `worldcast serve`: runs a world for native clients and browsers.
 
 mod journal;
+mod site;
+mod staged;
+mod start;
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use worldcast::{Server, ServerConfig, ServerEvent};
-use worldcast_net::{Identity, Listener, Pacer};
+use worldcast::ServerConfig;
+use worldcast_host::Host;
+use worldcast_net::web::Web;
+use worldcast_net::{Identity, Listener, Settings, instant, now};
 
 use self::journal::Journal;
-use crate::stage::Stage;
+use self::site::Site;
 use crate::terminal::{self, Stop, log};
 use crate::{Outcome, options};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .csv trace or a workload's name
-    #[arg(default_value = "arena")]
-    world: String,
-    /// The UDP address to listen at. Port 0 picks a free one
+    /// A folder of scripts, a .csv trace or a workload's name. Left out, it is the built-in demo
+    world: Option<String>,
+    /// The address to listen at, in UDP and TCP. Port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:4433", value_parser = options::address)]
     listen: String,
     /// Ticks a second, in place of the world's own rate
     #[arg(long, value_name = "HZ", value_parser = rate)]
     rate: Option<f64>,
+    /// The file that keeps players' saves. Without it they last until the server stops
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
+    /// Seeds the world's random numbers, in place of a seed drawn at each start
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// A DNS name that browsers may reach this server by. IP addresses and localhost always work
+    #[arg(long, value_name = "NAME")]
+    host: Vec<String>,
+    /// Another site whose pages may connect, such as https://example.com, or * for any
+    #[arg(long, value_name = "URL", value_parser = origin)]
+    origin: Vec<String>,
     /// Stop after this long
     #[arg(long, value_name = "N", value_parser = options::seconds)]
     seconds: Option<Duration>,
@@ -37,7 +53,7 @@ pub struct Args {
     /// The certificate's PEM private key
     #[arg(long, value_name = "FILE", requires = "cert")]
     key: Option<PathBuf>,
-    /// Print the address as a line of JSON
+    /// Print the addresses as a line of JSON
     #[arg(long)]
     json: bool,
 }
@@ -48,49 +64,59 @@ fn rate(text: &str) -> Result<f64, String> {
     rate.ok_or_else(|| format!("give from {} to {} ticks a second", rates.start(), rates.end()))
 }
 
+fn origin(text: &str) -> Result<String, &'static str> {
+    let site = text.trim().trim_end_matches('/').split_once("://");
+    let sound = text == "*" || site.is_some_and(|(scheme, site)| !scheme.is_empty() && !site.contains(['/', '*']));
+    sound.then(|| text.into()).ok_or("give a scheme and a host with no path, such as https://example.com, or *")
+}
+
 pub fn run(args: &Args) -> Outcome {
-    let mut stage = Stage::open_at(&args.world, args.rate)?;
-    let mut server = Server::with_config(stage.schema(), stage.config().threads(args.threads.into()))?;
-    stage.populate(&mut server)?;
     let identity = match args.cert.as_deref().zip(args.key.as_deref()) {
         Some((certificates, key)) => Identity::from_pem(read(certificates)?, read(key)?)?,
         None => Identity::development()?,
     };
-    let mut listener = Listener::bind(&args.listen, &identity)?;
+    let (mut host, assets) = start::start(args)?;
+    let web = args.host.iter().fold(Web::default(), |web, name| web.host(name));
+    let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
+    let mut listener = Listener::with_settings(&args.listen, &identity, &Settings::default().web(web))?;
     let stop = Stop::on_signals()?;
-    announce(args, &server, listener.local_address(), &identity)?;
+    announce(args, &host, listener.local_address(), &identity)?;
 
     let end = args.seconds.map(|seconds| Instant::now() + seconds);
-    let (mut pacer, mut journal) = (Pacer::new(server.tick_interval()), Journal::new());
+    let (site, mut journal) = (Site::new(assets), Journal::new());
     let ending = loop {
-        listener.receive_until(&mut server, pacer.next_deadline());
-        seat_clients(&mut server, &mut stage, &mut journal);
+        let deadline = instant(host.next_tick());
+        listener.serve_until(&mut host, deadline, |request, host| site.route(request, host));
         if stop.is_asked() {
-            break Ok("the server was stopped");
+            break "the server was stopped";
         } else if end.is_some_and(|end| Instant::now() >= end) {
-            break Ok("the server has run for its time");
-        } else if let Err(error) = stage.advance(&mut server) {
-            break Err(error);
+            break "the server has run for its time";
         }
-        listener.tick(&mut server);
-        journal.ticked(pacer.late());
+        host.set_wall_clock(now(), SystemTime::now());
+        listener.tick(&mut host);
+        journal.ticked(&mut host);
     };
     journal.summarise();
-    listener.shut_down(&mut server, ending.as_ref().map_or("the server failed", |reason| reason));
-    Ok(ending.map(drop)?)
+    listener.shut_down(&mut host, ending);
+    journal.note_failures(&mut host);
+    Ok(host.saves().map_or(Ok(()), |saves| saves.flush())?)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {
     std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
-fn announce(args: &Args, server: &Server, address: SocketAddr, identity: &Identity) -> Outcome {
-    let rate = (server.tick_rate() * 100.0).round() / 100.0;
+fn announce(args: &Args, host: &Host, address: SocketAddr, identity: &Identity) -> Outcome {
+    let reachable = if address.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address };
+    let zones = host
+        .zones()
+        .map(|zone| format!("{} at {} Hz", zone.address(), (zone.server().tick_rate() * 100.0).round() / 100.0));
     terminal::print(&match args.json {
-        true => format!(r#"{{"listen":"{address}"}}"#),
-        false => format!("Serving {} at {address}, {rate} ticks a second", args.world),
+        true => format!(r#"{{"listen":"{address}","web":"http://{reachable}/"}}"#),
+        false => format!("Serving {} at http://{reachable}/", args.world.as_deref().unwrap_or("the demo")),
     })?;
-    let pin: String = identity.sha256().iter().map(|byte| format!("{byte:02x}")).collect();
+    log!("Zones: {}", zones.collect::<Vec<_>>().join(", "));
+    let pin = identity.sha256_hex();
     let port = address.port();
     log!("Certificate SHA-256: {pin}{}", if args.cert.is_none() { " (new at each start)" } else { "" });
     if address.ip().is_loopback() {
@@ -103,20 +129,4 @@ fn announce(args: &Args, server: &Server, address: SocketAddr, identity: &Identi
         log!("Clients must pin the certificate: worldcast watch {address} --pin {pin}");
     }
     Ok(())
-}
-
-fn seat_clients(server: &mut Server, stage: &mut Stage, journal: &mut Journal) {
-    while let Some(event) = server.poll_event() {
-        journal.note(server, &event);
-        match event {
-            ServerEvent::Connected(client) => {
-                if let Err(error) = stage.admit(server, client) {
-                    // This fails only for a client that has already gone.
-                    _ = server.disconnect(client, &error.to_string());
-                }
-            }
-            ServerEvent::Disconnected(client, _) => stage.release(client),
-            _ => {}
-        }
-    }
 }

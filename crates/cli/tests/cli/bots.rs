@@ -2,7 +2,7 @@ use crate::process::{Process, run};
 
 #[test]
 fn bots_join_and_verify_checksums() {
-    let (_server, address) = Process::serve(&["--rate", "120"]);
+    let (_server, address) = Process::serve(&["arena", "--rate", "120"]);
     let ending = run(&["bots", &address, "--count", "5", "--seconds", "2", "--json"]);
     ending.is(0, "All 5 joined");
     let figures: serde_json::Value = serde_json::from_str(&ending.stdout).unwrap();

@@ -15,11 +15,11 @@ fn a_signal_closes_clients_with_a_reason_and_prints_a_summary() {
 }
 
 #[test]
-fn stdout_has_the_address_and_nothing_else() {
+fn stdout_has_the_addresses_and_nothing_else() {
     let ending = run(&["serve", "--listen", "127.0.0.1:0", "--seconds", "0.2", "--threads", "2", "--json"]);
     ending.is(0, "of CPU a tick");
     let line: serde_json::Map<_, _> = serde_json::from_str(&ending.stdout).unwrap();
-    assert_eq!(line.keys().collect::<Vec<_>>(), ["listen"]);
+    assert_eq!(line.keys().collect::<Vec<_>>(), ["listen", "web"]);
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_port_in_use_is_a_failure_that_names_it() {
 
 #[test]
 fn a_players_name_stays_text_in_the_log() {
-    let (mut server, address) = Process::serve(&[]);
+    let (mut server, address) = Process::serve(&["arena"]);
     let _watcher = Process::start(&["watch", &address, "--name", "\u{1b}[2J\nAda"]);
-    assert_eq!(server.stderr.until("joined"), r"c0v1 joined as \u001b[2J\nAda");
+    assert_eq!(server.stderr.until("joined"), r"p1 joined arena as \u001b[2J\nAda");
 }

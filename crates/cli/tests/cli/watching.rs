@@ -30,7 +30,7 @@ fn a_watcher_whose_connection_dies_resumes_on_another_with_the_entities_it_held(
     watcher.stderr.until("Resumed");
     checker.follow(&mut watcher.stdout, 2);
     assert_eq!(checker.syncs, 1);
-    server.stderr.until("c0v1 joined");
+    server.stderr.until("p1 joined");
 }
 
 #[test]

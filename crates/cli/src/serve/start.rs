@@ -1,0 +1,57 @@
+//! Starts a host for whatever `serve` was given.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use worldcast_host::{Host, HostConfig};
+use worldcast_net::now;
+use worldcast_net::web::Files;
+use worldcast_systems::saves::{Saves, Sqlite};
+
+use super::Args;
+use super::staged::Staged;
+use crate::terminal::{Inert, log};
+use crate::workload::Workload;
+use crate::{Outcome, worlds};
+
+/// How often a world's folder is looked at for edits.
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+
+/// The host, and the world's assets.
+pub fn start(args: &Args) -> Outcome<(Host, Files)> {
+    if let Some(name) = args.world.as_deref().filter(|name| !is_scripted(name)) {
+        let world = Staged::open(name, args.rate, args.threads.into())?;
+        return Ok((Host::new(now(), world, config(args)?)?, Files::built_in([])));
+    }
+    let mut world = worlds::open(args.world.as_deref().map(Path::new))?;
+    if let Some(rate) = args.rate {
+        world = world.tick_rate(rate);
+    }
+    let world = world.threads(args.threads.into()).watch(WATCH_INTERVAL);
+    let world = world.on_report(|report| log!("{}", Inert(&report.to_string())));
+    let assets = world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder);
+    Ok((Host::new(now(), world, config(args)?)?, assets))
+}
+
+/// A folder that only happens to have a workload's name does not hide the workload.
+fn is_scripted(name: &str) -> bool {
+    let path = Path::new(name);
+    path.ends_with("world.toml")
+        || path.join("world.toml").exists()
+        || (path.is_dir() && Workload::named(name).is_none())
+}
+
+fn config(args: &Args) -> Outcome<HostConfig> {
+    let store = match &args.data {
+        // The rest of a URL may hold a password, so it is not repeated.
+        Some(path) if path.to_string_lossy().contains("://") => {
+            return Err("--data takes a file's path, not a URL".into());
+        }
+        Some(path) => Sqlite::open(path)?,
+        None => Sqlite::in_memory()?,
+    };
+    // The standard hasher is keyed from the system's source of randomness.
+    let seed = args.seed.unwrap_or_else(|| RandomState::new().hash_one(0));
+    Ok(HostConfig::default().seed(seed).wall_clock(SystemTime::now()).saves(Saves::start(store)))
+}
