@@ -6,7 +6,10 @@
 
 #![allow(dead_code, reason = "the bindings that use these are landing")]
 
+mod bodies;
 mod context;
+mod safe_zones;
+mod seats;
 mod slot;
 
 use std::any::Any;
@@ -22,6 +25,9 @@ use crate::fault::Result;
 /// Every system that a script can require. A zone's hooks run in this order.
 pub(crate) const BINDINGS: &[Binding] = &[
     // One to a line.
+    Binding::of::<bodies::Bodies>("bodies", include_str!("../../types/bodies.luau")).keys(&["attach"]),
+    Binding::of::<seats::Seats>("seats", include_str!("../../types/seats.luau")).keys(&["seats"]).needs(&["bodies"]),
+    Binding::of::<safe_zones::SafeZones>("safe_zones", include_str!("../../types/safe_zones.luau")).needs(&["bodies"]),
 ];
 
 /// One zone's instance of a system. It starts as its `Default`, and the script's top level fills it.
