@@ -42,10 +42,17 @@ export type Call = {
 	timeout: number?,
 }
 
+export type Input = {
+	fields: { [string]: Field }?,
+	--- What stands in for one that is late.
+	missing: ("skip" | "repeat" | "zero")?,
+}
+
 type Module = {
 	--- A component's name starts with a capital. One with no fields is a marker.
 	component: (name: string, fields: { [string]: Field }?) -> (),
 	call: (name: string, call: Call?) -> (),
+	input: (name: string, input: Input) -> (),
 	--- A spawn table with a name. It may build on another with `prefab`.
 	prefab: (name: string, table: { [string]: any }) -> (),
 }

@@ -58,6 +58,9 @@ export type Player = {
 	find: (self: Player, component: string, fields: any?) -> Entity?,
 	--- Takes all the events since the last time, and returns those of one kind, or all.
 	events: (self: Player, kind: string?) -> { Event },
+	skip_events: (self: Player) -> (),
+	--- Gives this input in every tick until the next call, or a move. With no name it gives none.
+	input: (self: Player, name: string?, fields: any?) -> (),
 	--- The arguments of every call of this name that it has had.
 	calls: (self: Player, name: string) -> { any },
 	call: (self: Player, name: string, arguments: any?, on: Entity?) -> (),

@@ -50,6 +50,10 @@ export type Entity = {
 
 	despawn: (self: Entity) -> (),
 	tear_off: (self: Entity) -> (),
+	--- Marks this tick's changes as a jump, which no client smooths.
+	teleport: (self: Entity) -> (),
+	--- A component as clients read it.
+	quantised: (self: Entity, component: string) -> any,
 	hide: (self: Entity) -> (),
 	revoke: (self: Entity) -> (),
 	show: (self: Entity) -> (),
@@ -79,8 +83,21 @@ export type Stats = {
 	queued_calls: number,
 	queued_bytes: number,
 	synced: boolean,
+	inputs_applied: number,
+	inputs_missing: number,
+	inputs_waiting: number,
 	--- Bytes by "Component", "Component.field" and "Call()", since `meter(true)`.
 	metered: { [string]: number },
+}
+
+--- The world as a player showed it when it gave its latest input.
+export type Rewind = {
+	--- Whether the player claimed a time outside the zone's `history`.
+	clamped: boolean,
+	get: (self: Rewind, entity: Entity, component: string) -> any,
+	position: (self: Rewind, entity: Entity) -> vector?,
+	entities: (self: Rewind, ...string) -> { Entity },
+	within: (self: Rewind, centre: vector, radius: number, ...string) -> { Entity },
 }
 
 export type Player = {
@@ -109,6 +126,7 @@ export type Player = {
 	in_group: (self: Player, group: string) -> boolean,
 	--- Why the entity is or is not in view, and whether the player holds it.
 	explain: (self: Player, entity: Entity) -> (string, boolean),
+	rewind: (self: Player) -> Rewind,
 	stats: (self: Player) -> Stats,
 	meter: (self: Player, on: boolean) -> (),
 }
@@ -140,6 +158,8 @@ type Module = {
 	on_interrupt: (handler: (player: Player) -> ()) -> (),
 	on_resume: (handler: (player: Player) -> ()) -> (),
 	on_tick: (handler: (dt: number) -> ()) -> (),
+	--- Runs once a tick for each player who has an input, before `on_tick`.
+	on_input: (name: string, handler: (player: Player, input: any) -> ()) -> (),
 	--- A request is answered with what the handler returns, or later with `reply`.
 	on_call: (name: string, handler: (player: Player, arguments: any, entity: Entity, reply: (any) -> ()) -> ...any) -> (),
 	--- `name` is "Component" or "Component.field".

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use worldcast::{CallId, Client, Entity, Event, Incoming, Outcome, Value};
+use worldcast_host::Seat;
 
 use crate::limits::MAX_TEST_EVENTS;
 
@@ -17,12 +18,15 @@ pub(super) struct Entry {
 
 #[derive(Default)]
 pub(super) struct Journal {
+    pub seat: Option<Seat>,
     /// Counts the zones that it has moved to, since each numbers its entities afresh.
     pub stay: u32,
     pub events: VecDeque<Entry>,
     /// Whether events were dropped since they were last taken.
     pub overflowed: bool,
     pub calls: VecDeque<(u32, Incoming)>,
+    /// The input that it gives in every tick.
+    pub input: Option<(String, Value)>,
     /// The calls that the test is waiting for.
     pub outcomes: BTreeMap<CallId, Option<Outcome>>,
 }
@@ -35,7 +39,7 @@ impl Journal {
         let (kind, entity, details) = match event {
             Event::Connected => ("connected", None, zone()),
             Event::Moved => {
-                self.stay += 1;
+                (self.stay, self.input) = (self.stay + 1, None);
                 ("moved", None, zone())
             }
             Event::Synced => ("synced", None, Vec::new()),

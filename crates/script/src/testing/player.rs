@@ -1,5 +1,6 @@
 //! A test's player: a real client on a simulated link.
 
+use std::cell::RefMut;
 use std::rc::Rc;
 
 use mlua::{IntoLua, Lua, Table, UserData, UserDataMethods, Value};
@@ -11,14 +12,15 @@ use worldcast_systems::Fault as DataFault;
 
 use super::compare::compare;
 use super::copy::Replica;
+use super::journal::{Entry, Journal};
 use super::stage::{PATIENCE, Stage, method};
 use crate::data::{Plain, Seconds, named, to_members, to_value};
 use crate::fault::{Result, raise, unknown};
 use crate::limits::{MAX_NESTING, MAX_TEST_EVENTS};
 use crate::sandbox::forbid_unknown;
-use crate::zone::{Handle, call_named, component_named, field_named, outcome_table};
+use crate::zone::{Handle, call_named, component_named, field_named, input_named, outcome_table};
 
-const MEMBERS: [&str; 17] = [
+const MEMBERS: [&str; 19] = [
     "bytes",
     "call",
     "calls",
@@ -27,7 +29,9 @@ const MEMBERS: [&str; 17] = [
     "events",
     "find",
     "finish_loading",
+    "input",
     "leave",
+    "skip_events",
     "name",
     "reason",
     "reconnect",
@@ -88,7 +92,7 @@ pub(super) fn join(lua: &Lua, stage: &Rc<Stage>, name: String, options: JoinOpti
         Client::with_config(Schema::default(), if options.loads_zones { config.loads_zones() } else { config })?;
     let conditions = options.link.conditions()?;
     let seat = if options.hosts { stage.rig()?.join_local(client) } else { stage.rig()?.join(client, conditions) };
-    stage.journals.borrow_mut().push(Default::default());
+    stage.journals.borrow_mut().push(Journal { seat: Some(seat), ..Journal::default() });
     let tester = Tester { stage: stage.clone(), seat, name: name.into() };
     if options.wait.unwrap_or(!options.loads_zones) {
         let synced = || match tester.with(|client| (client.status().clone(), client.is_synced()))? {
@@ -106,7 +110,23 @@ impl Tester {
     }
 
     pub fn stay(&self) -> u32 {
-        self.stage.journals.borrow()[self.seat.index()].stay
+        self.journal().stay
+    }
+
+    fn journal(&self) -> RefMut<'_, Journal> {
+        RefMut::map(self.stage.journals.borrow_mut(), |journals| &mut journals[self.seat.index()])
+    }
+
+    /// Gives this input in every tick from now on, or none.
+    fn hold_input(&self, name: Option<String>, fields: &Value) -> Result {
+        let schema = self.schema()?;
+        let input = |name: String| -> Result<_> {
+            let members =
+                to_members(input_named(&schema, &name)?.fields(), fields).map_err(|fault| fault.inside(&name))?;
+            Ok((name, Datum::Struct(members)))
+        };
+        self.journal().input = name.map(input).transpose()?;
+        Ok(())
     }
 
     fn with<T>(&self, job: impl FnOnce(&mut Client) -> T) -> Result<T> {
@@ -159,27 +179,28 @@ impl Tester {
     /// Makes a call, and waits for its outcome.
     fn request(&self, lua: &Lua, call: (String, Value, Option<Handle>)) -> Result<Table> {
         let id = self.call(call, true)?;
-        let journal = || std::cell::RefMut::map(self.stage.journals.borrow_mut(), |all| &mut all[self.seat.index()]);
-        journal().outcomes.insert(id, None);
-        let outcome = self.stage.wait(lua, PATIENCE * 2, || Ok(journal().outcomes[&id].clone()))?;
-        journal().outcomes.remove(&id);
+        self.journal().outcomes.insert(id, None);
+        let outcome = self.stage.wait(lua, PATIENCE * 2, || Ok(self.journal().outcomes[&id].clone()))?;
+        self.journal().outcomes.remove(&id);
         Ok(outcome_table(lua, &outcome.ok_or("no outcome came")?, |reply| self.to_luau(lua, self.stay(), reply))?)
     }
 
     fn events(&self, lua: &Lua, kind: Option<&str>) -> Result<Vec<Table>> {
         let (entries, overflowed) = {
-            let journal = &mut self.stage.journals.borrow_mut()[self.seat.index()];
+            let journal = &mut *self.journal();
             (std::mem::take(&mut journal.events), std::mem::take(&mut journal.overflowed))
         };
-        if overflowed && kind != Some("none") {
-            return Err(format!("more than {MAX_TEST_EVENTS} events came: take them more often").into());
+        if overflowed {
+            return Err(
+                format!("more than {MAX_TEST_EVENTS} events came: take them more often, or `skip_events`").into()
+            );
         }
         let kinds = ["connected", "moved", "synced", "interrupted", "resumed", "disconnected", "enter", "change"];
-        let kinds = kinds.into_iter().chain(["remove", "leave", "stale", "owned", "call", "refused", "none"]);
+        let kinds = kinds.into_iter().chain(["remove", "leave", "stale", "owned", "call", "refused"]);
         if let Some(kind) = kind.filter(|&kind| kinds.clone().all(|known| known != kind)) {
             return Err(unknown("kind of event", kind, kinds).into());
         }
-        let table = |entry: super::journal::Entry| -> Result<Table> {
+        let table = |entry: Entry| -> Result<Table> {
             let table = lua.create_table_from([("kind", entry.kind)])?;
             table.raw_set("entity", entry.entity.map(|entity| self.replica(entry.stay, entity)))?;
             for (name, value) in &entry.details {
@@ -238,6 +259,12 @@ impl UserData for Tester {
         method(methods, "entities", |_, this, names: mlua::Variadic<String>| this.entities(&names));
         method(methods, "find", |lua, this, (name, fields): (String, Value)| this.find(lua, name, &fields));
         method(methods, "events", |lua, this, kind: Option<String>| this.events(lua, kind.as_deref()));
+        method(methods, "skip_events", |_, this, ()| {
+            let journal = &mut *this.journal();
+            (journal.events, journal.overflowed) = Default::default();
+            Ok(())
+        });
+        method(methods, "input", |_, this, (name, fields): (_, Value)| this.hold_input(name, &fields));
         method(methods, "calls", |lua, this, name: String| this.calls(lua, &name));
         method(methods, "call", |_, this, call| this.call(call, false).map(drop));
         method(methods, "request", |lua, this, call| this.request(lua, call));

@@ -58,6 +58,14 @@ impl Stage {
 
     fn step(&self) -> Result {
         let (mut rig, mut journals) = (self.rig()?, self.journals.borrow_mut());
+        let now = rig.now();
+        for (seat, (name, value)) in journals.iter().filter_map(|journal| journal.seat.zip(journal.input.as_ref())) {
+            let client = rig.client_mut(seat);
+            client.begin_frame(now);
+            while client.input_due() {
+                client.dynamic_input(name, value.clone())?;
+            }
+        }
         rig.step_with(|seat, client, event| journals[seat.index()].note(client, event));
         while let Some(event) = rig.host_mut().poll_event() {
             if let HostEvent::Failed(zone, why) = event {

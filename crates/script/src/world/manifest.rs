@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
+use worldcast::limits::MAX_REWIND;
 use worldcast::{Schema, Server, ServerConfig, Up};
 use worldcast_host::limits::MAX_ADDRESS_BYTES;
 
@@ -42,7 +43,9 @@ pub(crate) struct ZoneSetup {
     pub memory_mb: u32,
     pub time_ms: u32,
     pub max_entities: usize,
-    pub up: Axis,
+    /// How far back a player's view can be rewound.
+    pub history: Seconds,
+    up: Axis,
     tick_rate: Option<f64>,
     budget: Option<usize>,
     packet_bytes: Option<usize>,
@@ -56,7 +59,7 @@ pub(crate) struct ZoneSetup {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-pub(crate) enum Axis {
+enum Axis {
     #[serde(rename = "y", alias = "Y")]
     Y,
     #[serde(rename = "z", alias = "Z")]
@@ -80,6 +83,7 @@ impl Default for ZoneSetup {
             memory_mb: 64,
             time_ms: 100,
             max_entities: 250_000,
+            history: Seconds::default(),
             up: Axis::Y,
             tick_rate: None,
             budget: None,
@@ -118,6 +122,12 @@ impl ZoneSetup {
         self.tiers.iter().fold(config.up(self.up()), |config, tier| config.tier(tier.distance, tier.period))
     }
 
+    /// A server from `config`, which has these settings.
+    pub fn server(&self, schema: Schema, config: ServerConfig) -> worldcast::Result<Server> {
+        let mut server = Server::with_config(schema, config)?;
+        server.keep_history(self.history.0).map(|()| server)
+    }
+
     /// The key that is at fault, and why.
     fn check(&self, scripts: &[&String]) -> Result<(), (String, String)> {
         let require = |key: &str, holds: bool, range: &str| match holds {
@@ -126,6 +136,7 @@ impl ZoneSetup {
         };
         require("view", (0.0..=1e15).contains(&self.view), "from 0 to 1e15")?;
         require("memory_mb", (1..=65_536).contains(&self.memory_mb), "from 1 to 65536")?;
+        require("history", self.history.0 <= MAX_REWIND, &format!("at most {} seconds", MAX_REWIND.as_secs()))?;
         require("time_ms", (1..=60_000).contains(&self.time_ms), "from 1 to 60000")?;
         if !scripts.contains(&&self.script) {
             return Err(("script".into(), unknown("script", &self.script, scripts).to_string()));

@@ -49,6 +49,7 @@ pub(super) fn module(zone: &Runtime) -> Result<Table> {
         function(exports, name, move |zone, handler| zone.add_handler(hook.clone(), handler))?;
     }
     function(exports, "on_call", |zone, (name, handler)| zone.add_handler(Hook::Call(name), handler))?;
+    function(exports, "on_input", |zone, (name, handler)| zone.add_handler(Hook::Input(name), handler))?;
     function(exports, "on_change", |zone, (name, handler)| zone.add_handler(Hook::Change(name), handler))?;
     function(exports, "after", |zone, (Seconds(delay), handler)| zone.set_timer(delay, false, handler))?;
     function(exports, "every", |zone, (Seconds(period), handler)| zone.set_timer(period, true, handler))?;
@@ -59,7 +60,12 @@ pub(super) fn module(zone: &Runtime) -> Result<Table> {
     function(exports, "spawn", |zone, table: Value| zone.spawn(&table, Vec::new()).map(Handle))?;
     function(exports, "entities", |zone, names: Variadic<String>| {
         let server = zone.server()?;
-        zone.having(&server, server.entities(), &names)
+        match names.split_first() {
+            Some((first, rest)) => {
+                zone.having(&server, server.entities_with(component_named(server.schema(), first)?.id()), rest)
+            }
+            None => zone.having(&server, server.entities(), &[]),
+        }
     })?;
     function(exports, "within", |zone, (Vector(centre), radius, names): (_, f32, Variadic<String>)| {
         if !centre.is_finite() || radius.is_nan() || radius < 0.0 {
@@ -101,7 +107,12 @@ impl Runtime {
     }
 
     /// Those of `entities` that have all the components named, in an order that depends on nothing else.
-    fn having(&self, server: &Server, entities: impl Iterator<Item = Entity>, names: &[String]) -> Result<Table> {
+    pub(super) fn having(
+        &self,
+        server: &Server,
+        entities: impl Iterator<Item = Entity>,
+        names: &[String],
+    ) -> Result<Table> {
         let id = |name: &String| component_named(server.schema(), name).map(|component| component.id());
         let wanted: Vec<ComponentId> = names.iter().map(id).collect::<Result<_, _>>()?;
         let suits = |entity: &Entity| wanted.iter().all(|id| server.components(*entity).contains(id));

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use mlua::{Function, Lua, MultiValue, Table, Value};
 use serde::Deserialize;
-use worldcast::{CallId, CallType, Caller, ClientId, Entity, Incoming, Outcome, Outgoing, Schema, To, Value as Datum};
+use worldcast::{
+    CallId, CallType, Caller, ClientId, Entity, Incoming, InputType, Outcome, Outgoing, Schema, To, Value as Datum,
+};
 use worldcast_systems::Fault as DataFault;
 
 use super::handlers::Hook;
@@ -79,10 +81,19 @@ pub(crate) fn call_named<'a>(schema: &'a Schema, name: &str) -> Result<&'a CallT
     found.ok_or_else(|| unknown("call", name, schema.calls().iter().map(CallType::name)))
 }
 
-/// Refuses a handler that no call could ever reach.
+pub(crate) fn input_named<'a>(schema: &'a Schema, name: &str) -> Result<&'a InputType, DataFault> {
+    let found = schema.inputs().iter().find(|input| input.name() == name);
+    found.ok_or_else(|| unknown("input", name, schema.inputs().iter().map(InputType::name)))
+}
+
+/// Refuses a handler that no call or input could ever reach.
 pub(super) fn check_handlers(schema: &Schema, handlers: &BTreeMap<Hook, Vec<(Function, Place)>>) -> Result<(), Fault> {
     for (hook, handlers) in handlers {
-        let (Hook::Call(name), place) = (hook, &handlers[0].1) else { continue };
+        let place = &handlers[0].1;
+        if let Hook::Input(name) = hook {
+            input_named(schema, name).map_err(|fault| place.fault(fault))?;
+        }
+        let Hook::Call(name) = hook else { continue };
         if call_named(schema, name).map_err(|fault| place.fault(fault))?.caller() == Caller::Server {
             return Err(place.fault(format!("no player can call `{name}`: declare it with from = \"client\"")));
         } else if let Some((_, second)) = handlers.get(1) {

@@ -1,11 +1,14 @@
-//! `@worldcast/declare`: components, calls and prefabs.
+//! `@worldcast/declare`: components, calls, inputs and prefabs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use mlua::{Lua, Table, Value};
 use serde::Deserialize;
-use worldcast::{Attach, Audience, CallType, Caller, Field, OnDespawn, Schema, Type, Value as Datum};
+use worldcast::{
+    Attach, Audience, CallType, Caller, Field, InputType, Missing, OnDespawn, Predicted, Schema, Teleports, Type,
+    Value as Datum,
+};
 use worldcast_systems::Fault as DataFault;
 
 use super::Runtime;
@@ -19,6 +22,7 @@ pub(super) type Members = Vec<(Arc<str>, Datum)>;
 pub(super) struct Declarations {
     components: BTreeMap<String, (Vec<Field>, Place)>,
     calls: BTreeMap<String, (CallType, Place)>,
+    inputs: BTreeMap<String, (InputType, Place)>,
     /// What the fields of a component are when a table leaves them out, where that is not zero.
     pub defaults: BTreeMap<String, Members>,
     /// The timeouts of the calls that state one.
@@ -27,9 +31,10 @@ pub(super) struct Declarations {
 }
 
 impl Declarations {
-    /// Where a component, or else a call, is declared.
+    /// Where a component, or else a call or an input, is declared.
     pub fn place_of(&self, name: &str) -> Option<&Place> {
-        self.components.get(name).map(|found| &found.1).or(self.calls.get(name).map(|found| &found.1))
+        let component = self.components.get(name).map(|found| &found.1);
+        component.or(self.calls.get(name).map(|found| &found.1)).or(self.inputs.get(name).map(|found| &found.1))
     }
 }
 
@@ -256,6 +261,30 @@ fn call(name: &str, spec: CallSpec) -> Result<CallType, DataFault> {
     }))
 }
 
+#[derive(Deserialize)]
+struct InputSpec {
+    #[serde(default)]
+    fields: Fields,
+    missing: Option<MissingSpec>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum MissingSpec {
+    Skip,
+    Repeat,
+    Zero,
+}
+
+fn input(name: &str, spec: &Value) -> Result<InputType, DataFault> {
+    let spec: InputSpec = read(spec)?;
+    Ok(InputType::new(name, fields(spec.fields).map_err(|fault| fault.inside("fields"))?).missing(match spec.missing {
+        None | Some(MissingSpec::Skip) => Missing::Skip,
+        Some(MissingSpec::Repeat) => Missing::Repeat,
+        Some(MissingSpec::Zero) => Missing::Zero,
+    }))
+}
+
 /// Notes a declaration under its name, with its line.
 fn add<T>(lua: &Lua, name: &str, item: T, list: fn(&mut Declarations) -> &mut BTreeMap<String, (T, Place)>) -> Result {
     let zone = Runtime::of(lua);
@@ -289,6 +318,9 @@ pub(super) fn module(lua: &Lua) -> Result<Table> {
         Runtime::of(lua).program.borrow_mut().declarations.timeouts.extend(timeout);
         Ok(())
     })?;
+    exports.function("input", |lua, (name, spec): (String, Value)| {
+        add(lua, &name, input(&name, &spec).map_err(|fault| fault.inside(&name))?, |all| &mut all.inputs)
+    })?;
     exports.function("prefab", |lua, (name, table): (String, Table)| add(lua, &name, table, |all| &mut all.prefabs))?;
     exports.finish("declare", &[])
 }
@@ -297,7 +329,10 @@ pub(super) fn module(lua: &Lua) -> Result<Table> {
 pub(super) fn build(zone: &Runtime) -> Result<Schema> {
     let program = &mut *zone.program.borrow_mut();
     let declarations = &mut program.declarations;
-    let mut builder = Schema::builder();
+    let mut builder = Schema::builder().component::<Teleports>();
+    if !declarations.inputs.is_empty() {
+        builder = builder.component::<Predicted>();
+    }
     for slot in &program.systems {
         builder = slot.system().declare(builder);
         for (name, value) in slot.system().defaults() {
@@ -319,6 +354,7 @@ pub(super) fn build(zone: &Runtime) -> Result<Schema> {
         built_in.calls().iter().find(|other| other.name() == name).map_or(Ok(()), |_| Err(taken(name, place)))?;
         builder = builder.dynamic_call(call.clone());
     }
+    let builder = declarations.inputs.values().fold(builder, |builder, input| builder.dynamic_input(input.0.clone()));
     builder.build().map_err(|error| {
         let message = error.to_string();
         let name = message.split(['.', ':']).next().unwrap_or_default();

@@ -17,7 +17,7 @@ use crate::fault::{Result, raise, unknown};
 /// What can be assigned to an entity besides its components, and given in a spawn table.
 pub(super) const SETTINGS: [&str; 8] =
     ["audiences", "hidden", "owner", "parent", "position", "priority", "relevancy", "send_rate"];
-const MEMBERS: [&str; 17] = [
+const MEMBERS: [&str; 19] = [
     "alive",
     "call",
     "children",
@@ -29,12 +29,14 @@ const MEMBERS: [&str; 17] = [
     "owner",
     "parent",
     "position",
+    "quantised",
     "restore_to",
     "revoke",
     "revoke_from",
     "set_parent",
     "show",
     "tear_off",
+    "teleport",
 ];
 
 /// An entity, as an argument or a result.
@@ -115,7 +117,7 @@ impl Runtime {
         from_value(self.lua(), value, &|entity| self.handle(entity))
     }
 
-    fn position_field(&self, entity: Entity) -> Result<Option<FieldId>> {
+    pub(super) fn position_field(&self, entity: Entity) -> Result<Option<FieldId>> {
         let server = self.server()?;
         let mut fields = server.components(entity).iter().flat_map(|&id| server.schema()[id].field_ids());
         Ok(fields.find(|&field| server.schema()[field].is_position()))
@@ -195,7 +197,8 @@ pub(super) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
 impl UserData for Held {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         type Command = fn(&mut Server, Entity) -> worldcast::Result<()>;
-        let commands: [(_, Command); 5] = [
+        let commands: [(_, Command); 6] = [
+            ("teleport", Server::teleport),
             ("despawn", Server::despawn),
             ("tear_off", Server::tear_off),
             ("hide", Server::hide),
@@ -217,6 +220,7 @@ impl UserData for Held {
         method(methods, "order_children", |zone, this, Plain(first): Plain<Vec<Handle>>| {
             Ok(zone.server_mut()?.order_children(this.0, &first.iter().map(|child| child.0).collect::<Vec<_>>())?)
         });
+        method(methods, "quantised", |zone, this, name: String| zone.quantised(this.0, &name));
         method(methods, "call", |zone, this, call| zone.call(Target::Entity(this.0), call));
         methods.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(format!("entity {}", this.0)));
         methods.add_meta_method(MetaMethod::Index, |lua, this, name: BorrowedStr| {

@@ -33,6 +33,7 @@ pub(super) enum Hook {
     Spawn,
     Despawn,
     Call(String),
+    Input(String),
     /// Of a component, or of one field as `Component.field`.
     Change(String),
 }

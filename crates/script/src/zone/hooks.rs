@@ -129,6 +129,7 @@ impl Zone for Scripted {
         let interval = context.server().tick_interval();
         self.handle(context, |zone| {
             zone.awaited.borrow_mut().expire(zone.clock.get().now);
+            zone.note(zone.handle_inputs());
             zone.fire(&Hook::Tick, interval.as_secs_f64());
             zone.run_timers();
             zone.each_system(|system, cx| system.tick(cx));

@@ -59,7 +59,7 @@ impl Runtime {
     ) -> Result<(Rc<Self>, Server), Fault> {
         let script = Place::file(&identity.setup.script);
         let zone = Self::new(world, files, identity, clock).map_err(|error| Fault::of(&*error, &script))?;
-        let server = zone.load().and_then(|()| Ok(Server::with_config(zone.schema(), config)?));
+        let server = zone.load().and_then(|()| Ok(zone.identity.setup.server(zone.schema(), config)?));
         server.map_err(|error| zone.locate(&*error)).map(|server| (zone, server))
     }
 
@@ -109,7 +109,8 @@ impl Runtime {
 
     /// Tries what was declared on a server of its own, so that a fault shows before any player meets it.
     pub(super) fn rehearse(&self) -> Result {
-        let mut scratch = Server::with_config(self.schema(), self.identity.setup.config(ServerConfig::default()))?;
+        let mut scratch =
+            self.identity.setup.server(self.schema(), self.identity.setup.config(ServerConfig::default()))?;
         self.conduct.unhurried(|| {
             self.lend(&mut scratch, || {
                 self.compile_prefabs()?;
@@ -168,6 +169,7 @@ impl Program {
         self.handlers.contains_key(&Hook::Reload)
             && self.schema.components() == old.schema.components()
             && self.schema.calls() == old.schema.calls()
+            && self.schema.inputs() == old.schema.inputs()
             && names(self) == names(old)
     }
 }

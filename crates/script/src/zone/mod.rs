@@ -11,6 +11,7 @@ mod entity;
 mod handlers;
 mod hooks;
 mod load;
+mod motion;
 mod player;
 mod relevancy;
 mod spawn;
@@ -26,7 +27,7 @@ use mlua::{Lua, Table};
 use worldcast::{ClientId, Schema, Server};
 use worldcast_host::Address;
 
-pub(crate) use self::calls::{call_named, outcome_table};
+pub(crate) use self::calls::{call_named, input_named, outcome_table};
 pub(crate) use self::entity::{Handle, Part, component_named, field_named};
 use self::handlers::Conduct;
 pub(crate) use self::hooks::Scripted;

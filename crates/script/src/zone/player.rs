@@ -9,13 +9,14 @@ use worldcast::{ClientId, Entity, Viewpoint};
 
 use super::calls::Target;
 use super::entity::method;
+use super::motion::Past;
 use super::spawn::inside;
 use super::{Handle, Runtime, relevancy};
 use crate::data::{Luau, expected, from_json, read};
 use crate::fault::{Result, raise, unknown};
 
 const SETTINGS: [&str; 3] = ["avatar", "budget", "viewpoints"];
-const MEMBERS: [&str; 17] = [
+const MEMBERS: [&str; 18] = [
     "avatar",
     "call",
     "disconnect",
@@ -30,6 +31,7 @@ const MEMBERS: [&str; 17] = [
     "name",
     "origin",
     "present",
+    "rewind",
     "state",
     "stats",
     "travel",
@@ -125,7 +127,7 @@ impl Runtime {
 
     fn stats(&self, client: ClientId) -> Result<Value> {
         let server = self.server()?;
-        let (stats, schema) = (server.stats(client)?, server.schema());
+        let (stats, inputs, schema) = (server.stats(client)?, server.input_stats(client)?, server.schema());
         let mut metered = BTreeMap::new();
         for component in schema.components() {
             metered.insert(component.name().to_owned(), stats.component_bytes(component.id()));
@@ -146,6 +148,9 @@ impl Runtime {
             "queued_calls": stats.queued_calls,
             "queued_bytes": stats.queued_bytes,
             "synced": stats.synced,
+            "inputs_applied": inputs.applied,
+            "inputs_missing": inputs.missing,
+            "inputs_waiting": inputs.waiting,
             "metered": metered,
         });
         Ok(from_json(self.lua(), &stats)?)
@@ -209,6 +214,7 @@ impl UserData for Held {
             let explanation = zone.server_mut()?.explain(this.present(zone)?, entity)?;
             Ok((explanation.to_string(), explanation.held))
         });
+        method(methods, "rewind", |zone, this, ()| this.present(zone).map(Past));
         method(methods, "stats", |zone, this, ()| zone.stats(this.present(zone)?));
         method(methods, "meter", |zone, this, on: bool| Ok(zone.server_mut()?.meter(this.present(zone)?, on)?));
         method(methods, "__tostring", |_, this, ()| Ok(format!("player {}", this.name)));

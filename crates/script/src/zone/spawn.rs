@@ -7,10 +7,10 @@ use mlua::Value;
 use worldcast::{ComponentId, ComponentType, Entity, Value as Datum};
 use worldcast_systems::Fault as DataFault;
 
-use super::Runtime;
 use super::declare::Members;
 use super::entity::{SETTINGS, component_named, is_component};
-use crate::data::{expected, named, to_members};
+use super::{Player, Runtime};
+use crate::data::{expected, named, read, to_members};
 use crate::fault::{Fault, Result, unknown};
 use crate::limits::MAX_NESTING;
 use crate::systems::BINDINGS;
@@ -128,7 +128,8 @@ impl Runtime {
 
     fn check_key(&self, key: &str) -> Result {
         let program = self.program.borrow();
-        let keys = program.systems.iter().flat_map(|slot| slot.binding.keys).chain(&SETTINGS).chain(&["prefab"]);
+        let keys =
+            program.systems.iter().flat_map(|slot| slot.binding.keys).chain(&SETTINGS).chain(&["predicted", "prefab"]);
         if keys.clone().any(|known| *known == key) {
             return Ok(());
         }
@@ -150,7 +151,14 @@ impl Runtime {
             );
         }
         let components = blueprint.components.iter().map(|(id, members)| (*id, Datum::Struct(members.clone())));
-        let entity = self.server_mut()?.spawn(components.collect::<Vec<_>>())?;
+        let components: Vec<_> = components.collect();
+        let entity = match blueprint.keys.get("predicted").map(read).transpose().map_err(|f| f.inside("predicted"))? {
+            Some(_) if self.schema().inputs().is_empty() => {
+                return Err("a player predicts a spawn from its inputs, but the script declares none".into());
+            }
+            Some(Player(client)) => self.server_mut()?.spawn_predicted(client, components)?,
+            None => self.server_mut()?.spawn(components)?,
+        };
         let mut settings = blueprint.keys.iter().filter(|key| SETTINGS.contains(&key.0.as_str()));
         self.or_despawn(entity, settings.try_for_each(|(key, value)| self.set_setting(entity, key, value)))
     }
