@@ -10,13 +10,13 @@ pub(crate) type Parsed<T> = Result<T, Malformed>;
 pub(crate) const WORD: u32 = 56;
 
 #[inline]
-pub(crate) fn mask(bits: u32) -> u64 {
+pub(crate) const fn mask(bits: u32) -> u64 {
     (1 << bits) - 1
 }
 
 /// The bits needed to write `value`; 0 for 0.
 #[inline]
-pub(crate) fn width(value: u64) -> u32 {
+pub(crate) const fn width(value: u64) -> u32 {
     64 - value.leading_zeros()
 }
 
@@ -57,6 +57,18 @@ impl Mark {
         let filled = self.filled + len;
         bytes[self.at..self.at + 8].copy_from_slice(&pending.to_le_bytes());
         *self = Self { at: self.at + filled as usize / 8, pending: pending >> (filled & 56), filled: filled & 7 };
+    }
+}
+
+pub(crate) struct Burst<'a> {
+    bytes: &'a mut [u8],
+    end: Mark,
+}
+
+impl Burst<'_> {
+    #[inline(always)]
+    pub fn bits(&mut self, value: u64, len: u32) {
+        self.end.put(self.bytes, value, len);
     }
 }
 
@@ -128,10 +140,14 @@ impl BitWriter {
         let mut end = self.end;
         let (words, _) = bytes[..len / 8].as_chunks::<8>();
         let (targets, _) = self.bytes[end.at..end.at + words.len() * 8].as_chunks_mut::<8>();
-        for (target, word) in targets.iter_mut().zip(words) {
-            let word = u64::from_le_bytes(*word);
-            *target = (end.pending | word << end.filled).to_le_bytes();
-            end.pending = word >> 1 >> (63 - end.filled);
+        // Each word is made from two of the source, and not from the last one made, so the loop vectorises.
+        let (word, spill) = (|word: &[u8; 8]| u64::from_le_bytes(*word), |word: u64| word >> 1 >> (63 - end.filled));
+        if let (Some((target, targets)), Some(last)) = (targets.split_first_mut(), words.last()) {
+            *target = (end.pending | word(&words[0]) << end.filled).to_le_bytes();
+            for ((target, before), this) in targets.iter_mut().zip(words).zip(&words[1..]) {
+                *target = (spill(word(before)) | word(this) << end.filled).to_le_bytes();
+            }
+            end.pending = spill(word(last));
         }
         end.at += words.len() * 8;
         let (rest, last) = (len as u32 % 64, load(bytes, words.len() * 8));
@@ -139,6 +155,23 @@ impl BitWriter {
         end.put(&mut self.bytes, last & mask(low), low);
         end.put(&mut self.bytes, last >> low & mask(rest - low), rest - low);
         self.end = end;
+    }
+
+    /// Writes at most `most` bits through a cursor that can stay in registers, which suits a hot loop.
+    #[inline(always)]
+    pub fn burst<T>(&mut self, most: usize, write: impl FnOnce(&mut Burst) -> T) -> T {
+        self.reserve(most / 8 + 1);
+        let mut burst = Burst { bytes: &mut self.bytes, end: self.end };
+        let done = write(&mut burst);
+        self.end = burst.end;
+        done
+    }
+
+    /// Replaces the first `len` bits from byte `start` on.
+    #[inline]
+    pub fn patch(&mut self, start: usize, value: u64, len: u32) {
+        let word = load(&self.bytes, start) & !mask(len) | value;
+        self.bytes[start..start + 8].copy_from_slice(&word.to_le_bytes());
     }
 
     /// Pads with zeros to a whole byte, and returns the length in bytes.

@@ -129,6 +129,10 @@ impl<T> Slots<T> {
         self.values.iter_mut().flatten()
     }
 
+    pub fn as_slice(&self) -> &[Option<T>] {
+        &self.values
+    }
+
     pub fn as_mut_slice(&mut self) -> &mut [Option<T>] {
         &mut self.values
     }

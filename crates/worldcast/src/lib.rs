@@ -33,6 +33,7 @@ mod link;
 #[cfg(doctest)]
 mod manual;
 mod motion;
+mod prefetch;
 mod recording;
 mod schema;
 mod server;

@@ -8,9 +8,10 @@ use super::decode::Refusal;
 use crate::Tick;
 use crate::bits::{BitReader, Malformed, Parsed};
 use crate::limits::{MAX_ENTITIES, MAX_PACKET_BYTES};
-use crate::schema::LayoutId;
-use crate::wire::code::{Param, Table, Trend, age_class, restore};
+use crate::schema::{LayoutId, Layouts};
+use crate::wire::code::{Table, Trend, restore};
 use crate::wire::page::{Checksum, GAP_ORDER, HISTORY, MAX_PAGES};
+use crate::wire::recipe::{Recipe, Recipes};
 
 /// A page fits one packet with no baseline, when each member and each lane takes at least a bit.
 const MAX_PAGE_LEN: usize = 8 * MAX_PACKET_BYTES;
@@ -38,6 +39,7 @@ pub(super) struct Pages {
     /// By number, each with its oldest snapshot first.
     pages: Vec<VecDeque<Snapshot>>,
     spare: Vec<Snapshot>,
+    recipes: Recipes,
 }
 
 impl Pages {
@@ -74,12 +76,14 @@ impl Pages {
             let find = |back: u32| {
                 kept.iter().find(|snapshot| snapshot.tick + Tick::from(back) == batch.tick).ok_or(Refusal::Mismatch)
             };
-            let (baselines, params) = ([find(age)?, find(age + span)?], table.class(age_class(age)));
-            now.members.extend_from_slice(&baselines[0].members);
-            let young = if edited { read_removed(reader, &mut now.members)? } else { 0 };
+            let [newer, older] = [find(age)?, find(age + span)?];
+            now.members.extend_from_slice(&newer.members);
+            now.lanes.extend_from_slice(&newer.lanes);
+            let young = if edited { read_removed(reader, &mut now, &copies.layouts)? } else { 0 };
             let old = if span == 0 { 0 } else { now.members.len() - young };
-            read_dense(reader, &mut now, baselines, old, (params, Trend::new(age, span)), copies)?;
-            read_rare(reader, &mut now, params, copies)?;
+            let mut cookbook = Cookbook { recipes: &mut self.recipes, table, age, layouts: &copies.layouts };
+            read_dense(reader, &mut now, (older, old), Trend::new(age, span), &mut cookbook)?;
+            read_rare(reader, &mut now, &mut cookbook)?;
         }
         if edited {
             read_added(reader, &mut now, copies)?;
@@ -117,71 +121,83 @@ impl Pages {
     }
 }
 
-/// Takes the removed members off the roster, and returns how many of the rest the older baseline lacks.
-fn read_removed(reader: &mut BitReader, members: &mut Vec<Member>) -> Parsed<usize> {
-    let mut at = 0;
-    while reader.bit() {
-        at += reader.below(GAP_ORDER, members.len() - at, "a removed member is not on the roster")?;
-        members.remove(at);
-    }
-    reader.below(0, members.len() + 1, "more members are new than there are")
+/// The recipes for one record.
+struct Cookbook<'a> {
+    recipes: &'a mut Recipes,
+    table: &'a Table,
+    age: u32,
+    layouts: &'a Layouts,
 }
 
-/// The first `old` members are in both baselines.
+impl Cookbook<'_> {
+    #[inline]
+    fn get(&mut self, layout: LayoutId) -> &Recipe {
+        self.recipes.get(self.table, self.age, self.layouts, layout)
+    }
+}
+
+/// Takes the removed members off the roster, and returns how many of the rest the older baseline lacks.
+fn read_removed(reader: &mut BitReader, now: &mut Snapshot, layouts: &Layouts) -> Parsed<usize> {
+    let (mut at, mut end) = (0, 0);
+    while reader.bit() {
+        at += reader.below(GAP_ORDER, now.members.len() - at, "a removed member is not on the roster")?;
+        now.members.remove(at);
+    }
+    for member in &mut now.members {
+        let (start, len) = (usize::from(member.start), layouts[member.layout].paged.len());
+        if start != end {
+            now.lanes.copy_within(start..start + len, end);
+        }
+        (member.start, end) = (end as u16, end + len);
+    }
+    now.lanes.truncate(end);
+    reader.below(0, now.members.len() + 1, "more members are new than there are")
+}
+
+/// Turns the newer baseline's lanes into this tick's. The first `old` members are in the `older` one too.
 fn read_dense(
     reader: &mut BitReader,
     now: &mut Snapshot,
-    [newer, older]: [&Snapshot; 2],
-    old: usize,
-    (params, trend): (&[Param], Trend),
-    copies: &Copies,
+    (older, old): (&Snapshot, usize),
+    trend: Trend,
+    cookbook: &mut Cookbook,
 ) -> Result<(), Refusal> {
-    let (mut bits, mut earlier, mut end) = (*reader, older.members.iter(), 0);
-    now.lanes.resize(newer.lanes.len(), 0);
-    for (at, member) in now.members.iter_mut().enumerate() {
-        let lanes = &copies.layouts[member.layout].paged[..];
-        let (newer, row) =
-            (&newer.lanes[usize::from(member.start)..][..lanes.len()], &mut now.lanes[end..][..lanes.len()]);
-        let older = match at < old {
-            true => {
-                let same =
-                    earlier.find(|other| other.entity == member.entity).filter(|other| other.layout == member.layout);
-                &older.lanes[usize::from(same.ok_or(Refusal::Mismatch)?.start)..][..lanes.len()]
+    let (mut bits, mut earlier) = (*reader, older.members.iter());
+    let alike = |a: &Member, b: &Member| a.layout == b.layout;
+    for run in now.members[..old].chunk_by(alike) {
+        let recipe = cookbook.get(run[0].layout);
+        for member in run {
+            let same = earlier.find(|other| other.entity == member.entity).filter(|other| alike(other, member));
+            let older = &older.lanes[usize::from(same.ok_or(Refusal::Mismatch)?.start)..][..recipe.len];
+            let row = &mut now.lanes[usize::from(member.start)..][..recipe.len];
+            for step in &recipe.dense[1] {
+                let at = usize::from(step.at);
+                let prediction = trend.predict(step.gain, row[at], older[at], step.bits);
+                row[at] = restore(step.code.decode(&mut bits, step.bits), prediction, step.bits);
             }
-            false => newer,
-        };
-        for (place, lane) in lanes.iter().enumerate() {
-            let param = &params[usize::from(lane.id)];
-            row[place] = match param.rare {
-                true => newer[place],
-                false => {
-                    let residual = if at < old { param.trend } else { param.delta }.decode(&mut bits, lane.bits);
-                    restore(residual, trend.predict(param.gain, newer[place], older[place], lane.bits), lane.bits)
-                }
-            };
         }
-        (member.start, end) = (end as u16, end + lanes.len());
     }
-    now.lanes.truncate(end);
+    for run in now.members[old..].chunk_by(alike) {
+        let recipe = cookbook.get(run[0].layout);
+        for (member, step) in run.iter().flat_map(|member| recipe.dense[0].iter().map(move |step| (member, step))) {
+            let value = &mut now.lanes[usize::from(member.start + step.at)];
+            *value = restore(step.code.decode(&mut bits, step.bits), *value, step.bits);
+        }
+    }
     *reader = bits;
     Ok(())
 }
 
-fn read_rare(reader: &mut BitReader, now: &mut Snapshot, params: &[Param], copies: &Copies) -> Parsed<()> {
+fn read_rare(reader: &mut BitReader, now: &mut Snapshot, cookbook: &mut Cookbook) -> Parsed<()> {
     let mut next = 0;
     while reader.bit() {
         next += 1 + reader.below(GAP_ORDER, now.members.len() - next, "a changed member is not on the roster")?;
         let member = now.members[next - 1];
-        let lanes = now.lanes[usize::from(member.start)..].iter_mut().zip(&copies.layouts[member.layout].paged);
-        let mut rare = lanes.filter(|(_, lane)| params[usize::from(lane.id)].rare);
+        let mut rare = cookbook.get(member.layout).rare.iter();
         loop {
-            let (value, lane) =
-                rare.nth(reader.number(0) as usize).ok_or(Malformed("a rare lane is not its member's"))?;
-            *value = restore(
-                params[usize::from(lane.id)].delta.decode(reader, lane.bits).wrapping_add(1),
-                *value,
-                lane.bits,
-            );
+            let step = rare.nth(reader.number(0) as usize).ok_or(Malformed("a rare lane is not its member's"))?;
+            let value = &mut now.lanes[usize::from(member.start + step.at)];
+            *value = restore(step.code.decode(reader, step.bits).wrapping_add(1), *value, step.bits);
             if !reader.bit() {
                 break;
             }

@@ -189,6 +189,7 @@ impl Client {
                 let Incoming { tables, last_table, .. } = &mut self.incoming;
                 let mut table = tables[usize::from(*last_table)].clone();
                 table.read_edits(reader)?;
+                table.version = table.version.wrapping_add(1);
                 *last_table ^= true;
                 tables[usize::from(*last_table)] = table;
             }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::layer::{Entry, Layer, Reach};
 use super::watch::{Point, STRAY, Watch, WatchId, distance_squared};
+use crate::{Entity, prefetch};
 
 /// One of an entity's entries.
 #[derive(Debug, Clone, Copy)]
@@ -17,38 +18,54 @@ struct Spot {
     range: f32,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, Copy)]
+#[repr(align(32))]
 struct Place {
     at: Point,
     anchor: Point,
     /// Whether it is among the moves.
     moved: bool,
-    /// Empty unless the entity has a position.
-    spots: SmallVec<[Spot; 1]>,
+    /// Whether the entity has a position.
+    filed: bool,
 }
+
+/// Between ticks, an entity may be this many strays from its anchor. That lets the tick move most anchors in one go.
+const SLACK: f32 = 2.0;
+/// The moves whose memory is fetched together.
+const BATCH: usize = 32;
 
 pub(crate) struct Grid {
     cell: f32,
     height: f32,
     /// How far an entity may be from its anchor. The narrowest margin so far decides.
     stray: f32,
+    /// Both by entity.
     places: Vec<Place>,
+    spots: Vec<SmallVec<[Spot; 1]>>,
     layers: Vec<Layer>,
     watches: Vec<Option<Watch>>,
+    /// The entity that each viewpoint follows.
+    subjects: Vec<Option<Entity>>,
     free_watches: Vec<WatchId>,
-    /// The entities whose anchors moved since the last tick, with where from.
+    /// The entities that have strayed since the last tick, with their anchors at that tick.
     moves: Vec<(u32, Point)>,
 }
 
 impl Grid {
     pub fn new(cell: f32, height_counts: bool) -> Self {
-        let (places, layers, watches, free_watches, moves) = Default::default();
+        let (places, spots, layers, watches, subjects, free_watches, moves) = Default::default();
         let height = u8::from(height_counts).into();
-        Self { cell, height, stray: cell / 8.0, places, layers, watches, free_watches, moves }
+        Self { cell, height, stray: cell / 8.0, places, spots, layers, watches, subjects, free_watches, moves }
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, entity: u32) {
+        prefetch::at(&self.places, entity);
+    }
+
+    #[inline]
     pub fn position(&self, entity: u32) -> Option<Point> {
-        self.places.get(entity as usize).filter(|place| !place.spots.is_empty()).map(|place| place.at)
+        self.places.get(entity as usize).filter(|place| place.filed).map(|place| place.at)
     }
 
     fn layer(&mut self, reach: Reach) -> u8 {
@@ -69,7 +86,8 @@ impl Grid {
     pub fn file(&mut self, entity: u32, at: Option<Point>, ranges: &[Option<f32>]) {
         if self.position(entity).is_some() {
             self.unlist(entity);
-            self.places[entity as usize].spots.clear();
+            self.spots[entity as usize].clear();
+            self.places[entity as usize].filed = false;
         }
         let Some(at) = at else { return };
         let cell = self.cell;
@@ -81,15 +99,16 @@ impl Grid {
         let spots = reaches.map(|(reach, range)| Spot { layer: self.layer(reach), slot: 0, range }).collect();
         if self.places.len() <= entity as usize {
             self.places.resize_with(entity as usize + 1, Place::default);
+            self.spots.resize_with(entity as usize + 1, SmallVec::new);
         }
         let place = &mut self.places[entity as usize];
-        (place.at, place.anchor, place.spots) = (at, at, spots);
+        (place.at, place.anchor, place.filed, self.spots[entity as usize]) = (at, at, true, spots);
         self.list(entity);
     }
 
     fn list(&mut self, entity: u32) {
-        let place = &mut self.places[entity as usize];
-        for spot in &mut place.spots {
+        let place = &self.places[entity as usize];
+        for spot in &mut self.spots[entity as usize] {
             let layer = &mut self.layers[usize::from(spot.layer)];
             let entries = &mut layer.cells.entry(layer.key(place.anchor)).or_default().entries;
             spot.slot = entries.len() as u32;
@@ -98,16 +117,16 @@ impl Grid {
     }
 
     fn unlist(&mut self, entity: u32) {
-        for at in 0..self.places[entity as usize].spots.len() {
-            let place = &mut self.places[entity as usize];
-            let (number, slot) = (place.spots[at].layer, std::mem::replace(&mut place.spots[at].slot, u32::MAX));
+        for at in 0..self.spots[entity as usize].len() {
+            let (place, spot) = (&self.places[entity as usize], &mut self.spots[entity as usize][at]);
+            let (number, slot) = (spot.layer, std::mem::replace(&mut spot.slot, u32::MAX));
             let layer = &mut self.layers[usize::from(number)];
             let shifted = layer.shrink(layer.key(place.anchor), |cell| {
                 cell.entries.swap_remove(slot as usize);
                 cell.entries.get(slot as usize).map(|entry| (entry.entity, cell.entries.len() as u32))
             });
             if let Some((other, old_slot)) = shifted {
-                let mut spots = self.places[other as usize].spots.iter_mut();
+                let mut spots = self.spots[other as usize].iter_mut();
                 spots.find(|spot| spot.layer == number && spot.slot == old_slot).expect("an entry has a spot").slot =
                     slot;
             }
@@ -119,18 +138,21 @@ impl Grid {
     pub fn shift(&mut self, entity: u32, at: Point) {
         let place = &mut self.places[entity as usize];
         place.at = at;
-        if distance_squared(at, place.anchor, 1.0) > self.stray * self.stray {
-            self.anchor(entity);
+        let strayed = distance_squared(at, place.anchor, 1.0);
+        if strayed > self.stray * self.stray {
+            if !std::mem::replace(&mut place.moved, true) {
+                self.moves.push((entity, place.anchor));
+            }
+            if strayed > (SLACK * self.stray).powi(2) {
+                self.anchor(entity);
+            }
         }
     }
 
     fn anchor(&mut self, entity: u32) {
         let place = &mut self.places[entity as usize];
         let (from, to) = (place.anchor, place.at);
-        if !std::mem::replace(&mut place.moved, true) {
-            self.moves.push((entity, from));
-        }
-        if let [spot] = place.spots[..]
+        if let [spot] = self.spots[entity as usize][..]
             && let layer = &mut self.layers[usize::from(spot.layer)]
             && layer.key(from) == layer.key(to)
             && let Some(cell) = layer.cells.get_mut(&layer.key(to))
@@ -143,20 +165,37 @@ impl Grid {
         self.list(entity);
     }
 
-    /// Reports each client that an entity has moved into or out of range of.
+    /// Moves the anchors that must, and reports each client that an entity has moved into or out of range of.
     pub fn drain_moves(&mut self, mut report: impl FnMut(u16, u32)) {
         let mut moves = std::mem::take(&mut self.moves);
-        for (entity, from) in moves.drain(..) {
-            self.places[entity as usize].moved = false;
-            self.crossings(entity, Some(from), |client| report(client, entity));
+        for batch in moves.chunks(BATCH) {
+            for &(entity, _) in batch {
+                self.prefetch(entity);
+                prefetch::at(&self.spots, entity);
+            }
+            for &(entity, from) in batch {
+                for spot in &self.spots[entity as usize] {
+                    let layer = &self.layers[usize::from(spot.layer)];
+                    if let Some(cell) = layer.cells.get(&layer.key(from)) {
+                        prefetch::at(&cell.entries, spot.slot);
+                        prefetch::all(&cell.watches[..]);
+                    }
+                }
+            }
+            for &(entity, from) in batch {
+                self.places[entity as usize].moved = false;
+                self.anchor(entity);
+                self.crossings(entity, Some(from), |client| report(client, entity));
+            }
         }
+        moves.clear();
         self.moves = moves;
     }
 
     /// Reports each client whose range the entity crossed in coming from `from`, or from nowhere.
     pub fn crossings(&self, entity: u32, from: Option<Point>, mut report: impl FnMut(u16)) {
         let Some(place) = self.places.get(entity as usize) else { return };
-        for spot in &place.spots {
+        for spot in &self.spots[entity as usize] {
             let layer = &self.layers[usize::from(spot.layer)];
             if layer.reach == Reach::Unseen {
                 continue;
@@ -194,11 +233,16 @@ impl Grid {
             for entity in 0..self.places.len() as u32 {
                 if let Some(at) = self.position(entity) {
                     self.shift(entity, at);
+                    // The tick's moves are over, and the viewpoint must find every anchor within its stray.
+                    if self.places[entity as usize].moved {
+                        self.anchor(entity);
+                    }
                 }
             }
         }
         let id = self.free_watches.pop().unwrap_or_else(|| {
             self.watches.push(None);
+            self.subjects.push(None);
             self.watches.len() as WatchId - 1
         });
         self.set_watch(id, Some(Watch { client, at, radius, margin, height: self.height }));
@@ -207,14 +251,33 @@ impl Grid {
 
     pub fn remove_watch(&mut self, id: WatchId) {
         self.set_watch(id, None);
+        self.subjects[id as usize] = None;
         self.free_watches.push(id);
+    }
+
+    pub fn set_subject(&mut self, id: WatchId, subject: Option<Entity>) {
+        self.subjects[id as usize] = subject;
+    }
+
+    /// Has each viewpoint [follow](Self::follow) its subject while that `lives`, and reports those that moved.
+    pub fn follow_subjects(&mut self, lives: impl Fn(Entity) -> bool, mut report: impl FnMut(u16, WatchId, Point)) {
+        for id in 0..self.subjects.len() {
+            if let Some(Some(soon)) = self.subjects.get(id + BATCH) {
+                self.prefetch(soon.index);
+            }
+            let (Some(subject), id) = (self.subjects[id], id as WatchId) else { continue };
+            let Some(at) = self.position(subject.index).filter(|&at| self.watch(id).has_strayed(at)) else { continue };
+            if let Some(from) = lives(subject).then(|| self.follow(id, at)).flatten() {
+                report(self.watch(id).client, id, from);
+            }
+        }
     }
 
     /// Moves the viewpoint's anchor if `at` has strayed from it, and then returns the old anchor.
     #[inline]
     pub fn follow(&mut self, id: WatchId, at: Point) -> Option<Point> {
         let watch = *self.watch(id);
-        (watch.distance_squared(at) > (STRAY * watch.margin).powi(2)).then(|| {
+        watch.has_strayed(at).then(|| {
             self.set_watch(id, Some(Watch { at, ..watch }));
             watch.at
         })
@@ -229,14 +292,18 @@ impl Grid {
             let Some(rect) = layer.seen_by(watch) else { continue };
             let old_rect = old.and_then(|old| layer.seen_by(&old)).filter(|&old| old != rect);
             let left = old_rect.into_iter().flat_map(|old| layer.cells_in(old)).filter(|cell| !rect.contains(cell.0));
-            layer.cells_in(rect).chain(left).for_each(|(_, cell)| {
-                for entry in &cell.entries {
+            let mut cells = SmallVec::<[&[Entry]; 48]>::new();
+            layer.cells_in(rect).chain(left).for_each(|(_, cell)| cells.push(&cell.entries));
+            cells.iter().for_each(|entries| prefetch::all(*entries));
+            for entries in cells {
+                for entry in entries {
                     let before = distance_squared(from, entry.at, self.height);
                     if watch.crosses(layer.range_of(entry.range), before, watch.distance_squared(entry.at)) {
+                        self.prefetch(entry.entity);
                         found.push(entry.entity);
                     }
                 }
-            });
+            }
         }
     }
 
@@ -245,7 +312,7 @@ impl Grid {
     pub fn sees(&self, id: WatchId, entity: u32, range: Option<f32>, was: bool) -> bool {
         let watch = self.watch(id);
         let limit = if was { watch.limits(range).1 } else { watch.limits(range).0 };
-        let place = self.places.get(entity as usize).filter(|place| !place.spots.is_empty());
+        let place = self.places.get(entity as usize).filter(|place| place.filed);
         place.is_some_and(|place| watch.distance_squared(place.anchor) <= limit * limit)
     }
 
@@ -257,15 +324,15 @@ impl Grid {
 
     /// The entities whose true position is within `radius` of `centre`, found lazily.
     pub fn within(&self, centre: Point, radius: f32) -> impl Iterator<Item = u32> {
+        let reach = radius + SLACK * self.stray;
         (0..).zip(&self.layers).flat_map(move |(number, layer)| {
-            let cells = layer.cells_in(layer.around(centre, radius + self.stray));
+            let cells = layer.cells_in(layer.around(centre, reach));
             let entries = cells.flat_map(|(_, cell)| (0..).zip(&cell.entries));
-            let close =
-                move |entry: &Entry| distance_squared(entry.at, centre, 1.0).sqrt() <= (radius + self.stray) * 1.0001;
+            let close = move |entry: &Entry| distance_squared(entry.at, centre, 1.0).sqrt() <= reach * 1.0001;
             entries.filter(move |(_, entry)| close(entry)).filter_map(move |(slot, entry)| {
-                let place = &self.places[entry.entity as usize];
-                let first = (place.spots[0].layer, place.spots[0].slot) == (number, slot);
-                (first && distance_squared(place.at, centre, 1.0) <= radius * radius).then_some(entry.entity)
+                let first = || self.spots[entry.entity as usize].first().map(|spot| (spot.layer, spot.slot));
+                let inside = distance_squared(self.places[entry.entity as usize].at, centre, 1.0) <= radius * radius;
+                (inside && first() == Some((number, slot))).then_some(entry.entity)
             })
         })
     }

@@ -101,6 +101,11 @@ impl Watch {
         distance_squared(self.at, to, self.height)
     }
 
+    #[inline]
+    pub fn has_strayed(&self, to: Point) -> bool {
+        self.distance_squared(to) > (STRAY * self.margin).powi(2)
+    }
+
     /// Whether going from one squared distance to another comes into view, or goes out of it.
     #[inline]
     pub fn crosses(&self, range: Option<f32>, before: f32, after: f32) -> bool {

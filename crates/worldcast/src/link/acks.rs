@@ -116,6 +116,17 @@ impl Acked {
         Ok(Self(runs))
     }
 
+    #[inline]
+    pub fn of(run: (u64, u64)) -> Self {
+        Self(SmallVec::from_slice(&[run]))
+    }
+
+    /// Its run, if it has just one.
+    #[inline]
+    pub fn single(&self) -> Option<(u64, u64)> {
+        self.0.first().copied().filter(|_| self.0.len() == 1)
+    }
+
     pub fn newest(&self) -> Option<u64> {
         self.0.first().map(|run| run.1)
     }

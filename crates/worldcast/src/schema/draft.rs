@@ -6,6 +6,8 @@ use crate::{Error, Result};
 
 pub(crate) struct Draft {
     pub component: ComponentId,
+    /// The component's lanes. The rows only grow, so they may be longer.
+    pub len: usize,
     pub numbers: Vec<f64>,
     pub lanes: Vec<u32>,
     /// The index of each field that is not plain, its value as written, and as sent.
@@ -14,19 +16,23 @@ pub(crate) struct Draft {
 
 impl Default for Draft {
     fn default() -> Self {
-        Self { component: ComponentId::PARENT, numbers: Vec::new(), lanes: Vec::new(), packed: Vec::new() }
+        Self { component: ComponentId::PARENT, len: 0, numbers: Vec::new(), lanes: Vec::new(), packed: Vec::new() }
     }
 }
 
 impl Draft {
-    /// The rows only grow, so they may be longer than the component's.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, component: &ComponentType) {
-        self.component = component.id;
-        if self.numbers.len() < component.plan.0.len() {
-            self.numbers.resize(component.plan.0.len(), 0.0);
-            self.lanes.resize(component.plan.0.len(), 0);
+        (self.component, self.len) = (component.id, component.plan.0.len());
+        if self.numbers.len() < self.len || !self.packed.is_empty() {
+            self.make_room();
         }
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        self.numbers.resize(self.len.max(self.numbers.len()), 0.0);
+        self.lanes.resize(self.numbers.len(), 0);
         self.packed.clear();
     }
 
@@ -51,7 +57,7 @@ impl Draft {
         lanes::refusal(&component.plan.0, &self.numbers, at).inside(&component.fields[field].name).of(&component.name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn typed<T: Component>(&mut self, schema: &Schema, value: &T) -> Result<()> {
         let component = schema.declared::<T>()?;
         self.begin(component);

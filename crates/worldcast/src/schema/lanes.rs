@@ -115,7 +115,10 @@ pub(crate) fn quantise(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Res
             if !(step >= 0.0 && step < top) {
                 return Err(at);
             }
-            lanes[at] = step as u32;
+            lanes[at] = whole(step);
+            at += 1;
+        } else if plan[at].op == Op::Angle && numbers[at].abs() < 1e5 {
+            lanes[at] = whole(numbers[at] * ((f64::from(plan[at].max) + 1.0) / TAU) + 0.5) & plan[at].max;
             at += 1;
         } else {
             at += quantise_other(&plan[at..], &numbers[at..], &mut lanes[at..]).ok_or(at)?;
@@ -124,16 +127,23 @@ pub(crate) fn quantise(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Res
     Ok(())
 }
 
+/// The low 32 bits of `number` rounded down, which must be within ±2^51. A cast would cost thrice as much,
+/// and `floor` is a library call on baseline x86-64.
+#[inline(always)]
+fn whole(number: f64) -> u32 {
+    const SHIFT: f64 = (3u64 << 51) as f64;
+    let nearest = number + SHIFT;
+    (nearest.to_bits() as u32).wrapping_sub((nearest - SHIFT > number).into())
+}
+
 /// Returns how many lanes it made.
-#[inline]
+#[inline(never)]
 fn quantise_other(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Option<usize> {
     let number = numbers[0];
     match plan[0].op {
         Op::Angle => {
             let step = number * ((f64::from(plan[0].max) + 1.0) / TAU) + 0.5;
-            // Rounds down without `floor`, which is a library call on baseline x86-64.
-            let whole = step as i64;
-            lanes[0] = whole.wrapping_sub((whole as f64 > step).into()) as u32 & plan[0].max;
+            lanes[0] = step.floor() as i64 as u32 & plan[0].max;
             number.is_finite().then_some(1)
         }
         Op::Exact { min, max } => {

@@ -39,6 +39,14 @@ pub(crate) struct PagedLane {
     pub field: FieldId,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct LaneSlot {
+    pub bits: u8,
+    /// The place and the audience of the field that it belongs to.
+    pub field: u16,
+    pub audience: Access,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
     /// Ascending.
@@ -47,8 +55,7 @@ pub(crate) struct Layout {
     /// The length of each row.
     pub len: Offsets,
     pub fields: Vec<FieldSlot>,
-    /// The width of each lane, and the field that it belongs to.
-    pub lanes: Vec<(u8, u16)>,
+    pub lanes: Vec<LaneSlot>,
     pub paged: Vec<PagedLane>,
     /// The component with the entity's position, and the position's lanes.
     pub position: Option<(ComponentId, Range<usize>)>,
@@ -65,7 +72,7 @@ impl Layout {
                 let lanes = start.lane + plan.lanes.start..start.lane + plan.lanes.end;
                 for (at, own) in lanes.clone().zip(plan.lanes.clone()) {
                     let bits = component.plan.0[own].bits as u8;
-                    layout.lanes.push((bits, layout.fields.len() as u16));
+                    layout.lanes.push(LaneSlot { bits, field: layout.fields.len() as u16, audience: plan.audience });
                     if plan.audience == EVERYONE {
                         layout.paged.push(PagedLane {
                             at: at as u16,

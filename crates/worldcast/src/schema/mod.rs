@@ -22,7 +22,7 @@ pub use self::calls::{Attach, CallType, Caller};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Bundle, FieldWriter};
 pub use self::inputs::{Input, InputType, Missing};
-pub(crate) use self::layout::{FieldSlot, Layout, LayoutId, Layouts, Offsets, PagedLane};
+pub(crate) use self::layout::{FieldSlot, Layout, LayoutId, Layouts, Offsets};
 pub(crate) use self::packed::Packed;
 pub use self::typed::{Bytes, Call, Component, Data, FieldReader};
 pub use self::types::{Audience, Field, OnDespawn, Scale, Strength, Type};

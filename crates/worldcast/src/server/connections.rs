@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Server;
-use super::session::Session;
+use super::session::{Receipt, Session};
 use crate::bits::{BitReader, Malformed, Parsed};
 use crate::ids::micros;
 use crate::limits::MAX_PACKET_BYTES;
@@ -118,9 +118,7 @@ impl Server {
     /// Learns how many bytes a connection's link can carry in the next tick. It lowers the client's budget.
     #[inline]
     pub fn handle_allowance(&mut self, connection: Connection, bytes: usize) {
-        if let Some(session) = self.client_on(connection).and_then(|client| self.session_mut(client).ok()) {
-            session.link_budget = bytes;
-        }
+        self.client_on(connection).into_iter().for_each(|client| self.sessions.set_link_budget(client.index(), bytes));
     }
 
     /// Ends a client's session, tells it why, and drops its calls that have not been polled.
@@ -255,6 +253,13 @@ impl Server {
     #[inline]
     fn read_data(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
         let ClientHeader { stay, loaded, sequence } = ClientHeader::read(reader)?;
+        if let Some((known, sent)) = self.sessions.awaits_receipt(client.index())
+            && let Some(run) = only_acks(*reader, sent).filter(|_| stay == known)
+        {
+            self.sessions.keep(client.index(), Receipt { time: self.world.now, sequence, run });
+            return Ok(());
+        }
+        self.sessions.prefetch(client.index());
         let session = self.session_mut(client).expect("a connection's client has a session");
         let sent = session.flights.next;
         if stay > session.stay {
@@ -283,13 +288,22 @@ impl Server {
                 _ => return Err(Malformed("it has an item that only a server sends")),
             }
         }
+        let now = self.world.now;
         self.with_turn(client, |turn| {
             turn.hear().received.insert(sequence, repeats);
-            turn.acknowledge(&acked);
+            turn.prefetch_flights();
+            turn.acknowledge(&acked, now);
             if resync {
                 turn.resync();
             }
         });
         Ok(())
     }
+}
+
+/// The run that a packet's items acknowledge, if they are sound and say nothing else.
+#[inline]
+fn only_acks(mut reader: BitReader, sent: u64) -> Option<(u64, u64)> {
+    let acked = (Tag::read(&mut reader) == Ok(Tag::Acks)).then(|| Acked::read(&mut reader, sent))?.ok()?;
+    acked.single().filter(|_| Tag::read(&mut reader) == Ok(Tag::End) && reader.finish().is_ok())
 }

@@ -13,11 +13,10 @@ mod stats;
 mod travel;
 mod world;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use self::config::ServerConfig;
@@ -25,14 +24,16 @@ use self::connections::Endpoint;
 pub use self::explain::{Explanation, Presence};
 pub use self::motion::{InputStats, Rewind};
 use self::motion::{Past, Recorder};
-use self::session::{Made, Session, Turn, Worker};
+use self::session::{Made, Session, Sessions, Stage, Turn, Worker};
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
-use self::world::{Ages, Tuner, World};
+use self::world::{AHEAD, Ages, Tuner, World};
 use crate::ids::{Micros, Slots, micros};
 use crate::interest::Source;
 use crate::limits::MAX_EVENTS;
-use crate::{CallId, ClientId, Connection, Disconnect, Error, Incoming, Outcome, Result, Schema, Tick, To, Transmit};
+use crate::{
+    CallId, ClientId, Connection, Disconnect, Error, Incoming, Outcome, Result, Schema, Tick, To, Transmit, prefetch,
+};
 
 /// What a server tells the game.
 #[derive(Debug, Clone, PartialEq)]
@@ -62,7 +63,9 @@ pub enum ServerEvent {
 /// runs a [tick](Self::tick), and sends what [`poll_transmit`](Self::poll_transmit) gives.
 pub struct Server {
     world: World,
-    sessions: Slots<Session>,
+    sessions: Sessions,
+    /// The clients with a viewpoint that has just been set, or that has never had a position.
+    new_viewpoints: BTreeSet<ClientId>,
     /// The sessions by the secret that resumes them.
     keys: FxHashMap<u128, ClientId>,
     endpoints: Slots<Endpoint>,
@@ -98,6 +101,7 @@ impl Server {
             next_call: config.first_counter,
             world: World::new(schema, config),
             sessions,
+            new_viewpoints: BTreeSet::new(),
             keys,
             endpoints,
             awaiting_hello,
@@ -148,15 +152,12 @@ impl Server {
         self.show_recorder_spawns();
         self.follow_viewpoints();
         if self.calls.is_empty() {
-            self.each_session(|mut turn| {
-                turn.update_view();
-                turn.send();
-            });
+            self.serve(Stage::Both);
         } else {
             // A call on an entity goes to those that hold it once their views are up to date.
-            self.each_session(|mut turn| turn.update_view());
+            self.serve(Stage::View);
             self.route_calls();
-            self.each_session(|mut turn| turn.send());
+            self.serve(Stage::Send);
         }
         let mut ages = Ages::default();
         self.workers.iter_mut().for_each(|worker| ages.take_from(&mut worker.ages));
@@ -204,12 +205,15 @@ impl Server {
     }
 
     fn follow_viewpoints(&mut self) {
-        let World { grid, store, config, .. } = &mut self.world;
-        for session in self.sessions.iter_mut() {
+        let (World { grid, store, config, .. }, sessions) = (&mut self.world, &mut self.sessions);
+        self.new_viewpoints.retain(|client| {
+            let Some(session) = sessions.get_mut(client.index, client.generation) else { return false };
             for eye in &mut session.eyes {
-                let at = match &eye.viewpoint.source {
-                    Source::Entity(entity) => grid.position(entity.index).filter(|_| store.is_alive(*entity)),
-                    Source::Point(point) => config.up.point_of(point),
+                let (subject, at) = match &eye.viewpoint.source {
+                    &Source::Entity(entity) => {
+                        (Some(entity), grid.position(entity.index).filter(|_| store.is_alive(entity)))
+                    }
+                    Source::Point(point) => (None, config.up.point_of(point)),
                 };
                 match (at, eye.watch) {
                     (None, _) => {}
@@ -217,28 +221,24 @@ impl Server {
                         session.searches.extend(grid.follow(watch, at).map(|from| (watch, Some(from))))
                     }
                     (Some(at), None) => {
-                        let watch =
-                            grid.add_watch(session.id.index as u16, at, eye.viewpoint.radius, eye.viewpoint.margin);
+                        let watch = grid.add_watch(client.index as u16, at, eye.viewpoint.radius, eye.viewpoint.margin);
                         session.searches.push((*eye.watch.insert(watch), None));
                     }
                 }
+                eye.watch.into_iter().for_each(|watch| grid.set_subject(watch, subject));
             }
-        }
+            session.eyes.iter().any(|eye| eye.watch.is_none())
+        });
+        grid.follow_subjects(
+            |subject| store.is_alive(subject),
+            |client, watch, from| {
+                sessions.at(client.into()).expect("a viewpoint has a session").searches.push((watch, Some(from)));
+            },
+        );
     }
 
-    /// Gives each session a turn. Each worker serves a run of them, so the results come in the same order
-    /// however many there are.
-    fn each_session(&mut self, job: impl Fn(Turn) + Sync) {
-        let (world, sessions) = (&self.world, self.sessions.as_mut_slice());
-        let serve = |(sessions, worker): (&mut [Option<Session>], &mut Worker)| {
-            sessions.iter_mut().flatten().for_each(|session| job(session.turn(world, worker)));
-        };
-        match &mut self.workers[..] {
-            [worker] => serve((sessions, worker)),
-            workers => {
-                sessions.par_chunks_mut(sessions.len().div_ceil(workers.len()).max(1)).zip(workers).for_each(serve)
-            }
-        }
+    fn serve(&mut self, stage: Stage) {
+        self.sessions.serve(&self.world, &mut self.workers, stage);
         self.workers.iter_mut().for_each(|worker| merge(&mut self.world, &mut self.events, worker));
     }
 
@@ -261,7 +261,11 @@ impl Server {
 #[inline]
 fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, worker: &mut Worker) {
     if !worker.holdings.is_empty() {
-        worker.holdings.drain(..).for_each(|(index, client, holds)| world.set_holder(index, client, holds));
+        for (at, &(index, client, holds)) in worker.holdings.iter().enumerate() {
+            worker.holdings.get(at + AHEAD).into_iter().for_each(|soon| prefetch::at(&world.policies, soon.0));
+            world.set_holder(index, client, holds);
+        }
+        worker.holdings.clear();
     }
     if !worker.events.is_empty() {
         events.extend(worker.events.drain(..));

@@ -178,6 +178,7 @@ impl Server {
             }?;
         }
         let session = self.sessions.get_mut(client.index, client.generation).ok_or(Error::NoClient(client))?;
+        self.new_viewpoints.insert(client);
         let mut old = std::mem::take(&mut session.eyes);
         for (at, viewpoint) in viewpoints.into_iter().enumerate() {
             let alike =

@@ -18,7 +18,11 @@ pub(crate) enum Life {
     Free,
 }
 
+/// An entity whose lanes change twice within this many ticks is busy from then on.
+const BUSY_TICKS: Tick = 2;
+
 #[derive(Debug, Clone, Copy)]
+#[repr(align(32))]
 pub(crate) struct Slot {
     pub generation: u32,
     row: u32,
@@ -28,10 +32,19 @@ pub(crate) struct Slot {
     dirty: bool,
     /// Spawned since the last commit.
     new: bool,
+    /// Busy entities have tables of their own, so that a tick reads their rows in one run, and no others.
+    busy: bool,
     /// When a paged lane last changed.
     pub moved: Tick,
     /// When a component was last inserted or removed.
     pub reshaped: Tick,
+}
+
+impl Slot {
+    #[inline]
+    fn table(&self) -> usize {
+        2 * usize::from(self.layout) + usize::from(self.busy)
+    }
 }
 
 /// What one commit found in one entity.
@@ -54,7 +67,7 @@ pub(crate) struct Store {
     /// The tick that is being built, or run.
     pub tick: Tick,
     slots: Vec<Slot>,
-    /// By layout.
+    /// Two for each layout.
     tables: Vec<Table>,
     free: Vec<u32>,
     dirty: Vec<u32>,
@@ -107,12 +120,12 @@ impl Store {
     #[inline]
     pub fn row(&self, index: u32) -> Row<'_> {
         let slot = self.slot(index);
-        self.tables[usize::from(slot.layout)].row(slot.row)
+        self.tables[slot.table()].row(slot.row)
     }
 
     /// The living entities whose layout passes `test`.
     pub fn entities(&self, test: impl Fn(&Layout) -> bool) -> impl Iterator<Item = Entity> {
-        let tables = self.tables.iter().enumerate().filter(move |(id, _)| test(&self.layouts[*id as LayoutId]));
+        let tables = self.tables.iter().enumerate().filter(move |(id, _)| test(&self.layouts[(id / 2) as LayoutId]));
         let indices = tables.flat_map(|(_, table)| table.entities());
         indices.filter(|&&index| self.slot(index).life == Life::Alive).map(|&index| self.entity(index))
     }
@@ -120,8 +133,8 @@ impl Store {
     fn table_for(&mut self, components: &[ComponentId]) -> Result<LayoutId> {
         let limit = Error::Limit("different sets of components", MAX_LAYOUTS);
         let layout = self.layouts.intern(&self.schema, components).ok_or(limit)?;
-        if usize::from(layout) == self.tables.len() {
-            self.tables.push(Table::new(self.layouts[layout].len));
+        if 2 * usize::from(layout) == self.tables.len() {
+            self.tables.extend([(); 2].map(|()| Table::new(self.layouts[layout].len)));
         }
         Ok(layout)
     }
@@ -141,10 +154,20 @@ impl Store {
             None if self.slots.len() < MAX_ENTITIES => (self.slots.len() as u32, self.first_generation),
             None => return Err(Error::Limit("entities", MAX_ENTITIES)),
         };
-        let row = self.tables[usize::from(layout)].push(index, self.tick);
+        let row = self.tables[2 * usize::from(layout)].push(index, self.tick);
         let (life, moved, reshaped) = (Life::Alive, self.tick, self.tick);
-        let slot =
-            Slot { generation, row, layout, committed_layout: layout, life, dirty: false, new: true, moved, reshaped };
+        let slot = Slot {
+            generation,
+            row,
+            layout,
+            committed_layout: layout,
+            life,
+            dirty: false,
+            new: true,
+            busy: false,
+            moved,
+            reshaped,
+        };
         match self.slots.get_mut(index as usize) {
             Some(old) => *old = slot,
             None => self.slots.push(slot),
@@ -157,12 +180,20 @@ impl Store {
     /// Gives the entity these components, which must ascend. New ones have yet to be written.
     pub fn reshape(&mut self, index: u32, components: &[ComponentId]) -> Result<()> {
         let (layout, old) = (self.table_for(components)?, *self.slot(index));
-        let Ok([from, to]) = self.tables.get_disjoint_mut([old.layout.into(), usize::from(layout)]) else {
-            return Ok(());
-        };
+        if layout != old.layout {
+            self.relocate(index, Slot { layout, reshaped: self.tick, ..old });
+            self.mark(index);
+        }
+        Ok(())
+    }
+
+    /// Moves the entity's row to the table of `new`, with the components that both tables have.
+    fn relocate(&mut self, index: u32, new: Slot) {
+        let old = *self.slot(index);
+        let [from, to] = self.tables.get_disjoint_mut([old.table(), new.table()]).expect("the table is another");
         let row = to.push(index, self.tick);
-        let (before, after) = (&self.layouts[old.layout], &self.layouts[layout]);
-        for &id in components.iter().chain(before.components.iter().filter(|id| !components.contains(id))) {
+        let (before, after) = (&self.layouts[old.layout], &self.layouts[new.layout]);
+        for &id in after.components.iter().chain(before.components.iter().filter(|&&id| after.find(id).is_none())) {
             let (component, alone) = (&self.schema[id], (0, Offsets::default()));
             let len = Offsets { lane: component.plan.0.len(), field: component.fields.len(), packed: component.packed };
             match (before.find(id), after.find(id)) {
@@ -180,29 +211,33 @@ impl Store {
             }
         }
         self.vacate(index);
-        self.slots[index as usize] = Slot { row, layout, reshaped: self.tick, ..old };
-        self.mark(index);
-        Ok(())
+        self.slots[index as usize] = Slot { row, ..new };
     }
 
     fn vacate(&mut self, index: u32) {
-        let Slot { layout, row, .. } = *self.slot(index);
-        if let Some(moved) = self.tables[usize::from(layout)].swap_remove(row) {
-            self.slots[moved as usize].row = row;
+        let slot = *self.slot(index);
+        if let Some(moved) = self.tables[slot.table()].swap_remove(slot.row) {
+            self.slots[moved as usize].row = slot.row;
         }
     }
 
     /// Stages the whole component in `draft`, which starts at `at`.
-    #[inline]
     pub fn write(&mut self, index: u32, at: Offsets, draft: &mut Draft) {
-        let (slot, component) = (&self.slots[index as usize], &self.schema[draft.component]);
-        let (table, len) = (&mut self.tables[usize::from(slot.layout)], component.plan.0.len());
-        let mut changed = table.stage(slot.row, at.lane, &draft.numbers[..len], &draft.lanes[..len]);
+        self.write_lanes(index, at, draft);
+        let slot = *self.slot(index);
         while let Some((field, value, packed)) = draft.packed.pop() {
-            let own = component.plans[field].packed.expect("only such fields are packed");
-            changed |= table.stored(slot.row, at.packed + own).stage(value, packed);
+            let own = self.schema[draft.component].plans[field].packed.expect("only such fields are packed");
+            if self.tables[slot.table()].stored(slot.row, at.packed + own).stage(value, packed) {
+                self.mark(index);
+            }
         }
-        if changed {
+    }
+
+    /// The same for its plain fields.
+    #[inline(always)]
+    pub fn write_lanes(&mut self, index: u32, at: Offsets, draft: &Draft) {
+        let slot = &self.slots[index as usize];
+        if self.tables[slot.table()].stage(slot.row, at.lane, &draft.numbers[..draft.len], &draft.lanes[..draft.len]) {
             self.mark(index);
         }
     }
@@ -233,31 +268,47 @@ impl Store {
         }
     }
 
-    /// Makes staged values the state of this tick, and lists the entities that were written.
-    pub fn commit(&mut self, committed: &mut Vec<Committed>) {
-        committed.clear();
+    /// The entities that were written since the last commit, in the order of their first writes.
+    #[inline]
+    pub fn dirty(&self) -> &[u32] {
+        &self.dirty
+    }
+
+    /// Takes that list, for each to be [committed](Self::commit), and starts the next in `spare`.
+    pub fn take_dirty(&mut self, mut spare: Vec<u32>) -> Vec<u32> {
+        spare.clear();
         self.removed.clear();
-        for index in self.dirty.drain(..) {
-            let slot = &mut self.slots[index as usize];
-            let (layout, table) = (&self.layouts[slot.layout], &mut self.tables[usize::from(slot.layout)]);
-            let was = (!slot.new).then_some(slot.committed_layout);
-            let ended = slot.life != Life::Alive;
-            let mut found = Committed { index, was, ended, moved_after: None, unpaged: 0, bulk: 0 };
-            let audiences = table.commit_lanes(slot.row, layout, self.tick);
-            if audiences & EVERYONE != 0 {
-                found.moved_after = Some(std::mem::replace(&mut slot.moved, self.tick));
-            }
-            found.unpaged = audiences & !EVERYONE;
-            if layout.len.packed > 0 {
-                for (number, field) in layout.fields.iter().enumerate() {
-                    let ty = &self.schema[field.id].ty;
-                    if field.packed.is_some_and(|at| table.commit_stored(slot.row, at, number, ty, self.tick)) {
-                        *if field.bulk { &mut found.bulk } else { &mut found.unpaged } |= field.audience;
-                    }
+        std::mem::replace(&mut self.dirty, spare)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_slot(&self, index: u32) {
+        crate::prefetch::at(&self.slots, index);
+    }
+
+    /// Makes an entity's staged values its state of this tick.
+    #[inline(always)]
+    pub fn commit(&mut self, index: u32) -> Committed {
+        let slot = &mut self.slots[index as usize];
+        let (layout, table) = (&self.layouts[slot.layout], &mut self.tables[slot.table()]);
+        let was = (!slot.new).then_some(slot.committed_layout);
+        let audiences = table.commit_lanes(slot.row, layout, self.tick);
+        let moved_after = (audiences & EVERYONE != 0).then(|| std::mem::replace(&mut slot.moved, self.tick));
+        let ended = slot.life != Life::Alive;
+        let mut found = Committed { index, was, ended, moved_after, unpaged: audiences & !EVERYONE, bulk: 0 };
+        if layout.len.packed > 0 {
+            for (number, field) in layout.fields.iter().enumerate() {
+                let Some(at) = field.packed else { continue };
+                if table.commit_stored(slot.row, at, number, &self.schema[field.id].ty, self.tick) {
+                    *if field.bulk { &mut found.bulk } else { &mut found.unpaged } |= field.audience;
                 }
             }
-            (slot.dirty, slot.new, slot.committed_layout) = (false, false, slot.layout);
-            committed.push(found);
         }
+        (slot.dirty, slot.new, slot.committed_layout) = (false, false, slot.layout);
+        if !slot.busy && moved_after.is_some_and(|last| (1..=BUSY_TICKS).contains(&(self.tick - last))) {
+            let busy = Slot { busy: true, ..*slot };
+            self.relocate(index, busy);
+        }
+        found
     }
 }

@@ -1,4 +1,6 @@
-//! The rows of all entities with one layout.
+//! The rows of entities with one layout.
+
+use std::hint::select_unpredictable;
 
 use super::Stored;
 use crate::schema::{Access, Layout, Offsets};
@@ -27,6 +29,11 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn lanes(self) -> &'a [u32] {
         &self.table.lanes[2 * self.row * self.table.len.lane..][..self.table.len.lane]
+    }
+
+    #[inline]
+    pub fn prefetch(self) {
+        crate::prefetch::all(self.lanes());
     }
 
     #[inline]
@@ -125,11 +132,12 @@ impl Table {
         let (committed, staged) = self.lanes[2 * row * len.lane..][..2 * len.lane].split_at_mut(len.lane);
         let stamps = &mut self.stamps[row * len.field..][..len.field];
         let mut audiences = 0;
-        for ((committed, &mut staged), &(_, field)) in committed.iter_mut().zip(staged).zip(&layout.lanes) {
-            if std::mem::replace(committed, staged) != staged {
-                stamps[usize::from(field)] = tick;
-                audiences |= layout.fields[usize::from(field)].audience;
-            }
+        for ((committed, &mut staged), lane) in committed.iter_mut().zip(staged).zip(&layout.lanes) {
+            // Whether a lane changes is often as good as random, so no branch depends on it.
+            let (changed, stamp) =
+                (std::mem::replace(committed, staged) != staged, &mut stamps[usize::from(lane.field)]);
+            *stamp = select_unpredictable(changed, tick, *stamp);
+            audiences |= select_unpredictable(changed, lane.audience, 0);
         }
         audiences
     }

@@ -14,11 +14,30 @@ pub(crate) struct Code {
     pub rice: bool,
 }
 
+/// For each value, its bits shifted up by 8 and then their count, or 0 if it needs [`Code::encode`].
+pub(crate) type Short = [u32; 256];
+
+const SHORT_ORDERS: usize = 10;
+
+/// By order and kind. The last order stands for all higher ones, and has no codes.
+static SHORT: [[Short; 2]; SHORT_ORDERS + 1] = {
+    let (mut all, mut at) = ([[[0; 256]; 2]; SHORT_ORDERS + 1], 0);
+    while at < SHORT_ORDERS * 512 {
+        let (order, kind, value) = (at / 512, at / 256 % 2, at % 256);
+        let (bits, len) = Code { order: order as u8, rice: kind == 1 }.encode(value as u32, 32);
+        if len <= 24 {
+            all[order][kind][value] = (bits as u32) << 8 | len;
+        }
+        at += 1;
+    }
+    all
+};
+
 impl Code {
     /// The bits for `value`, which fits a lane of `bits`, and how many they are: at most 54.
     #[inline(always)]
-    pub fn encode(self, value: u32, bits: u8) -> (u64, u32) {
-        let (value, order) = (u64::from(value), u32::from(self.order));
+    pub const fn encode(self, value: u32, bits: u8) -> (u64, u32) {
+        let (value, order) = (value as u64, self.order as u32);
         let (zeros, tail, len) = if self.rice {
             ((value >> order) as u32, value, order)
         } else {
@@ -26,9 +45,14 @@ impl Code {
             (width(shifted) - 1 - order, shifted, width(shifted) - 1)
         };
         if zeros >= ESCAPE {
-            return (value << ESCAPE, ESCAPE + u32::from(bits));
+            return (value << ESCAPE, ESCAPE + bits as u32);
         }
         (((tail & mask(len)) << 1 | 1) << zeros, zeros + 1 + len)
+    }
+
+    /// Its codes for small values.
+    pub fn short(self) -> &'static Short {
+        &SHORT[usize::from(self.order).min(SHORT_ORDERS)][usize::from(self.rice)]
     }
 
     #[inline(always)]
@@ -107,7 +131,7 @@ pub(crate) fn age_class(age: u32) -> usize {
 /// A [`Param`] for every class of ages and every lane of the schema.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Table {
-    /// Tells the server's tables apart. It is not sent.
+    /// Tells one side's tables apart. It is not sent.
     pub version: u32,
     params: Vec<Param>,
 }

@@ -10,9 +10,9 @@ use super::{Session, Turn};
 use crate::server::stats::Counter;
 use crate::server::world::{Baselines, Hot, Page, World};
 use crate::wire::code::Table;
+use crate::wire::message;
 use crate::wire::page::HISTORY;
-use crate::wire::{Tag, message};
-use crate::{Cause, Disconnect, Tick};
+use crate::{Cause, Disconnect, Tick, prefetch};
 
 /// While distance matters, each page's members are measured once in this many ticks.
 const SWEEP_TICKS: Tick = 8;
@@ -38,7 +38,12 @@ pub(super) struct Feed {
 
 impl Feed {
     #[inline]
-    fn baselines(&mut self, tick: Tick) -> Baselines {
+    pub fn mark_sent(&mut self, tick: Tick, packet: u64) {
+        (self.sent, self.packet, self.score) = (tick, packet as u16, 0.0);
+    }
+
+    #[inline]
+    pub fn baselines(&mut self, tick: Tick) -> Baselines {
         let age = tick - self.acked;
         if self.acked == 0 || age >= HISTORY {
             return Baselines::default();
@@ -89,13 +94,31 @@ impl Feeds {
     }
 
     #[inline]
-    pub fn acknowledge(&mut self, number: u16, tick: Tick) {
-        let (valid, feed) = (tick >= self.valid_from, self.feed(number));
-        if valid && tick > feed.acked {
+    pub fn run(&mut self, first: u16, count: u16) -> &mut [Feed] {
+        let feeds = if first & 1 == 0 { &mut self.shared } else { &mut self.private };
+        &mut feeds[usize::from(first / 2)..][..count.into()]
+    }
+
+    #[inline]
+    pub fn acknowledge(&mut self, first: u16, count: u16, tick: Tick) {
+        let valid = tick >= self.valid_from;
+        for feed in self.run(first, count).iter_mut().filter(|feed| valid && tick > feed.acked) {
             let gap = tick - feed.acked;
             feed.earlier = if feed.acked == 0 || gap > 32 { 0 } else { (feed.earlier << 1 | 1) << (gap - 1) };
             feed.acked = tick;
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch::all(&self.shared[..]);
+        prefetch::all(&self.private[..]);
+        prefetch::all(&self.pages[..]);
+    }
+
+    #[inline]
+    pub fn prefetch_members(&self) {
+        self.pages.iter().take(2).for_each(Page::prefetch);
     }
 
     /// Starts every page again with no baseline.
@@ -229,12 +252,6 @@ impl Turn<'_> {
         let placed = self.place(|turn| {
             let (worker, feeds) = (&mut *turn.worker, &turn.session.feeds);
             let page = feeds.page(world, number);
-            Tag::Page.write(&mut worker.out);
-            let follows = std::mem::replace(&mut worker.context.next_page, number + 2) == number;
-            worker.out.bit(follows);
-            if !follows {
-                worker.out.number(number.into(), 1);
-            }
             baselines = worker.write_page(world, &feeds.table.0, (number, page), baselines);
             if worker.skips.iter().any(|skip| skip.0 == number) {
                 let skipped = (0..)
@@ -250,13 +267,12 @@ impl Turn<'_> {
             true
         });
         if placed == Placed::Done {
-            let (packet, feed) = (self.session.flights.next as u16, self.session.feeds.feed(number));
-            (feed.sent, feed.packet, feed.score) = (tick, packet, 0.0);
-            self.session.flights.items.push_back(Item::Page(number));
+            self.session.feeds.feed(number).mark_sent(tick, self.session.flights.next);
+            self.session.flights.items.push_back(Item::Pages(number, 1));
             if let Some(meter) = &mut self.session.meter {
                 let feeds = &self.session.feeds;
                 let add = |field, bits: u32| *meter.entry(Counter::Field(field)).or_default() += u64::from(bits);
-                feeds.page(world, number).meter(world, &feeds.table.0, baselines, add);
+                self.worker.coder.meter((world, &feeds.table.0), feeds.page(world, number), baselines, add);
             }
         }
         placed

@@ -6,9 +6,10 @@ use super::Turn;
 use super::replica::{NEVER, Notice};
 use crate::ids::Micros;
 use crate::limits::MAX_IN_FLIGHT;
-use crate::link::{Acked, Fragment, RoundTrip};
+use crate::link::{Acked, Fragment, KEEP_ALIVE, RoundTrip};
+use crate::server::world::AHEAD;
 use crate::wire::Header;
-use crate::{Attach, Tick};
+use crate::{Attach, Tick, prefetch};
 
 /// A client that has left a packet unacknowledged for this long, and for four round trips, is sent no more state.
 const STALL: Micros = 1_000_000;
@@ -18,7 +19,8 @@ const RESYNC_PAUSE: Micros = 1_000_000;
 /// One thing that a packet or a message carried.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Item {
-    Page(u16),
+    /// So many pages of one kind, from this number on.
+    Pages(u16, u16),
     Record(u32),
     Leave(u32),
     Bulk(u32),
@@ -74,6 +76,29 @@ impl Flights {
 
     pub fn len(&self) -> usize {
         self.flights.len()
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch::ring(&self.flights);
+        prefetch::ring(&self.items);
+    }
+
+    pub(super) fn carry_only_pages(&self) -> bool {
+        self.items.iter().all(|item| matches!(item, Item::Pages(..)))
+    }
+
+    /// Until when there is no packet to give up on, nor one to send to keep the link alive.
+    #[inline]
+    pub(super) fn quiet_until(&self) -> Micros {
+        let overdue = self.flights.front().map_or(Micros::MAX, |oldest| oldest.sent + self.round_trip.patience());
+        self.last_sent.map_or(0, |sent| sent + KEEP_ALIVE).min(overdue)
+    }
+
+    /// Whether no data packet has been acknowledged yet.
+    #[inline]
+    pub(super) fn is_unheard(&self) -> bool {
+        self.newest.is_none()
     }
 
     /// Whether the client is near enough to the next packet to widen a short header.
@@ -139,8 +164,23 @@ impl Turn<'_> {
         self.session.flights.trim();
     }
 
-    pub fn acknowledge(&mut self, acked: &Acked) {
-        let (flights, now) = (&mut self.session.flights, self.world.now);
+    /// Fetches what the packets in flight concern, all at once.
+    pub fn prefetch_flights(&self) {
+        let session = &*self.session;
+        session.flights.prefetch();
+        session.feeds.prefetch();
+        let entities = session.flights.items.iter().take(4 * AHEAD).filter_map(|item| match *item {
+            Item::Record(index) | Item::Leave(index) => Some(index),
+            _ => None,
+        });
+        entities.clone().for_each(|index| self.world.prefetch(index));
+        session.fetch_replicas(entities);
+    }
+
+    /// The acknowledgement came at the time `now`.
+    #[inline]
+    pub fn acknowledge(&mut self, acked: &Acked, now: Micros) {
+        let flights = &mut self.session.flights;
         let Some(newest) = acked.newest() else { return };
         let at = newest.checked_sub(flights.next - flights.len() as u64);
         let flight = at.and_then(|at| flights.flights.get(at as usize)).copied();
@@ -195,8 +235,8 @@ impl Turn<'_> {
     #[inline]
     pub(super) fn settle(&mut self, item: Item, tick: Tick, arrived: bool) {
         match item {
-            Item::Page(number) if arrived => self.session.feeds.acknowledge(number, tick),
-            Item::Page(_) => {}
+            Item::Pages(first, count) if arrived => self.session.feeds.acknowledge(first, count, tick),
+            Item::Pages(..) => {}
             _ => self.settle_other(item, tick, arrived),
         }
     }
@@ -204,7 +244,7 @@ impl Turn<'_> {
     fn settle_other(&mut self, item: Item, tick: Tick, arrived: bool) {
         let session = &mut *self.session;
         match (item, arrived) {
-            (Item::Page(_), _) => {}
+            (Item::Pages(..), _) => {}
             (Item::Record(index) | Item::Leave(index) | Item::Bulk(index), _) => {
                 let Some(replica) = session.replicas.get_mut(&index) else { return };
                 if replica.since == NEVER || tick < replica.since {

@@ -14,6 +14,8 @@ mod pins;
 mod queues;
 mod record;
 mod replica;
+mod sessions;
+mod shared;
 mod standing;
 mod unit;
 mod view;
@@ -36,15 +38,16 @@ use self::queues::{Queues, ZONE};
 use self::record::Texts;
 pub(super) use self::replica::Phase;
 use self::replica::Replica;
+pub(super) use self::sessions::{Receipt, Sessions, Stage};
 pub(super) use self::standing::Standing;
 pub(super) use self::worker::Worker;
 use super::stats::Meter;
-use super::world::{Touch, World};
+use super::world::{AHEAD, Touch, World};
 use crate::ids::Micros;
 use crate::interest::{Point, WatchId};
 use crate::link::{Inbox, Outbox, Received, Window};
 use crate::wire::handshake::Welcome;
-use crate::{Attach, ClientId, Connection, Disconnect, Entity, Hello, Viewpoint};
+use crate::{Attach, ClientId, Connection, Disconnect, Entity, Hello, Viewpoint, prefetch};
 
 /// A viewpoint, and its entry in the grid once it has had a position.
 pub(super) struct Eye {
@@ -52,18 +55,31 @@ pub(super) struct Eye {
     pub watch: Option<WatchId>,
 }
 
+/// What a [calm](sessions) turn reads comes first.
+#[repr(C)]
 pub(super) struct Session {
-    pub id: ClientId,
-    pub hello: Box<Hello>,
-    /// Absent while the transport has lost the client.
-    pub connection: Option<Connection>,
     /// The packets for a client in the server's process, which no transport carries.
     pub mailbox: Option<VecDeque<Vec<u8>>>,
+    pub id: ClientId,
+    /// Absent while the transport has lost the client.
+    pub connection: Option<Connection>,
     /// How many zones the client was in before this one.
     pub stay: u32,
+    pub heard: Micros,
+    pub budget: usize,
+    /// What the transport says that the link can carry in a tick.
+    pub link_budget: usize,
+    /// The bytes that may still be sent before the next tick.
+    tokens: usize,
+    pub meter: Option<Box<Meter>>,
+    shares: Shares,
+    pub received: Received,
+    pub flights: Flights,
+    feeds: Feeds,
+
+    pub hello: Box<Hello>,
     /// Whether state waits until the client says that it is ready.
     pub loading: bool,
-    pub heard: Micros,
     /// When the session ends, unless the client is heard again.
     pub expires: Option<Micros>,
     /// Why the session must end at the close of this tick.
@@ -100,34 +116,26 @@ pub(super) struct Session {
     /// Whether replicas made in this tick belong to the first view.
     pub first_view: bool,
 
-    feeds: Feeds,
     pub calls: Queues,
     texts: Texts,
-    pub flights: Flights,
     pub outbox: Outbox<Note>,
     greeting: Outbox<()>,
     /// The units in the outbox.
     blobs: usize,
     pub inbox: Inbox,
-    pub received: Received,
     /// The calls that the client may still make of each type, and when that was worked out.
     pub allowances: FxHashMap<u16, (f64, Micros)>,
     /// The client's number for the last ordered call that ran on each entity, with each attachment.
     pub last_calls: FxHashMap<(Option<Entity>, Attach), u64>,
 
-    pub budget: usize,
-    /// What the transport says that the link can carry in a tick.
-    pub link_budget: usize,
-    /// The bytes that may still be sent before the next tick.
-    tokens: usize,
-    shares: Shares,
-    pub meter: Option<Box<Meter>>,
     pub motion: Option<Box<Motion>>,
     /// Whether the client is sent every entity, whatever the rules say.
     pub sees_all: bool,
 }
 
 impl Session {
+    const CALM_BYTES: usize = std::mem::offset_of!(Self, hello);
+
     pub fn new(id: ClientId, hello: Hello, stay: u32, sequence: u64, world: &World) -> Self {
         let config = &world.config;
         let welcome = Welcome {
@@ -189,6 +197,45 @@ impl Session {
             meter: None,
             motion: None,
             sees_all: false,
+        }
+    }
+
+    /// Until when nothing but its pages can give it work, or 0 if something else has.
+    fn calm_until(&self) -> Micros {
+        let view = [self.touches.len(), self.rechecks.len(), self.deep_rechecks.len(), self.searches.len()];
+        let unsent = [self.entering.len(), self.pending.len(), self.pending_bulk.len(), self.outbox.len()];
+        let settled = view.into_iter().chain(unsent).all(|len| len == 0)
+            && self.started
+            && !(self.first_view || self.recheck_all || self.loading || self.received.owed)
+            && self.connection.is_some()
+            && self.expires.is_none()
+            && self.fault.is_none()
+            && self.unsynced.is_none()
+            && self.motion.is_none()
+            && self.greeting.len() == 0
+            && self.calls.is_idle()
+            && self.flights.carry_only_pages();
+        if settled { self.linger_order.first().map_or(Micros::MAX, |first| first.0) } else { 0 }
+    }
+
+    #[inline]
+    fn prefetch_lists(&self, calm: bool) {
+        self.flights.prefetch();
+        self.feeds.prefetch();
+        if !calm {
+            prefetch::all(&self.rechecks[..]);
+            prefetch::all(&self.touches[..]);
+            prefetch::at(&self.pending, 0);
+            prefetch::at(&self.entering, 0);
+        }
+    }
+
+    #[inline]
+    fn prefetch_contents(&self, world: &World, calm: bool) {
+        self.feeds.prefetch_members();
+        if !calm {
+            let touched = self.touches.iter().map(|touch| touch.0);
+            self.rechecks.iter().copied().chain(touched).take(AHEAD).for_each(|index| world.prefetch(index));
         }
     }
 

@@ -1,9 +1,12 @@
 //! The rank and pack stages: what a client is sent in this tick, and in which order.
 
+use std::sync::Arc;
+
 use super::Turn;
 use super::blobs::Note;
 use super::packet::Placed;
 use super::replica::Notice;
+use crate::ids::{Micros, micros};
 use crate::limits::MAX_QUEUED_CALLS;
 use crate::link::KEEP_ALIVE;
 use crate::server::config::MIN_BUDGET;
@@ -11,7 +14,7 @@ use crate::wire::message;
 use crate::{Cause, Disconnect, ServerEvent, Tick};
 
 /// While a client acknowledges nothing, it is sent only an empty packet this often.
-const PROBE: crate::ids::Micros = 100_000;
+const PROBE: Micros = 100_000;
 /// The weight of waiting calls. An entity at the viewpoint has 1, and one at the edge of the view an eighth.
 const CALL_WEIGHT: f32 = 4.0;
 /// A tick stops looking for entities to enter once this many were waiting for something else.
@@ -54,6 +57,16 @@ pub(super) struct Shares {
 }
 
 impl Shares {
+    /// Notes whether this tick left anything unsent, and whether that included updates.
+    #[inline]
+    fn settle(&mut self, bound: bool, updates_left: bool) {
+        self.bound = bound;
+        self.pressure = if updates_left { self.pressure.saturating_add(4) } else { self.pressure.saturating_sub(1) };
+        if !bound {
+            (self.starved, self.credit) = (None, [0; 3]);
+        }
+    }
+
     /// Whether updates keep failing to fit the budget.
     #[inline]
     pub fn is_tight(&self) -> bool {
@@ -63,38 +76,84 @@ impl Shares {
 
 impl Turn<'_> {
     /// Runs this session's share of a tick, once its view is up to date and it has been given its calls.
-    pub fn send(&mut self) {
+    pub(super) fn send(&mut self) {
         self.spend_input();
         self.admit_calls();
         self.expire_calls();
         self.expire_flights();
         self.check_silence();
         self.tidy();
-        let (session, now) = (&mut *self.session, self.world.now);
-        if session.connection.is_some() {
-            let budget = session.budget.min(session.link_budget).clamp(MIN_BUDGET, 1 << 30);
-            session.tokens = (session.tokens + budget).min(budget.max(self.world.config.packet_bytes));
-            let stalled = session.flights.is_stalled(now);
+        if self.session.connection.is_some() {
+            let (budget, stalled) = (self.refill(), self.session.flights.is_stalled(self.world.now));
             if self.send_greeting() == Placed::Done && !stalled && !self.session.loading {
                 self.send_all(budget);
             }
             self.send_acks();
             let pause = if stalled && self.session.expires.is_none() { PROBE } else { KEEP_ALIVE };
-            let idle = self.trails() || self.session.flights.is_idle(now, pause);
-            if idle && self.worker.packet.is_none() {
-                self.open(false);
-            }
-            self.close(idle);
+            let idle = self.trails() || self.session.flights.is_idle(self.world.now, pause);
+            self.finish(idle);
         }
         if self.session.fault.is_some() {
             self.worker.ended.push(self.session.id);
         }
     }
 
+    /// Whether a session that was calm can take a calm turn now.
+    #[inline]
+    pub(super) fn stays_calm(&self) -> bool {
+        let (session, world) = (&*self.session, self.world);
+        world.now - session.heard < micros(world.config.timeout)
+            && !(session.shares.bound || session.shares.pressure > 0 || session.flights.is_stalled(world.now))
+            && (world.history.all().is_empty() || Arc::ptr_eq(&session.feeds.table.0, &world.table))
+    }
+
+    /// What [`send`](Self::send) comes to for a calm session.
+    #[inline]
+    pub(super) fn send_calmly(&mut self) {
+        self.expire_flights();
+        self.refill();
+        self.rank_pages();
+        self.worker.jobs.reverse();
+        self.mail_shared_pages(false);
+        let placed = self.serve(Traffic::Updates, 0, &mut Vec::new());
+        self.session.shares.settle(placed.is_err(), !self.worker.jobs.is_empty());
+        self.finish(self.session.flights.is_idle(self.world.now, KEEP_ALIVE));
+        // Only moving members between tiers can fail.
+        if !self.world.config.tiers.is_empty() && self.session.fault.is_some() {
+            self.worker.ended.push(self.session.id);
+        }
+    }
+
+    /// Until when a calm turn would do nothing, if nothing moves.
+    #[inline]
+    pub(super) fn idle_until(&self) -> Micros {
+        let (session, config) = (&*self.session, &self.world.config);
+        let rested = session.tokens >= config.packet_bytes && session.shares.pressure == 0 && !session.shares.bound;
+        if rested { session.flights.quiet_until().min(session.heard + micros(config.timeout)) } else { 0 }
+    }
+
+    /// Adds this tick's budget to the tokens, and returns it.
+    #[inline]
+    fn refill(&mut self) -> usize {
+        let session = &mut *self.session;
+        let budget = session.budget.min(session.link_budget).clamp(MIN_BUDGET, 1 << 30);
+        session.tokens = (session.tokens + budget).min(budget.max(self.world.config.packet_bytes));
+        budget
+    }
+
+    /// Sends the open packet, which may be empty if the link is `idle`.
+    #[inline]
+    fn finish(&mut self, idle: bool) {
+        if idle && self.worker.packet.is_none() {
+            self.open(false);
+        }
+        self.close(idle);
+    }
+
     fn check_silence(&mut self) {
         let (session, config, now) = (&mut *self.session, &self.world.config, self.world.now);
-        if session.expires.is_none() && now - session.heard >= crate::ids::micros(config.timeout) {
-            session.expires = Some(now + crate::ids::micros(config.grace));
+        if session.expires.is_none() && now - session.heard >= micros(config.timeout) {
+            session.expires = Some(now + micros(config.grace));
             self.worker.events.push(ServerEvent::Interrupted(session.id));
         }
         if session.expires.is_some_and(|expires| now >= expires) {
@@ -137,6 +196,12 @@ impl Turn<'_> {
         }
         self.rank();
         self.start_bulk();
+        let session = &*self.session;
+        if !session.shares.bound {
+            let more =
+                session.entering.len() + session.outbox.len() > 0 || session.received.owed || session.motion.is_some();
+            self.mail_shared_pages(more);
+        }
         // Acknowledgements go first, but not always: something may need a whole packet to itself.
         if self.session.shares.starved.is_none() || self.tick.is_multiple_of(2) {
             self.send_acks();
@@ -148,16 +213,7 @@ impl Turn<'_> {
             Traffic::ALL.into_iter().try_for_each(|traffic| self.serve(traffic, 0, &mut blocked))
         };
         self.session.entering.extend(blocked.into_iter().rev());
-        let shares = &mut self.session.shares;
-        shares.bound = placed.is_err();
-        shares.pressure = if self.worker.jobs.is_empty() {
-            shares.pressure.saturating_sub(1)
-        } else {
-            shares.pressure.saturating_add(4)
-        };
-        if !shares.bound {
-            (shares.starved, shares.credit) = (None, [0; 3]);
-        }
+        self.session.shares.settle(placed.is_err(), !self.worker.jobs.is_empty());
     }
 
     /// Gives each kind of traffic its share, and then whatever the others left.
@@ -211,9 +267,10 @@ impl Turn<'_> {
         self.world.policy(index).priority / (1.0 + 7.0 * reach)
     }
 
-    /// Lists this tick's jobs, the first last. Their priorities matter only once the budget binds.
-    fn rank(&mut self) {
-        let (mut jobs, bound) = (std::mem::take(&mut self.worker.jobs), self.session.shares.bound);
+    /// Starts this tick's jobs with the pages that are due.
+    #[inline]
+    fn rank_pages(&mut self) {
+        let mut jobs = std::mem::take(&mut self.worker.jobs);
         jobs.clear();
         self.worker.skips.clear();
         if !self.world.history.all().is_empty() {
@@ -221,9 +278,16 @@ impl Turn<'_> {
                 feed.score += weight;
                 jobs.push((feed.score, Job::Page(number)));
             });
-            if !jobs.is_empty() {
-                self.offer_table();
-            }
+        }
+        self.worker.jobs = jobs;
+    }
+
+    /// Lists this tick's jobs, the first last. Their priorities matter only once the budget binds.
+    fn rank(&mut self) {
+        self.rank_pages();
+        let (mut jobs, bound) = (std::mem::take(&mut self.worker.jobs), self.session.shares.bound);
+        if !jobs.is_empty() {
+            self.offer_table();
         }
         let mut kept = 0;
         for at in 0..self.session.pending.len() {

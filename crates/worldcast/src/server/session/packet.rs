@@ -2,6 +2,7 @@
 
 use super::Turn;
 use super::flights::Item;
+use super::worker::Send;
 use crate::Tick;
 use crate::bits::Mark;
 use crate::limits::{MAX_IN_FLIGHT, MAX_UNPOLLED_PACKETS};
@@ -44,7 +45,7 @@ impl Turn<'_> {
     /// Starts a packet, unless not even an empty one is within the budget.
     #[inline]
     pub(super) fn open(&mut self, welcome: bool) -> Option<Packet> {
-        if !welcome && self.session.is_between_zones() {
+        if !welcome && self.session.flights.is_unheard() && self.session.is_between_zones() {
             return None;
         }
         let (flights, out) = (&self.session.flights, &mut self.worker.out);
@@ -84,7 +85,9 @@ impl Turn<'_> {
                 mailbox.push_back(out.from(0)[bytes].to_vec());
                 out.rewind(packet.start);
             }
-            (None, connection) => self.worker.sends.extend(connection.map(|connection| (connection, bytes))),
+            (None, connection) => {
+                self.worker.sends.extend(connection.map(|connection| Send { connection, bytes, header: None }))
+            }
         }
     }
 

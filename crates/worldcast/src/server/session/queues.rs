@@ -83,6 +83,10 @@ impl Queues {
         Self { next_number: first, ..Self::default() }
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        self.len == 0 && self.new.is_empty() && self.requests.is_empty()
+    }
+
     #[inline]
     pub(super) fn get(&self, index: u32) -> Option<&Subject> {
         if self.subjects.is_empty() { None } else { self.subjects.get(&index).map(|subject| &**subject) }

@@ -151,7 +151,7 @@ impl Scribe<'_> {
             }
         } else {
             let lanes = row.lanes()[field.lanes.clone()].iter().zip(&layout.lanes[field.lanes.clone()]);
-            lanes.for_each(|(&value, &(bits, _))| out.bits(value.into(), bits.into()));
+            lanes.for_each(|(&value, lane)| out.bits(value.into(), lane.bits.into()));
         }
         self.tally(Counter::Field(field.id), out.len() - start);
     }

@@ -6,7 +6,7 @@ use super::replica::{NEVER, Notice, Replica};
 use super::{Phase, Standing, Turn};
 use crate::ids::micros;
 use crate::interest::Exit;
-use crate::server::world::Touch;
+use crate::server::world::{AHEAD, Touch};
 use crate::store::Life;
 use crate::{LeaveReason, Tick};
 
@@ -14,7 +14,7 @@ use crate::{LeaveReason, Tick};
 const TICKS_PER_BAND: f32 = 16.0;
 
 impl Turn<'_> {
-    pub fn update_view(&mut self) {
+    pub(super) fn update_view(&mut self) {
         let (session, world) = (&mut *self.session, self.world);
         if !std::mem::replace(&mut session.started, true) {
             session.rechecks.extend(world.always());
@@ -99,7 +99,13 @@ impl Turn<'_> {
         if self.session.replicas.is_empty() {
             self.session.replicas.reserve(self.session.rechecks.len());
         }
+        let soonest = self.session.rechecks.iter().rev().take(AHEAD).copied();
+        soonest.clone().for_each(|index| self.world.prefetch(index));
+        self.session.fetch_replicas(soonest);
         loop {
+            if let Some(&soon) = self.session.rechecks.iter().nth_back(AHEAD) {
+                self.world.prefetch(soon);
+            }
             match self.session.rechecks.pop() {
                 Some(index) => self.review(index),
                 None => match self.worker.releases.pop() {
@@ -185,6 +191,7 @@ impl Turn<'_> {
         let replica = Replica::new(phase, session.access(self.world, index), self.tick, first_view);
         session.replicas.insert(index, replica);
         self.worker.holdings.push((index, session.id.index as u16, true));
+        self.world.store.row(index).prefetch();
 
         // The first bits of a float are its logarithm, here in quarters.
         let log = |value: f32| (value.to_bits() >> 21) as f32;
@@ -337,6 +344,12 @@ impl Turn<'_> {
 }
 
 impl super::Session {
+    /// Looks replicas up in a loop so short that the reads overlap, since a map has no way to prefetch.
+    #[inline]
+    pub(super) fn fetch_replicas(&self, indices: impl Iterator<Item = u32>) {
+        indices.filter_map(|index| self.replicas.get(&index)).for_each(crate::prefetch::all);
+    }
+
     /// The entity's distance from the nearest viewpoint, and that viewpoint's radius.
     #[inline]
     pub fn distance(&self, world: &crate::server::world::World, index: u32) -> Option<(f32, f32)> {

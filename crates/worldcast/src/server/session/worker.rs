@@ -1,5 +1,6 @@
 //! One thread's buffers and caches, and what it has produced for the sessions that it served.
 
+use std::num::NonZeroU64;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -8,10 +9,12 @@ use smallvec::SmallVec;
 use super::Standing;
 use super::pack::Job;
 use super::packet::{Context, Packet};
+use super::shared::Mailings;
 use super::unit::Unit;
 use crate::bits::BitWriter;
 use crate::server::world::{Ages, Baselines, Page, PageCoder, World};
 use crate::wire::code::Table;
+use crate::wire::{Header, Tag};
 use crate::{ClientId, Connection, ServerEvent};
 
 /// A shared page's record, which is the same for every client with these baselines and this table.
@@ -23,11 +26,19 @@ struct SharedRecord {
     bits: usize,
 }
 
+/// A packet for the transport.
+pub(super) struct Send {
+    pub connection: Connection,
+    pub bytes: Range<usize>,
+    /// The client's own header, if others are sent the same bytes.
+    pub header: Option<NonZeroU64>,
+}
+
 #[derive(Default)]
 pub(crate) struct Worker {
     /// Every packet, one after another.
     pub(super) out: BitWriter,
-    pub(super) sends: Vec<(Connection, Range<usize>)>,
+    pub(super) sends: Vec<Send>,
     polled: usize,
     /// Entities that clients gained or lost, to be merged into the world.
     pub holdings: Vec<(u32, u16, bool)>,
@@ -36,7 +47,8 @@ pub(crate) struct Worker {
     pub ended: Vec<ClientId>,
     pub ages: Ages,
 
-    coder: PageCoder,
+    pub(super) coder: PageCoder,
+    pub(super) mailings: Mailings,
     shared_bits: BitWriter,
     /// By shared page.
     shared_records: Vec<SmallVec<[SharedRecord; 1]>>,
@@ -60,6 +72,8 @@ impl Worker {
         self.out.clear();
         self.sends.clear();
         self.polled = 0;
+        self.coder.reset();
+        self.mailings.clear();
         self.shared_bits.clear();
         self.shared_records.iter_mut().for_each(SmallVec::clear);
     }
@@ -70,11 +84,13 @@ impl Worker {
 
     #[inline]
     pub fn poll(&mut self) -> Option<(Connection, &[u8])> {
-        let (connection, bytes) = self.sends.get(self.polled)?;
+        let Send { connection, bytes, header } = self.sends.get(self.polled)?;
         self.polled += 1;
+        header.iter().for_each(|header| self.out.patch(bytes.start, header.get(), Header::SHORT_BITS));
         Some((*connection, &self.out.from(0)[bytes.clone()]))
     }
 
+    /// Writes a page's item, all but the members to skip.
     /// Returns the baselines that the record has.
     #[inline]
     pub(super) fn write_page(
@@ -84,6 +100,12 @@ impl Worker {
         page: (u16, &Page),
         baselines: Baselines,
     ) -> Baselines {
+        Tag::Page.write(&mut self.out);
+        let follows = std::mem::replace(&mut self.context.next_page, page.0 + 2) == page.0;
+        self.out.bit(follows);
+        if !follows {
+            self.out.number(page.0.into(), 1);
+        }
         if page.0 & 1 == 1 {
             self.ages.note(baselines);
             return self.coder.write(&mut self.out, world, table, page, baselines);

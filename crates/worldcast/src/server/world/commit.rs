@@ -3,13 +3,12 @@
 
 use std::num::NonZeroU32;
 
-use super::{Hot, Page, World};
+use super::{AHEAD, Hot, Page, World};
 use crate::Tick;
-use crate::ids::Slots;
 use crate::interest::Rule;
 use crate::schema::{Access, EVERYONE, OWNER};
 use crate::server::config::MAX_PAGE_PERIOD;
-use crate::server::session::Session;
+use crate::server::session::Sessions;
 use crate::store::{Committed, Life};
 use crate::wire::page::MAX_PAGES;
 
@@ -33,30 +32,39 @@ pub(crate) enum Touch {
 }
 
 impl World {
-    pub fn commit(&mut self, sessions: &mut Slots<Session>) {
-        let (tick, mut committed) = (self.tick(), std::mem::take(&mut self.committed));
-        self.store.commit(&mut committed);
+    pub fn commit(&mut self, sessions: &mut Sessions) {
+        let tick = self.tick();
+        self.grid.drain_moves(|client, index| Self::recheck(sessions, client, index));
         self.history.begin(tick);
         self.settle_stirred(sessions);
-        committed.iter().for_each(|committed| self.publish(sessions, committed));
-        self.committed = committed;
+        let dirty = self.store.take_dirty(std::mem::take(&mut self.last_dirty));
+        self.committed.clear();
+        for (at, &index) in dirty.iter().enumerate() {
+            if let Some(&soon) = dirty.get(at + AHEAD) {
+                self.store.prefetch_slot(soon);
+                crate::prefetch::at(&self.policies, soon);
+            }
+            let committed = self.store.commit(index);
+            self.publish(sessions, &committed);
+            self.committed.push(committed);
+        }
+        self.last_dirty = dirty;
 
         let mut rested = Vec::new();
         self.history.finish(tick, REST_TICKS, &mut rested);
         rested.into_iter().for_each(|index| self.cool(sessions, index));
         self.shared.iter_mut().for_each(|page| page.refresh(&self.history, tick, 0));
-        self.grid.drain_moves(|client, index| Self::recheck(sessions, client, index));
     }
 
     #[inline]
-    fn recheck(sessions: &mut Slots<Session>, client: u16, index: u32) {
+    fn recheck(sessions: &mut Sessions, client: u16, index: u32) {
         if let Some(session) = sessions.at(client.into()) {
             session.recheck(index);
         }
     }
 
     /// Has each client that holds a stirred entity, or might want to, look at it again.
-    fn settle_stirred(&mut self, sessions: &mut Slots<Session>) {
+    fn settle_stirred(&mut self, sessions: &mut Sessions) {
         let mut stirred = std::mem::take(&mut self.stirred);
         self.add_requirers(&mut stirred);
         for index in stirred.drain(..) {
@@ -82,7 +90,7 @@ impl World {
     }
 
     /// Reaches every client that some part of the entity's rule holds for.
-    fn recheck_candidates(&self, sessions: &mut Slots<Session>, index: u32) {
+    fn recheck_candidates(&self, sessions: &mut Sessions, index: u32) {
         let mut always = false;
         let mut recheck = |client: u16| Self::recheck(sessions, client, index);
         self.grid.crossings(index, None, &mut recheck);
@@ -102,7 +110,7 @@ impl World {
         }
     }
 
-    fn touch(&self, sessions: &mut Slots<Session>, index: u32, touch: Touch) {
+    fn touch(&self, sessions: &mut Sessions, index: u32, touch: Touch) {
         let policy = self.policy(index);
         if let Touch::Changed(OWNER) = touch {
             let owner = policy.owner.and_then(|owner| sessions.get_mut(owner.index, owner.generation));
@@ -113,8 +121,8 @@ impl World {
         }
     }
 
-    #[inline]
-    fn publish(&mut self, sessions: &mut Slots<Session>, committed: &Committed) {
+    #[inline(always)]
+    fn publish(&mut self, sessions: &mut Sessions, committed: &Committed) {
         let (index, tick) = (committed.index, self.tick());
         if self.policy(index).holders.is_empty() {
             return self.cool(sessions, index);
@@ -137,7 +145,7 @@ impl World {
 
     /// Makes the entity hot, if it suits a page and `last` moved only just now.
     #[inline(never)]
-    fn heat(&mut self, sessions: &mut Slots<Session>, index: u32, last: Tick) -> Option<NonZeroU32> {
+    fn heat(&mut self, sessions: &mut Sessions, index: u32, last: Tick) -> Option<NonZeroU32> {
         let (tick, slot, period) = (self.tick(), *self.store.slot(index), self.policy(index).period);
         let (layout, room) = (&self.store.layouts[slot.layout], Page::room(&self.config));
         let (load, len) = (Page::load(layout), layout.paged.len() as u16);
@@ -151,17 +159,7 @@ impl World {
             false => None,
         };
         let (layout, slot, offset) = (slot.layout, NonZeroU32::MIN, 0);
-        let hot = *self.history.add(Hot {
-            entity: index,
-            slot,
-            offset,
-            len,
-            layout,
-            period,
-            shared,
-            since: tick,
-            moved: tick,
-        });
+        let hot = *self.history.add(Hot { entity: index, slot, offset, len, layout, period, shared, since: tick });
         self.policies[index as usize].hot = Some(hot.slot);
         match shared {
             Some(page) => self.shared[usize::from(page)].join(&hot, load, tick),
@@ -171,7 +169,7 @@ impl World {
     }
 
     #[inline]
-    fn cool(&mut self, sessions: &mut Slots<Session>, index: u32) {
+    fn cool(&mut self, sessions: &mut Sessions, index: u32) {
         let Some(slot) = self.policies[index as usize].hot.take() else { return };
         let (hot, tick) = (self.history.remove(slot), self.tick());
         if let Some(page) = hot.shared {

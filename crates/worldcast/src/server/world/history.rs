@@ -20,7 +20,15 @@ pub(crate) struct Hot {
     /// Its shared page, if every client sees it.
     pub shared: Option<u16>,
     pub since: Tick,
-    pub moved: Tick,
+}
+
+/// What a tick needs of a slot.
+#[derive(Debug, Clone, Copy, Default)]
+struct Entry {
+    /// Where it is among the hot.
+    place: u32,
+    offset: u32,
+    moved: Tick,
 }
 
 pub(crate) struct History {
@@ -31,22 +39,44 @@ pub(crate) struct History {
     gaps: FxHashMap<u16, Vec<u32>>,
     /// In no order, and without holes.
     hot: Vec<Hot>,
-    /// Where each slot is in `hot`. Slot 0 is unused.
-    places: Vec<u32>,
+    /// By slot. Slot 0 is unused.
+    entries: Vec<Entry>,
+    /// How many have been written in this tick.
+    written: usize,
     free: Vec<NonZeroU32>,
 }
 
 impl Default for History {
     fn default() -> Self {
         let (gaps, hot, free) = Default::default();
-        Self { frames: vec![Vec::new(); HISTORY as usize], frame_len: 0, gaps, hot, places: vec![0], free }
+        Self {
+            frames: vec![Vec::new(); HISTORY as usize],
+            frame_len: 0,
+            gaps,
+            hot,
+            entries: vec![Entry::default()],
+            written: 0,
+            free,
+        }
     }
 }
 
 impl History {
     #[inline]
     pub fn get(&self, slot: NonZeroU32) -> &Hot {
-        &self.hot[self.places[slot.get() as usize] as usize]
+        &self.hot[self.entries[slot.get() as usize].place as usize]
+    }
+
+    /// The last tick at which the entity moved.
+    #[inline]
+    pub fn moved(&self, slot: NonZeroU32) -> Tick {
+        self.entries[slot.get() as usize].moved
+    }
+
+    /// Whether every hot entity has moved in this tick.
+    #[inline]
+    pub fn all_moved(&self) -> bool {
+        self.written == self.hot.len()
     }
 
     pub fn all(&self) -> &[Hot] {
@@ -55,7 +85,7 @@ impl History {
 
     /// More than any slot.
     pub fn slots(&self) -> usize {
-        self.places.len()
+        self.entries.len()
     }
 
     #[inline]
@@ -65,6 +95,7 @@ impl History {
 
     /// Makes room in the frame of `tick`.
     pub fn begin(&mut self, tick: Tick) {
+        self.written = 0;
         if self.hot.is_empty() {
             self.frame_len = 0;
             self.gaps.clear();
@@ -80,19 +111,20 @@ impl History {
             self.frame_len as u32 - u32::from(hot.len)
         });
         hot.slot = self.free.pop().unwrap_or_else(|| {
-            self.places.push(0);
-            NonZeroU32::new(self.places.len() as u32 - 1).expect("slot 0 is taken")
+            self.entries.push(Entry::default());
+            NonZeroU32::new(self.entries.len() as u32 - 1).expect("slot 0 is taken")
         });
-        self.places[hot.slot.get() as usize] = self.hot.len() as u32;
+        self.entries[hot.slot.get() as usize] = Entry { place: self.hot.len() as u32, offset: hot.offset, moved: 0 };
         self.hot.push(hot);
         self.get(hot.slot)
     }
 
+    /// The entity must not have been written in this tick.
     pub fn remove(&mut self, slot: NonZeroU32) -> Hot {
-        let place = self.places[slot.get() as usize];
+        let place = self.entries[slot.get() as usize].place;
         let hot = self.hot.swap_remove(place as usize);
         if let Some(shifted) = self.hot.get(place as usize) {
-            self.places[shifted.slot.get() as usize] = place;
+            self.entries[shifted.slot.get() as usize].place = place;
         }
         self.free.push(slot);
         self.gaps.entry(hot.len).or_default().push(hot.offset);
@@ -102,20 +134,28 @@ impl History {
     /// Records that the entity moved, and its committed `lanes`.
     #[inline]
     pub fn write(&mut self, slot: NonZeroU32, tick: Tick, layout: &Layout, lanes: &[u32]) {
-        let hot = &mut self.hot[self.places[slot.get() as usize] as usize];
-        let row = &mut self.frames[(tick % HISTORY) as usize][hot.offset as usize..][..layout.paged.len()];
-        row.iter_mut().zip(&layout.paged).for_each(|(value, lane)| *value = lanes[usize::from(lane.at)]);
-        hot.moved = tick;
+        let entry = &mut self.entries[slot.get() as usize];
+        let row = &mut self.frames[(tick % HISTORY) as usize][entry.offset as usize..][..layout.paged.len()];
+        if row.len() == lanes.len() {
+            row.copy_from_slice(lanes);
+        } else {
+            row.iter_mut().zip(&layout.paged).for_each(|(value, lane)| *value = lanes[usize::from(lane.at)]);
+        }
+        (entry.moved, self.written) = (tick, self.written + 1);
     }
 
     /// Carries over the lanes of entities that did not move, and lists those that have not for `rest` ticks.
     pub fn finish(&mut self, tick: Tick, rest: Tick, rested: &mut Vec<u32>) {
+        if self.all_moved() {
+            return;
+        }
         let rings = [tick, tick - 1].map(|tick| (tick % HISTORY) as usize);
         let [frame, last] = self.frames.get_disjoint_mut(rings).expect("two ticks in a row have two frames");
-        for hot in self.hot.iter().filter(|hot| hot.moved != tick) {
+        let hot = self.hot.iter().map(|hot| (hot, self.entries[hot.slot.get() as usize].moved));
+        for (hot, moved) in hot.filter(|hot| hot.1 != tick) {
             let row = hot.offset as usize..hot.offset as usize + usize::from(hot.len);
             frame[row.clone()].copy_from_slice(&last[row]);
-            if tick - hot.moved >= rest {
+            if tick - moved >= rest {
                 rested.push(hot.entity);
             }
         }

@@ -1,5 +1,6 @@
 //! Everything that all clients share. While they are served it is only read, so they can be served in parallel.
 
+mod coder;
 mod commit;
 mod history;
 mod page;
@@ -13,9 +14,10 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub(super) use self::coder::PageCoder;
 pub(super) use self::commit::Touch;
 pub(super) use self::history::{History, Hot};
-pub(super) use self::page::{Baselines, Page, PageCoder};
+pub(super) use self::page::{Baselines, Page};
 pub(super) use self::ties::Ties;
 pub(super) use self::tuner::{Ages, Tuner};
 use crate::ids::Micros;
@@ -24,6 +26,9 @@ use crate::schema::Draft;
 use crate::store::{Committed, Life, Store};
 use crate::wire::code::Table;
 use crate::{ClientId, ComponentId, Relevancy, Schema, ServerConfig, Tick};
+
+/// How many entities ahead a loop over them prefetches.
+pub(super) const AHEAD: usize = 16;
 
 /// Whether the game lets an entity be seen at all.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -35,6 +40,7 @@ pub(super) enum Gate {
 }
 
 /// How one entity is replicated.
+#[repr(align(64))]
 pub(super) struct Policy {
     /// The clients that have a replica of it.
     pub holders: SmallVec<[u16; 8]>,
@@ -84,6 +90,7 @@ pub(super) struct World {
     pub stirred: Vec<u32>,
     /// What the last tick committed.
     pub committed: Vec<Committed>,
+    last_dirty: Vec<u32>,
     /// Ended entities that no client holds. The next tick gives them up.
     pub unheld: Vec<u32>,
     default_relevancy: Relevancy,
@@ -109,6 +116,7 @@ impl World {
             shared,
             stirred,
             committed,
+            last_dirty: Vec::new(),
             unheld,
             default_relevancy: Relevancy::default(),
             recent_relevancy: Arc::default(),
@@ -125,6 +133,14 @@ impl World {
     #[inline]
     pub fn policy(&self, index: u32) -> &Policy {
         &self.policies[index as usize]
+    }
+
+    /// Prefetches what decides the entity's place in a view.
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        self.store.prefetch_slot(index);
+        crate::prefetch::at(&self.policies, index);
+        self.grid.prefetch(index);
     }
 
     #[inline]

@@ -2,9 +2,20 @@
 
 use smallvec::SmallVec;
 
-use super::{Policy, World};
-use crate::schema::{Draft, Fault, Offsets, Strength};
-use crate::{Bundle, Component, ComponentId, Entity, Error, FieldId, Result, Value};
+use super::{AHEAD, Policy, World};
+use crate::interest::Grid;
+use crate::schema::{Draft, Fault, Layout, Offsets, Strength};
+use crate::{Bundle, Component, ComponentId, Entity, Error, FieldId, Result, Up, Value};
+
+/// Moves the entity in the grid, if the draft, which starts at `at`, has its position.
+#[inline(always)]
+fn follow(grid: &mut Grid, up: Up, (index, layout): (u32, &Layout), at: Offsets, draft: &Draft) {
+    if let Some((component, lanes)) = &layout.position
+        && *component == draft.component
+    {
+        grid.shift(index, up.point(&draft.numbers[lanes.start - at.lane..lanes.end - at.lane]));
+    }
+}
 
 impl World {
     /// Runs `job` with the reusable drafts, of which there is at least one.
@@ -48,22 +59,6 @@ impl World {
         components.sort_unstable();
         components.dedup();
         Ok(components)
-    }
-
-    /// Stages a draft for a component that the entity has at `at`.
-    #[inline]
-    fn stage(&mut self, index: u32, at: Offsets, draft: &mut Draft) {
-        let plans = &self.store.schema[draft.component].plans;
-        let reties = draft.packed.iter().any(|packed| plans[packed.0].has_required);
-        self.store.write(index, at, draft);
-        if let Some((component, lanes)) = &self.store.layout(index).position
-            && *component == draft.component
-        {
-            self.grid.shift(index, self.config.up.point(&draft.numbers[lanes.start - at.lane..lanes.end - at.lane]));
-        }
-        if reties {
-            self.retie(index);
-        }
     }
 
     /// Writes the drafts of an entity whose set of components has just changed.
@@ -125,17 +120,34 @@ impl World {
         Ok(true)
     }
 
-    #[inline]
     fn overwrite(&mut self, entity: Entity, draft: &mut Draft) -> Result<()> {
         let at = self.offsets(entity, draft.component)?;
-        if !draft.packed.is_empty() {
-            self.check_targets(draft)?;
+        self.check_targets(draft)?;
+        let plans = &self.store.schema[draft.component].plans;
+        let reties = draft.packed.iter().any(|packed| plans[packed.0].has_required);
+        self.store.write(entity.index, at, draft);
+        follow(&mut self.grid, self.config.up, (entity.index, self.store.layout(entity.index)), at, draft);
+        if reties {
+            self.retie(entity.index);
         }
-        self.stage(entity.index, at, draft);
         Ok(())
     }
 
-    #[inline]
+    /// The same for the first draft, which has only plain fields.
+    fn overwrite_lanes(&mut self, entity: Entity) -> Result<()> {
+        // A game tends to write the same entities in the same order in every tick.
+        if let Some(&soon) = self.last_dirty.get(self.store.dirty().len() + AHEAD) {
+            self.store.prefetch_slot(soon);
+            self.grid.prefetch(soon);
+        }
+        let draft = &self.drafts[0];
+        let at = self.offsets(entity, draft.component)?;
+        follow(&mut self.grid, self.config.up, (entity.index, self.store.layout(entity.index)), at, draft);
+        self.store.write_lanes(entity.index, at, draft);
+        Ok(())
+    }
+
+    #[inline(always)]
     fn offsets(&self, entity: Entity, component: ComponentId) -> Result<Offsets> {
         let found = self.store.layout(self.store.living(entity)?).find(component);
         found.ok_or_else(|| Error::NoComponent(entity, self.store.schema[component].name.to_string()))
@@ -143,10 +155,16 @@ impl World {
 
     #[inline]
     pub fn set<T: Component>(&mut self, entity: Entity, value: &T) -> Result<()> {
-        self.with_drafts(|world, drafts| {
-            drafts[0].typed(&world.store.schema, value)?;
-            world.overwrite(entity, &mut drafts[0])
-        })
+        self.drafts[0].typed(&self.store.schema, value)?;
+        self.overwrite_first(entity)
+    }
+
+    #[inline]
+    fn overwrite_first(&mut self, entity: Entity) -> Result<()> {
+        match self.drafts[0].packed.is_empty() {
+            true => self.overwrite_lanes(entity),
+            false => self.with_drafts(|world, drafts| world.overwrite(entity, &mut drafts[0])),
+        }
     }
 
     pub fn set_field(&mut self, entity: Entity, id: FieldId, value: Value) -> Result<()> {
@@ -159,8 +177,8 @@ impl World {
             draft.begin(component);
             draft.numbers[..len].copy_from_slice(&world.store.row(entity.index).numbers()[at.lane..][..len]);
             draft.put(component, field, value).map_err(|fault| fault.inside(name).of(&component.name))?;
-            draft.finish(component)?;
-            world.overwrite(entity, draft)
-        })
+            draft.finish(component)
+        })?;
+        self.overwrite_first(entity)
     }
 }
