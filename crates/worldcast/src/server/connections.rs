@@ -292,7 +292,7 @@ impl Server {
         self.with_turn(client, |turn| {
             turn.hear().received.insert(sequence, repeats);
             turn.prefetch_flights();
-            turn.acknowledge(&acked, now);
+            turn.acknowledge(&acked, sequence, now);
             if resync {
                 turn.resync();
             }

@@ -137,3 +137,12 @@ fn the_meter_charges_bytes_to_their_fields_and_calls() {
     assert_eq!(stats.field_bytes(schema.field("Blob", "value").unwrap()), blob);
     assert!(score + blob + calls[0].1 < (stats.bytes - before) as f64);
 }
+
+#[test]
+fn lost_acks_on_an_idle_link_do_not_stretch_the_round_trip() {
+    let mut game = Game::new();
+    let player = game.player_on(Conditions::default().delay(ms(50)).loss(0.3));
+    game.run(3000);
+    let round_trip = game.stats(player).round_trip.unwrap();
+    assert!(round_trip < ms(140), "{round_trip:?}");
+}

@@ -177,15 +177,17 @@ impl Turn<'_> {
         session.fetch_replicas(entities);
     }
 
-    /// The acknowledgement came at the time `now`.
+    /// The acknowledgement came at the time `now`, in the client's packet number `sequence`.
     #[inline]
-    pub fn acknowledge(&mut self, acked: &Acked, now: Micros) {
+    pub fn acknowledge(&mut self, acked: &Acked, sequence: u64, now: Micros) {
+        // After a gap it may be the repeat of a lost one, which waited for a packet to ride in.
+        let prompt = sequence.checked_sub(1).is_none_or(|before| self.session.received.contains(before));
         let flights = &mut self.session.flights;
         let Some(newest) = acked.newest() else { return };
         let at = newest.checked_sub(flights.next - flights.len() as u64);
         let flight = at.and_then(|at| flights.flights.get(at as usize)).copied();
         let Some(flight) = flight else { return };
-        if flight.fate != Fate::Settled {
+        if prompt && flight.fate != Fate::Settled {
             flights.round_trip.sample(now - flight.sent);
         }
         if !flight.welcome {

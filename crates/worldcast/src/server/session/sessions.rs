@@ -149,7 +149,7 @@ fn serve(sessions: &mut [Option<Session>], pulses: &mut [Pulse], world: &World, 
         {
             turn.session.received.insert(sequence, 0);
             turn.session.heard = turn.session.heard.max(time);
-            turn.acknowledge(&Acked::of(run), time);
+            turn.acknowledge(&Acked::of(run), sequence, time);
         }
         let calm = now < pulse.calm && turn.stays_calm();
         if !calm && stage != Stage::Send {
