@@ -1,6 +1,6 @@
 //! A small trace whose rows are a formula, and a check of `watch --json` against it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
@@ -37,7 +37,6 @@ pub fn write(name: &str) -> String {
 #[derive(Default)]
 pub struct Checker {
     walkers: HashMap<String, u64>,
-    ended: HashSet<String>,
     pub leaves: usize,
     pub syncs: usize,
 }
@@ -67,15 +66,8 @@ impl Checker {
                 }
             }
             let (walker, frame) = (self.walkers[entity], (line["tick"].as_u64().unwrap() - 1) % FRAMES);
-            let is_row =
-                |frame| row(frame, walker).is_some_and(|row| is_near(&components["Transform"]["position"], row));
-            assert!(!self.ended.contains(entity), "{line} follows the entity's final state");
-            if !is_row(frame) {
-                // A despawned entity's final state, when it has to be sent again, has the tick of its packet.
-                let mut last_frames = (0..FRAMES).filter(|frame| row((frame + 1) % FRAMES, walker).is_none());
-                assert!(last_frames.any(is_row), "{line} should have {:?}", row(frame, walker));
-                self.ended.insert(entity.into());
-            }
+            let (printed, row) = (&components["Transform"]["position"], row(frame, walker));
+            assert!(row.is_some_and(|row| is_near(printed, row)), "{line} should have {row:?}");
             positions += 1;
         }
     }

@@ -11,6 +11,7 @@ use super::Client;
 use super::update::Changes;
 use crate::bits::{Malformed, Parsed};
 use crate::schema::{Access, LayoutId, Packed};
+use crate::wire::Currency;
 use crate::{Attach, Disconnect, Entity, Event, FieldId, Incoming, LeaveReason, Outcome, Tick};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,7 +44,7 @@ pub(super) struct Record {
     pub index: u32,
     /// Present if it is an enter.
     pub generation: Option<u32>,
-    pub stale: bool,
+    pub currency: Currency,
     pub shape: Option<Shape>,
     /// Its updates in the batch.
     pub fields: Range<usize>,

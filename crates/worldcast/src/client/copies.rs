@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::limits::MAX_TORN_OFF;
 use crate::schema::{Access, ComponentId, Layout, LayoutId, Layouts, Packed, lanes};
+use crate::wire::Currency;
 use crate::{Entity, FieldId, Schema, Tick, Value};
 
 /// A field that is no row of numbers.
@@ -29,6 +30,8 @@ impl Held {
 pub(super) struct Rest {
     pub packed: Vec<Held>,
     pub bulk_tick: Tick,
+    /// How many ticks older than its last record its state is, because its entity had ended.
+    age: Tick,
     /// For each attachment, the lowest number that a new call can have.
     pub next_calls: [u64; 4],
     /// Where it is listed among its parent's children.
@@ -51,6 +54,20 @@ pub(super) struct Copy {
 impl Copy {
     pub fn rest(&mut self) -> &mut Rest {
         self.rest.get_or_insert_default()
+    }
+
+    /// The tick that its state is from.
+    pub fn state_tick(&self) -> Tick {
+        self.tick - self.rest.as_ref().map_or(0, |rest| rest.age)
+    }
+
+    /// Takes the tick of a newer record.
+    pub fn date(&mut self, tick: Tick, currency: Currency) {
+        match currency {
+            Currency::Final(age) => self.rest().age = age.min(tick - self.state_tick()),
+            _ => self.rest.iter_mut().for_each(|rest| rest.age = 0),
+        }
+        (self.tick, self.stale) = (tick, currency == Currency::Stale);
     }
 
     pub fn held(&self, at: usize) -> Option<&Packed> {

@@ -9,7 +9,7 @@ use crate::limits::{MAX_CALL_BYTES, MAX_QUEUED_CALLS, MAX_VALUE_BYTES};
 use crate::link::Acked;
 use crate::schema::{Access, ComponentId, EVERYONE, FieldId, LayoutId};
 use crate::wire::value::{ValueReader, read_generation};
-use crate::wire::{ID_ORDER, IndexCoder, LEAVE_REASONS, Tag, read_components};
+use crate::wire::{Currency, ID_ORDER, IndexCoder, LEAVE_REASONS, Tag, read_components};
 use crate::{Attach, Caller, Type};
 
 /// Why a packet is not applied.
@@ -47,7 +47,7 @@ impl Client {
                     batch.records.push(Record {
                         index,
                         generation: None,
-                        stale: false,
+                        currency: Currency::Current,
                         shape: None,
                         fields,
                         bulk: true,
@@ -89,18 +89,19 @@ impl Client {
         reader: &mut BitReader,
         batch: &mut Batch,
         index: u32,
-        last_enter: &mut Option<(u32, bool, Shape)>,
+        last_enter: &mut Option<(u32, Currency, Shape)>,
     ) -> Parsed<()> {
         if !reader.bit() {
-            let (stale, shape) = (reader.bit(), reader.bit().then(|| self.decode_shape(reader)).transpose()?);
+            let (currency, shape) =
+                (Currency::read(reader), reader.bit().then(|| self.decode_shape(reader)).transpose()?);
             let fields = self.decode_changes(reader, batch)?;
-            batch.records.push(Record { index, generation: None, stale, shape, fields, bulk: false });
+            batch.records.push(Record { index, generation: None, currency, shape, fields, bulk: false });
             return Ok(());
         }
         if !reader.bit() {
-            *last_enter = Some((read_generation(reader)?, reader.bit(), self.decode_shape(reader)?));
+            *last_enter = Some((read_generation(reader)?, Currency::read(reader), self.decode_shape(reader)?));
         }
-        let (generation, stale, shape) = last_enter.ok_or(Malformed("the first enter is like no other"))?;
+        let (generation, currency, shape) = last_enter.ok_or(Malformed("the first enter is like no other"))?;
         let start = batch.updates.len();
         for at in 0..self.copies.layouts[shape.layout].fields.len() {
             let field = &self.copies.layouts[shape.layout].fields[at];
@@ -112,7 +113,7 @@ impl Client {
         batch.records.push(Record {
             index,
             generation: Some(generation),
-            stale,
+            currency,
             shape: Some(shape),
             fields,
             bulk: false,

@@ -50,9 +50,10 @@ impl Client {
         self.copies.readable(entity).map_or(&[], |copy| &self.copies.layouts[copy.layout].components)
     }
 
-    /// The server tick that all of the entity's fields, bulk ones aside, are from.
+    /// The server tick that all of the entity's fields, bulk ones aside, are from. A despawned entity's final
+    /// state has a tick in which the entity had it, however late it arrives.
     pub fn tick_of(&self, entity: Entity) -> Option<Tick> {
-        self.copies.readable(entity).map(|copy| copy.tick)
+        self.copies.readable(entity).map(super::copies::Copy::state_tick)
     }
 
     /// Whether this client is the entity's owner.

@@ -69,7 +69,8 @@ impl Copies {
 
     /// Makes a copy, which must then be [announced](Self::announce).
     pub fn enter(&mut self, entity: Entity, shape: Shape, record: &Record, batch: &mut Batch) -> Parsed<usize> {
-        let mut copy = Copy { tick: batch.tick, stale: record.stale, ..self.blank(entity, shape) };
+        let mut copy = self.blank(entity, shape);
+        copy.date(batch.tick, record.currency);
         for update in &mut batch.updates[record.fields.clone()] {
             let field = self.layouts[shape.layout].field(update.field).expect("the fields were read by this layout");
             match (&mut update.content, field.packed) {
@@ -134,14 +135,16 @@ impl Copies {
     /// Applies a record, unless the copy is already as new.
     pub fn update(&mut self, place: usize, record: &Record, batch: &mut Batch, changes: &mut Changes) -> Parsed<()> {
         let copy = &mut self.all[place];
-        let tick = if record.bulk { &mut copy.rest().bulk_tick } else { &mut copy.tick };
-        let held_tick = *tick;
+        let (held_tick, was_stale) = (if record.bulk { copy.rest().bulk_tick } else { copy.tick }, copy.stale);
         if held_tick >= batch.tick {
             return Ok(());
+        } else if record.bulk {
+            copy.rest().bulk_tick = batch.tick;
+        } else {
+            copy.date(batch.tick, record.currency);
         }
-        *tick = batch.tick;
-        if !record.bulk && std::mem::replace(&mut copy.stale, record.stale) != record.stale {
-            changes.first.push(Event::Stale(copy.entity, record.stale));
+        if copy.stale != was_stale {
+            changes.first.push(Event::Stale(copy.entity, copy.stale));
         }
         let shape = record.shape.filter(|&shape| shape != Shape { layout: copy.layout, access: copy.access });
         shape.into_iter().for_each(|shape| self.reshape(place, shape, changes));

@@ -161,6 +161,37 @@ impl ClientHeader {
     }
 }
 
+/// How a record's state relates to the tick of its packet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Currency {
+    Current,
+    /// It is current, but no more will follow while the entity is kept out of range.
+    Stale,
+    /// The entity has ended, and had this state this many ticks before, which is at least one.
+    Final(Tick),
+}
+
+impl Currency {
+    #[inline]
+    pub fn write(self, writer: &mut BitWriter) {
+        writer.bit(self != Self::Current);
+        match self {
+            Self::Current => {}
+            Self::Stale => writer.number(0, 1),
+            Self::Final(age) => writer.number(age, 1),
+        }
+    }
+
+    #[inline]
+    pub fn read(reader: &mut BitReader) -> Self {
+        match reader.bit().then(|| reader.number(1)) {
+            None => Self::Current,
+            Some(0) => Self::Stale,
+            Some(age) => Self::Final(age),
+        }
+    }
+}
+
 /// Codes each entity index against the one before it in the packet. Runs cost a bit each, and the code adapts to
 /// how far apart the last two were.
 #[derive(Debug, Clone, Copy)]

@@ -281,3 +281,24 @@ fn nothing_starves() {
         assert!(bounds.contains(&longest), "waited {longest} ticks (numbers {numbers}, huddled {huddled})");
     }
 }
+
+#[test]
+fn a_final_state_that_arrives_late_keeps_its_own_tick() {
+    for enter_lost in [false, true] {
+        let mut game = Game::new();
+        let a = game.player();
+        game.settle();
+        let bolt = game.spawn(Score(0));
+        if !enter_lost {
+            game.settle();
+        }
+        game.set(bolt, Score(1));
+        game.lose_tick(a);
+        let reached = game.server().last_tick();
+        game.server().despawn(bolt).unwrap();
+        game.watch(30, |_, client, _| {
+            assert_eq!((client.get(bolt), client.tick_of(bolt)), (Some(Score(1)), Some(reached)))
+        });
+        assert_eq!(game.log(a).last(), Some(&Leave(bolt, Despawned)));
+    }
+}

@@ -24,8 +24,8 @@ pub(super) struct Packet {
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Context {
     pub index: IndexCoder,
-    /// The generation, layout, audiences and staleness of the last entity to enter.
-    pub last_enter: Option<(u32, LayoutId, Access, bool)>,
+    /// The generation, layout, audiences and currency of the last entity to enter.
+    pub last_enter: Option<(u32, LayoutId, Access, crate::wire::Currency)>,
     pub next_call: u64,
     pub next_page: u16,
 }

@@ -15,9 +15,9 @@ use crate::limits::MAX_INTERNED;
 use crate::schema::{EVERYONE, FieldSlot, Layout};
 use crate::server::stats::Counter;
 use crate::server::world::World;
-use crate::store::Row;
+use crate::store::{Life, Row};
 use crate::wire::value::{self, Recipient, Spelling};
-use crate::wire::{ID_ORDER, LEAVE_REASONS, Tag, write_components};
+use crate::wire::{Currency, ID_ORDER, LEAVE_REASONS, Tag, write_components};
 use crate::{Entity, Tick, Type};
 
 #[derive(Debug, Clone, Copy)]
@@ -186,10 +186,25 @@ impl Scribe<'_> {
         next > 0
     }
 
+    /// An ended entity has no state of this tick, so its record says which tick its final state is from.
+    #[inline]
+    fn currency(&self, index: u32, replica: &Replica) -> Currency {
+        let slot = self.world.store.slot(index);
+        if slot.life == Life::Alive {
+            return if replica.phase == Phase::Kept { Currency::Stale } else { Currency::Current };
+        }
+        let shaped = slot.reshaped.max(replica.since).max(replica.rest.as_ref().map_or(0, |rest| rest.regranted));
+        let changed = self.world.store.row(index).stamps().iter().copied().fold(shaped, Tick::max);
+        match self.world.tick().saturating_sub(changed) {
+            0 => Currency::Current,
+            age => Currency::Final(age),
+        }
+    }
+
     #[inline]
     fn record(&mut self, out: &mut BitWriter, context: &mut Context, index: u32) {
         let (replica, slot) = (&self.replicas[&index], self.world.store.slot(index));
-        let (layout, stale) = (&self.world.store.layouts[slot.layout], replica.phase == Phase::Kept);
+        let (layout, currency) = (&self.world.store.layouts[slot.layout], self.currency(index, replica));
         let shape = |out: &mut BitWriter| {
             write_components(out, &layout.components);
             out.number((replica.access >> 1).into(), 2);
@@ -200,7 +215,7 @@ impl Scribe<'_> {
         out.bit(replica.acked == 0);
         if replica.acked > 0 {
             let reshaped = slot.reshaped.max(replica.rest.as_ref().map_or(0, |rest| rest.regranted)) > replica.acked;
-            out.bit(stale);
+            currency.write(out);
             out.bit(reshaped);
             if reshaped {
                 shape(out);
@@ -208,12 +223,12 @@ impl Scribe<'_> {
             self.changes(out, index, replica, replica.acked, false);
             return;
         }
-        let kind = (slot.generation, slot.layout, replica.access, stale);
+        let kind = (slot.generation, slot.layout, replica.access, currency);
         let alike = context.last_enter.replace(kind) == Some(kind);
         out.bit(alike);
         if !alike {
             out.number(slot.generation.into(), 1);
-            out.bit(stale);
+            currency.write(out);
             shape(out);
         }
         let row = self.world.store.row(index);
