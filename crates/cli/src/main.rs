@@ -3,6 +3,7 @@
 mod bench;
 mod bots;
 mod options;
+mod roll;
 mod serve;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod stage;
@@ -44,6 +45,8 @@ enum Command {
     Check(worlds::CheckArgs),
     /// Run a world's *.test.luau with simulated players in virtual time
     Test(worlds::TestArgs),
+    /// Roll a loot table and print its distribution
+    Roll(roll::Args),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         Command::New(args) => worlds::new(&args),
         Command::Check(args) => worlds::check(&args),
         Command::Test(args) => return worlds::test(&args),
+        Command::Roll(args) => roll::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -10,6 +10,7 @@ use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Value};
 use worldcast::glam::Vec3;
 use worldcast::sim::Rng;
 use worldcast::{ClientId, Entity, Server};
+use worldcast_systems::saves::Save;
 
 use super::System;
 use super::slot::{Slot, downcast};
@@ -69,6 +70,11 @@ impl<'a> Cx<'a> {
     /// A player's name, from its join to the end of its leave.
     pub fn name(&self, client: ClientId) -> Option<String> {
         self.zone.members.borrow().get(&client).map(|member| member.name.clone())
+    }
+
+    /// A player's save, for as long as its name.
+    pub fn save(&self, client: ClientId) -> Result<Save> {
+        Ok(self.zone.members.borrow().get(&client).ok_or("the player has left this zone")?.save.clone())
     }
 
     /// A player's avatar, while that is alive.

@@ -8,7 +8,10 @@
 
 mod bodies;
 mod context;
+pub(crate) mod loot;
+mod missions;
 mod safe_zones;
+mod saves;
 mod seats;
 mod slot;
 
@@ -28,6 +31,9 @@ pub(crate) const BINDINGS: &[Binding] = &[
     Binding::of::<bodies::Bodies>("bodies", include_str!("../../types/bodies.luau")).keys(&["attach"]),
     Binding::of::<seats::Seats>("seats", include_str!("../../types/seats.luau")).keys(&["seats"]).needs(&["bodies"]),
     Binding::of::<safe_zones::SafeZones>("safe_zones", include_str!("../../types/safe_zones.luau")).needs(&["bodies"]),
+    Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")),
+    Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]),
+    Binding::of::<missions::Missions>("missions", include_str!("../../types/missions.luau")),
 ];
 
 /// One zone's instance of a system. It starts as its `Default`, and the script's top level fills it.

@@ -5,7 +5,7 @@ use std::cell::{Ref, RefCell};
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use mlua::{FromLuaMulti, IntoLua, IntoLuaMulti, Table, Value};
+use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Table, Value};
 use worldcast::sim::Rng;
 use worldcast::{Entity, Server};
 
@@ -162,6 +162,14 @@ impl<S: System> Module<'_, S> {
         function: impl Fn(&mut S, &mut Cx, A) -> Result<R> + 'static,
     ) -> Result {
         self.add(name, Runtime::require_loading, function)
+    }
+
+    /// Adds a declaration that takes a handler, and keeps it in `list`.
+    pub fn handlers(&self, name: &str, list: fn(&mut S) -> &mut Vec<Function>) -> Result {
+        self.declaration(name, move |system, _, handler| {
+            list(system).push(handler);
+            Ok(())
+        })
     }
 
     pub fn value(&self, name: &str, value: impl IntoLua) -> Result {

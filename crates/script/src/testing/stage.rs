@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, MultiValue, UserData, UserDataMethods, Value};
 use worldcast::ClientId;
 use worldcast_host::{Address, Host, HostConfig, HostEvent, Rig};
+use worldcast_systems::saves::{Saves, Sqlite};
 
 use super::journal::Journal;
 use super::player::{self, Tester};
@@ -41,7 +42,8 @@ impl Stage {
             Report::Fault(_, fault) => noted.borrow_mut().push(fault),
             other => output.print(other.to_string()),
         });
-        let host = Host::new(Duration::ZERO, world, HostConfig::default().seed(seed).wall_clock(UNIX_EPOCH + START))?;
+        let config = HostConfig::default().seed(seed).wall_clock(UNIX_EPOCH + START);
+        let host = Host::new(Duration::ZERO, world, config.saves(Saves::manual(Sqlite::in_memory()?)))?;
         Ok(Rc::new(Self { rig: Some(Rig::new(host, seed)).into(), journals: RefCell::default(), faults, suite }))
     }
 

@@ -5,13 +5,13 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use worldcast::sim::Conditions;
-use worldcast::{Client, ClientConfig, Schema, ServerConfig};
+use worldcast::{Client, ClientConfig, Schema, Server, ServerConfig};
 use worldcast_host::{Address, Host, HostConfig, Rig};
 
 use super::manifest::MANIFEST;
 use super::{Files, Report, World};
-use crate::fault::{Fault, Place, Result};
-use crate::zone::Clock;
+use crate::fault::{Fault, Place, Result, unknown};
+use crate::zone::{Clock, Runtime};
 
 /// How long a player stays in the world that is being checked.
 const VISIT: Duration = Duration::from_secs(1);
@@ -45,13 +45,19 @@ impl World {
 
     /// Loads and starts a zone, with the settings of `world.toml` and no players.
     fn rehearse(&self, name: &str) -> Result<(), Fault> {
-        let setup = &self.files.manifest.zones[name];
+        let (zone, mut server) = self.load(name)?;
+        zone.lend(&mut server, || zone.start())
+    }
+
+    /// Runs the top level of a zone's script.
+    pub(super) fn load(&self, name: &str) -> Result<(Rc<Runtime>, Server), Fault> {
+        let setup = self.files.manifest.zones.get(name);
+        let setup = setup.ok_or_else(|| Place::file(MANIFEST).fault(unknown("zone", name, self.zones())))?;
         let address = if setup.instance { Address::instance(name, "check") } else { Address::new(name) };
         let clock = Clock { now: Duration::ZERO, wall: SystemTime::now() };
         let opened =
             self.apart(drop).shared().open(&address, &serde_json::Value::Null, 0, clock, ServerConfig::default());
-        let (zone, mut server) = opened.map_err(|error| Fault::of(&*error, &Place::file(&setup.script)))?;
-        zone.lend(&mut server, || zone.start())
+        opened.map_err(|error| Fault::of(&*error, &Place::file(&setup.script)))
     }
 
     fn visit(self) -> Result {

@@ -3,6 +3,7 @@
 mod check;
 mod files;
 mod locate;
+mod loot;
 mod manifest;
 mod scaffold;
 

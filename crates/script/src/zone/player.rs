@@ -44,6 +44,7 @@ pub(crate) struct Player(pub ClientId);
 /// A player who is in the zone.
 pub(crate) struct Member {
     pub name: String,
+    pub save: worldcast_systems::saves::Save,
     pub avatar: Option<Entity>,
     pub(super) loaded: bool,
     pub(super) state: Table,
@@ -67,7 +68,14 @@ impl Member {
             Value::Table(state) => state,
             _ => lua.create_table()?,
         };
-        Ok(Self { name, avatar: None, loaded: false, state, handle: lua.create_userdata(held)? })
+        Ok(Self {
+            name,
+            save: player.save().clone(),
+            avatar: None,
+            loaded: false,
+            state,
+            handle: lua.create_userdata(held)?,
+        })
     }
 }
 

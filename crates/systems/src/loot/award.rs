@@ -12,7 +12,6 @@ use super::holdings::Owed;
 use super::pickups::Lying;
 use super::zone::Later;
 use super::{Error, Loot, LootEvent, MAX_PICKUPS, Refusal, Result, Reward, require};
-use crate::Fault;
 use crate::ground::{flat, lift};
 use crate::saves::PlayerData;
 use crate::settings::{self, ensure, find};
@@ -182,8 +181,8 @@ impl Loot {
     /// Makes an entity with a position a source that players can open. `label` tells it from others of that source,
     /// across restarts too, for cooldowns that are `per_source`.
     pub fn attach(&self, server: &mut Server, entity: Entity, source: &str, label: Option<&str>) -> Result<()> {
-        let (data, label) = (find("source", source, &self.catalog.data.sources)?, label.unwrap_or(source));
-        ensure(data.interacted.is_some(), format_args!("the source `{source}` has no `interacted` table"))?;
+        self.catalog.check_interactable(source)?;
+        let (data, label) = (&self.catalog.data.sources[source], label.unwrap_or(source));
         ensure(server.position(entity).is_some(), format_args!("the entity {entity} needs a position to be opened"))?;
         settings::name("label", label)?;
         let (range, price) = (data.interact_range(), data.price.clone());
@@ -195,7 +194,7 @@ impl Loot {
         let (chest, at) = server.get::<Interactable>(entity).zip(server.position(entity)).ok_or(Refusal::Gone)?;
         let catalog = self.catalog.clone();
         let data = find("source", &chest.source, &catalog.data.sources)?;
-        let table = data.interacted.as_ref().ok_or_else(|| Fault::new("the source has no `interacted` table"))?;
+        let table = data.interacted.as_ref().ok_or(Refusal::NotAllowed)?;
         self.check_range(server, client, at, chest.range)?;
         let player = self.player(client)?.save.player().to_owned();
         let opens_once = data.cooldown.is_none() && chest.price.values().all(|&amount| amount == 0);

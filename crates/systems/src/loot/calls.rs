@@ -118,6 +118,7 @@ impl Loot {
         let used = self.transact(client, |grant| {
             let item = grant.take(item)?;
             let callback = grant.catalog.data.items.get(&item.name).and_then(|prototype| prototype.callback.clone());
+            let callback = callback.filter(|callback| !self.unusable.contains(callback));
             grant.transaction.notify(Notice::Used { callback: callback.ok_or(Refusal::NotAllowed)?, item });
             Ok(())
         });

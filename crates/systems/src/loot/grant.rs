@@ -162,9 +162,9 @@ impl Grant<'_> {
         Ok(())
     }
 
-    pub fn has_room(&self) -> Result<bool> {
-        let inventory = self.transaction.get::<Inventory>()?;
-        Ok(inventory.items.len() < self.catalog.data.slots as usize && inventory.overflow == 0)
+    pub fn has_room(&mut self) -> Result<bool> {
+        self.fill_slots()?;
+        Ok(self.transaction.get::<Inventory>()?.items.len() < self.catalog.data.slots as usize)
     }
 
     fn store(&mut self, item: &mut Item) -> Result<()> {

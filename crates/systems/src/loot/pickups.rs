@@ -232,7 +232,9 @@ impl Loot {
     fn collect(&mut self, server: &mut Server, client: ClientId, entity: Entity) -> Result<u64> {
         let lying = &self.ground.placed[&entity].lying;
         let is_saved = match &lying.reward {
-            Reward::Agent(name) => lying.owed.is_some() || self.catalog.data.agents[name].lasts(),
+            Reward::Agent(name) => {
+                lying.owed.is_some() || self.catalog.data.agents.get(name).is_some_and(AgentData::lasts)
+            }
             _ => true,
         };
         let revision = if is_saved {

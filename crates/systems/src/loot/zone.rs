@@ -46,6 +46,8 @@ pub struct Loot {
     pub(super) ground: Ground,
     /// Who has opened each chest that opens once.
     pub(super) opened: BTreeMap<Entity, BTreeSet<String>>,
+    /// The callbacks whose items cannot be used here.
+    pub(super) unusable: BTreeSet<String>,
     pub(super) events: Vec<LootEvent>,
 }
 
@@ -76,13 +78,28 @@ struct Shown {
 impl Loot {
     /// Starts with no players. `now` is the server's time, and `wall` the date and time.
     pub fn new(catalog: Catalog, rng: Rng, now: Duration, wall: SystemTime) -> Self {
-        let (players, ground, opened, events) = Default::default();
-        Self { catalog, rng, now, wall, players, ground, opened, events }
+        let (players, ground, opened, unusable, events) = Default::default();
+        Self { catalog, rng, now, wall, players, ground, opened, unusable, events }
     }
 
     /// Its data.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
+    }
+
+    /// Swaps in edited data. Players and drops stay.
+    pub fn set_catalog(&mut self, server: &mut Server, catalog: Catalog) -> Result<()> {
+        self.catalog = catalog;
+        self.players.values_mut().try_for_each(|player| {
+            server.update(player.profile, |profile: &mut Profile| profile.slots = self.catalog.data.slots)?;
+            player.shown.sections.clear();
+            player.show(server, &self.catalog, self.wall)
+        })
+    }
+
+    /// Says whether items with this callback can be used in this zone. They can until it says otherwise.
+    pub fn set_usable(&mut self, callback: &str, is_usable: bool) {
+        _ = if is_usable { self.unusable.remove(callback) } else { self.unusable.insert(callback.into()) };
     }
 
     /// Takes in a player whose save is ready, and returns the entity that shows it what it owns. Drops that it paid

@@ -47,11 +47,21 @@ impl Missions {
         Ok(entity)
     }
 
+    /// After the data has changed.
+    pub(super) fn review_joint(&mut self, server: &mut Server) {
+        for joint in self.joint.values_mut().flatten() {
+            joint.is_shown = false;
+            if self.book.check_mission(&joint.mission).is_err() {
+                _ = server.despawn(joint.entity);
+            }
+        }
+    }
+
     pub(super) fn count_for_party(&mut self, parties: &Parties, party: &str, deed: &Deed) {
         let Some((party, mut all)) = self.joint.remove_entry(party) else { return };
         let book = self.book.clone();
         for joint in all.iter_mut().filter(|joint| !joint.done) {
-            let rule = &book.data.missions[&joint.mission];
+            let Some(rule) = book.data.missions.get(&joint.mission) else { continue };
             let Some(finished) = rule.count(&mut joint.progress, deed) else { continue };
             self.muster(joint, parties.members(&party));
             finished.into_iter().for_each(|at| joint.tell(&joint.members, Stage::Objective(at), &mut self.events));

@@ -68,6 +68,8 @@ pub(super) struct Player {
     journal: Arc<Journal>,
     earned_level: u32,
     party: Option<String>,
+    /// Whether all its missions must be shown afresh, since its party or the data has changed.
+    is_outdated: bool,
     entities: BTreeMap<u64, Entity>,
 }
 
@@ -82,14 +84,25 @@ impl Missions {
         &self.book
     }
 
+    /// Swaps in edited data. Players keep their missions and progress, as do parties whose missions it still has.
+    pub fn set_book(&mut self, server: &mut Server, book: Book) {
+        self.book = book;
+        for player in self.players.values_mut() {
+            (player.due, player.is_outdated) = (0, true);
+        }
+        self.review_joint(server);
+    }
+
     /// Takes in a player whose save is ready. The next update rolls whatever it lacks.
     pub fn enter(&mut self, server: &mut Server, client: ClientId, save: Save) -> Result<()> {
         save.get::<Journal>()?;
         let earned_level = save.get::<Progress>()?.level;
         self.leave(server, client);
-        let (level, replies, due, revision, journal, party, entities) = Default::default();
-        self.players
-            .insert(client, Player { save, level, replies, due, revision, journal, earned_level, party, entities });
+        let (level, replies, due, revision, journal, party, is_outdated, entities) = Default::default();
+        self.players.insert(
+            client,
+            Player { save, level, replies, due, revision, journal, earned_level, party, is_outdated, entities },
+        );
         Ok(())
     }
 
@@ -190,11 +203,11 @@ impl Missions {
         let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
         // In this order, what is shown is never older than a notice or a reply.
         let (notices, revision) = (player.save.take_notices::<Notice>(), player.save.revision());
-        let (before, regrouped) = (player.revision.replace(revision), player.party.as_deref() != party);
-        let mut outcome = Ok(());
-        if before != Some(revision) || regrouped {
+        let (before, mut outcome) = (player.revision.replace(revision), Ok(()));
+        player.is_outdated |= player.party.as_deref() != party;
+        if before != Some(revision) || player.is_outdated {
             player.party = party.map(Into::into);
-            outcome = player.show(server, client, &self.book, regrouped);
+            outcome = player.show(server, client, &self.book);
         }
         player.replies.send(server, client, revision);
         let event = |mission: &str, stage| MissionEvent::Player(client, mission.into(), stage);
@@ -223,7 +236,8 @@ impl Missions {
 }
 
 impl Player {
-    fn show(&mut self, server: &mut Server, client: ClientId, book: &Book, regrouped: bool) -> Result<()> {
+    fn show(&mut self, server: &mut Server, client: ClientId, book: &Book) -> Result<()> {
+        let afresh = std::mem::take(&mut self.is_outdated);
         let (level, journal) = (self.save.get::<Progress>()?.level, self.save.get::<Journal>()?);
         let before = std::mem::replace(&mut self.journal, journal.clone());
         if std::mem::replace(&mut self.earned_level, level) != level
@@ -235,7 +249,7 @@ impl Player {
         gone.for_each(|(_, entity)| _ = server.despawn(entity));
         for held in &journal.held {
             let entity = self.entities.get(&held.id).copied().filter(|&entity| server.contains(entity));
-            let is_shown = entity.is_some() && !regrouped && before.held.contains(held);
+            let is_shown = entity.is_some() && !afresh && before.held.contains(held);
             let Some(rule) = book.data.missions.get(&held.mission).filter(|_| !is_shown) else { continue };
             let pool = held.pool().unwrap_or_default();
             let mission = Mission {
@@ -249,7 +263,7 @@ impl Player {
                 Some(entity) => server.insert(entity, mission).map(|()| entity),
                 None => server.spawn(mission),
             }?;
-            if entity.is_none() || regrouped {
+            if entity.is_none() || afresh {
                 self.entities.insert(held.id, shown);
                 let party = self.party.as_deref().filter(|_| rule.party);
                 server

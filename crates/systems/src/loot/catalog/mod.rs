@@ -11,6 +11,7 @@ use self::data::{AgentData, Named};
 use super::cooldown::Cooldown;
 use super::{CREDITS, Reward};
 use crate::Fault;
+use crate::settings::{ensure, find};
 
 /// A game's loot, checked. Cloning it is cheap. The default has no tables.
 #[derive(Debug, Clone, Default)]
@@ -32,9 +33,20 @@ impl Catalog {
         self.data.tables.keys().map(String::as_str)
     }
 
+    /// The names of its callbacks.
+    pub fn callbacks(&self) -> impl Iterator<Item = &str> {
+        self.data.callbacks.iter().map(String::as_str)
+    }
+
+    /// Fails unless it has this source, and players can open that.
+    pub fn check_interactable(&self, name: &str) -> Result<(), Fault> {
+        let has_table = find("source", name, &self.data.sources)?.interacted.is_some();
+        ensure(has_table, format_args!("the source `{name}` has no `interacted` table"))
+    }
+
     /// Fails unless it has this table.
     pub fn check_table(&self, name: &str) -> Result<(), Fault> {
-        crate::settings::find("table", name, &self.data.tables).map(drop)
+        find("table", name, &self.data.tables).map(drop)
     }
 
     /// The agent that a physical reward appears as, unless it appears as an item.

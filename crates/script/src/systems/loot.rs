@@ -1,0 +1,257 @@
+//! `@worldcast/loot`.
+
+use std::collections::BTreeMap;
+
+use mlua::{Function, IntoLuaMulti, MultiValue, Value};
+use serde::{Deserialize, Serialize};
+use worldcast::sim::Rng;
+use worldcast::{ClientId, Data, Disconnect, Entity, Incoming, SchemaBuilder};
+use worldcast_systems::loot::{self, Award, Catalog, Item, LootData, LootEvent, Rank, Reward};
+
+use super::{Cx, Module, System};
+use crate::data::{Luau, Plain, Short, Vector, read, to_json};
+use crate::fault::{Place, Result, unknown};
+use crate::zone::{Handle, Player};
+
+#[derive(Default)]
+pub(crate) struct Loot {
+    pub catalog: Catalog,
+    defined: Option<Place>,
+    callbacks: Vec<(String, Function, Place)>,
+    on_received: Vec<Function>,
+    on_level: Vec<Function>,
+    on_opened: Vec<Function>,
+    running: Option<loot::Loot>,
+}
+
+type Price = BTreeMap<String, u32>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Terms {
+    price: Price,
+    cooldown: Option<String>,
+    source: Option<String>,
+    data: BTreeMap<String, Luau<Value>>,
+}
+
+/// What a spawn table has under `loot`, in its long form.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Chest {
+    source: String,
+    label: Option<String>,
+}
+
+impl Chest {
+    fn read(value: &Value) -> Result<Self> {
+        Ok(match read(value)? {
+            Short::Word(source) => Self { source, label: None },
+            Short::Table(chest) => chest,
+        })
+    }
+}
+
+/// A reward as a script sees it.
+#[derive(Serialize)]
+struct Shown<'a> {
+    kind: &'static str,
+    name: &'a str,
+    amount: u32,
+    item: Option<&'a Item>,
+}
+
+impl<'a> From<&'a Reward> for Shown<'a> {
+    fn from(reward: &'a Reward) -> Self {
+        let item = if let Reward::Item(item) = reward { Some(item) } else { None };
+        Self { kind: reward.kind().name(), name: reward.name(), amount: reward.amount(), item }
+    }
+}
+
+/// A refusal becomes `nil` and its name, as a client would get it. Any other error stops the handler.
+pub(super) fn answer(cx: &Cx, outcome: loot::Result<impl IntoLuaMulti>) -> Result<MultiValue> {
+    Ok(match outcome {
+        Ok(done) => done.into_lua_multi(cx.zone.lua()),
+        Err(loot::Error::Refused(why)) => (Value::Nil, why.to_value().get::<String>()).into_lua_multi(cx.zone.lua()),
+        Err(loot::Error::NoPlayer(_)) => return Err("the player has left this zone".into()),
+        Err(error) => return Err(error.into()),
+    }?)
+}
+
+fn rewards(cx: &Cx, outcome: loot::Result<Vec<Reward>>) -> Result<MultiValue> {
+    let shown = outcome.as_ref().map(|rewards| Plain(rewards.iter().map(Shown::from).collect::<Vec<_>>()));
+    answer(cx, shown.map_err(Clone::clone))
+}
+
+/// Notes where a module's `define` is called, which may be only once.
+pub(super) fn define_once(defined: &mut Option<Place>, cx: &Cx) -> Result {
+    match defined.replace(cx.place()) {
+        Some(first) => Err(format!("this zone has already called `define`, at {first}: put all the data there").into()),
+        None => Ok(()),
+    }
+}
+
+/// Sends away a player whose save a system cannot read, rather than let it play on with nothing saved.
+pub(super) fn admit<T>(cx: &mut Cx, client: ClientId, entered: loot::Result<T>) -> Result {
+    if entered.is_err() {
+        _ = cx.server.disconnect(client, "your save cannot be read: the server's log says why");
+    }
+    Ok(entered.map(drop)?)
+}
+
+impl Loot {
+    fn running(&mut self) -> Result<&mut loot::Loot> {
+        Ok(self.running.as_mut().ok_or("loot has not started yet")?)
+    }
+
+    fn award<'a>(
+        &mut self,
+        cx: &mut Cx,
+        client: ClientId,
+        mut award: Award<'a>,
+        terms: &'a Terms,
+    ) -> Result<MultiValue> {
+        award = terms.price.iter().fold(award, |award, (currency, &amount)| award.price(currency, amount));
+        award = terms.cooldown.as_deref().into_iter().fold(award, Award::cooldown);
+        award = terms.source.as_deref().into_iter().fold(award, Award::source);
+        for (key, value) in &terms.data {
+            award = award.data(key, to_json(&value.0)?);
+        }
+        let outcome = self.running()?.award(cx.server, client, award);
+        rewards(cx, outcome)
+    }
+
+    /// An item must not be used up where nothing would come of it.
+    fn mark_usable(&mut self) -> Result {
+        for name in self.catalog.clone().callbacks() {
+            let is_handled = self.callbacks.iter().any(|callback| callback.0 == name);
+            self.running()?.set_usable(name, is_handled);
+        }
+        Ok(())
+    }
+
+    fn tell(&self, cx: &Cx, event: LootEvent) -> Result {
+        match event {
+            LootEvent::Received(client, reward) => self
+                .on_received
+                .iter()
+                .try_for_each(|each| cx.defer(each, (Player(client), Plain(Shown::from(&reward))))),
+            LootEvent::Callback(client, name, item) => {
+                let mut handlers = self.callbacks.iter().filter(|callback| callback.0 == name);
+                handlers.try_for_each(|each| cx.defer(&each.1, (Player(client), Plain(&item))))
+            }
+            LootEvent::Level(client, level) => {
+                self.on_level.iter().try_for_each(|each| cx.defer(each, (Player(client), level)))
+            }
+            LootEvent::Opened(client, entity, source) => {
+                self.on_opened.iter().try_for_each(|each| cx.defer(each, (Player(client), Handle(entity), &*source)))
+            }
+            LootEvent::Failed(_, error) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl System for Loot {
+    fn install(module: &Module<Self>) -> Result {
+        module.declaration("define", |this, cx, Plain(data): Plain<LootData>| {
+            define_once(&mut this.defined, cx)?;
+            this.catalog = Catalog::new(data)?;
+            Ok(())
+        })?;
+        module.declaration("on_callback", |this, cx, (name, handler)| {
+            this.callbacks.push((name, handler, cx.place()));
+            Ok(())
+        })?;
+        module.handlers("on_received", |this| &mut this.on_received)?;
+        module.handlers("on_level", |this| &mut this.on_level)?;
+        module.handlers("on_opened", |this| &mut this.on_opened)?;
+        module.function("give", |this, cx, (Player(client), table, Plain(terms)): (_, String, _)| {
+            this.award(cx, client, Award::give(&table), &terms)
+        })?;
+        module.function(
+            "spawn",
+            |this, cx, (Player(client), table, Vector(at), Plain(terms)): (_, String, _, _)| {
+                this.award(cx, client, Award::spawn(&table, at), &terms)
+            },
+        )?;
+        module.function(
+            "killed",
+            |this, cx, (Player(client), source, Vector(at), Plain(rank)): (_, String, _, Plain<Option<Rank>>)| {
+                let outcome = this.running()?.killed(cx.server, client, &source, rank.unwrap_or_default(), at);
+                rewards(cx, outcome)
+            },
+        )?;
+        module.function("pay", |this, cx, (Player(client), Plain(price)): (_, Plain<Price>)| {
+            let mut transaction = cx.save(client)?.begin()?;
+            let paid = price.iter().try_for_each(|(name, &amount)| this.catalog.pay(&mut transaction, name, amount));
+            answer(cx, paid.and_then(|()| Ok(transaction.commit().map(|_| true)?)))
+        })?;
+        module.function("interact", |this, cx, (Player(client), Handle(entity))| {
+            let outcome = this.running()?.interact(cx.server, client, entity);
+            answer(cx, outcome.map(|_| true))
+        })?;
+        module.function("sell_item", |this, cx, (Player(client), Plain(id))| {
+            answer(cx, this.running()?.sell_item(client, id).map(|_| true))
+        })?;
+        module.function("take_item", |this, cx, (Player(client), Plain(id))| {
+            answer(cx, this.running()?.take_item(client, id).map(Plain))
+        })?;
+        module.function("profile", |this, _, Player(client)| Ok(this.running()?.profile(client).map(Handle)))
+    }
+
+    fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result {
+        *self = Self { running: self.running.take(), ..fresh };
+        let catalog = self.catalog.clone();
+        self.mark_usable().and(Ok(self.running()?.set_catalog(cx.server, catalog)?))
+    }
+
+    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
+        loot::declare(schema)
+    }
+
+    fn check(&mut self, _: &mut Cx) -> Result {
+        let stray = self.callbacks.iter().find(|callback| self.catalog.callbacks().all(|name| name != callback.0));
+        stray.map_or(Ok(()), |(name, _, place)| {
+            Err(place.fault(unknown("callback", name, self.catalog.callbacks())).into())
+        })
+    }
+
+    fn check_key(&self, _: &str, value: &Value) -> Result {
+        Ok(self.catalog.check_interactable(&Chest::read(value)?.source)?)
+    }
+
+    fn spawned(&mut self, cx: &mut Cx, entity: Entity, _: &str, value: Value) -> Result {
+        let Chest { source, label } = Chest::read(&value)?;
+        Ok(self.running()?.attach(cx.server, entity, &source, label.as_deref())?)
+    }
+
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        self.running = Some(loot::Loot::new(self.catalog.clone(), Rng::new(cx.rng.next()), cx.now, cx.wall));
+        self.mark_usable()
+    }
+
+    fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        let save = cx.save(client)?;
+        let entered = self.running()?.enter(cx.server, client, save);
+        admit(cx, client, entered)
+    }
+
+    fn avatar(&mut self, cx: &mut Cx, client: ClientId, avatar: Option<Entity>) -> Result {
+        Ok(self.running()?.set_avatar(cx.server, client, avatar)?)
+    }
+
+    fn leave(&mut self, cx: &mut Cx, client: ClientId, _: &Disconnect) -> Result {
+        self.running().map(|loot| loot.leave(cx.server, client))
+    }
+
+    fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {
+        Ok(self.running()?.handle_call(cx.server, client, call))
+    }
+
+    fn tick(&mut self, cx: &mut Cx) -> Result {
+        let events = self.running()?.update(cx.server, cx.now, cx.wall);
+        events.into_iter().for_each(|event| cx.zone.note(self.tell(cx, event)));
+        Ok(())
+    }
+}
