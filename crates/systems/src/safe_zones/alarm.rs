@@ -14,6 +14,7 @@ const SLACK: f64 = 1.0;
 
 /// What the server remembers of a safe zone from tick to tick.
 #[derive(Component, Clone, Default, PartialEq)]
+#[component(name = "SafeZoneWatch")]
 pub(super) struct Watch {
     #[field(server)]
     alarm: Option<Entity>,
@@ -100,7 +101,7 @@ fn retire(server: &mut Server, zone: Entity, watch: &Watch) -> Result<()> {
 }
 
 fn has_passed(server: &Server, since: Tick, seconds: f64) -> bool {
-    (server.last_tick() - since) as f64 >= seconds * server.tick_rate() - 1e-6
+    server.last_tick().saturating_sub(since) as f64 >= seconds * server.tick_rate() - 1e-6
 }
 
 /// Makes the alarm relevant to exactly the players inside, and returns its entity.

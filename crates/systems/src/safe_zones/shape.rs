@@ -42,8 +42,10 @@ impl OutlineBox {
 }
 
 /// Positive if `point` is to the left of the line from `a` to `b`, and zero if it is on it.
-fn side(a: I64Vec2, b: I64Vec2, point: I64Vec2) -> i64 {
-    (b - a).perp_dot(point - a).signum()
+fn side(a: I64Vec2, b: I64Vec2, point: I64Vec2) -> i128 {
+    // Wide enough for an outline that this system did not write.
+    let product = |first: i64, second: i64| i128::from(first) * i128::from(second);
+    (product(b.x - a.x, point.y - a.y) - product(b.y - a.y, point.x - a.x)).signum()
 }
 
 fn is_on_edge(a: I64Vec2, b: I64Vec2, point: I64Vec2) -> bool {

@@ -138,7 +138,8 @@ fn mount(server: &mut Server, entity: Entity, vehicle: Entity, plan: &SeatPlan, 
         Some(range) => Relevancy::parent().and(Relevancy::within(range)),
         None => Relevancy::parent(),
     };
-    server.set_relevancy(entity, rule.or(Relevancy::owner()).linger(Duration::from_secs_f64(plan.linger)))
+    let linger = Duration::try_from_secs_f64(plan.linger).unwrap_or_default();
+    server.set_relevancy(entity, rule.or(Relevancy::owner()).linger(linger))
 }
 
 fn occupy(server: &mut Server, entity: Entity, index: usize, rider: Entity) -> Result<()> {

@@ -83,6 +83,21 @@ test.case("the script's test finds the enemy, and its error is reported once a s
 	assert(string.find(faults[1], "zones/yard.luau:14: a rabid wolf", 1, true), faults[1])
 end)
 
+test.case("a script that writes the systems' own components does not stop the zone", function(world)
+	local ann = world:join("Ann", LOSSY)
+	eval(world, ann, [[
+		local far = vector.create(2e7, 2e7, 2e7)
+		local corners = { -far, far, far * vector.create(1, 1, -1) }
+		zone.spawn({ Outline = { corners = corners }, OutlineBox = { min = -far, max = far } })
+		assert(#safe_zones.at(far * vector.create(-1, 0, 1)) == 0)
+		bodies.named("Fold").SafeZoneWatch.searched = 2 ^ 50
+		seats.enter(zone.spawn({ Transform = {}, SeatPlan = { mounts = { {} }, linger = -1e-60 } }), player.avatar)
+		zone.spawn({ Seat = {}, Riding = {}, Carried = {}, Inactive = {} })
+	]])
+	world:run(2)
+	test.equal(ann:find("Vehicle").Vehicle.passengers, 1)
+end)
+
 test.case("a mistake is named, with the nearest valid name, and spawns nothing", function(world)
 	local ann = world:join("Ann", LOSSY)
 	for spec, wanted in {
