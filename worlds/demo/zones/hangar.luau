@@ -1,8 +1,40 @@
 --!strict
--- Where players land.
+-- Where players land. Each sees its own ships, which ../lib/fleet.luau lists, and chooses one to fly.
 
+local declare = require("@worldcast/declare")
+local fleet = require("../lib/fleet")
+local travel = require("../lib/travel")
 local zone = require("@worldcast/zone")
 
+local SPACING = 45
+
+--- Made on a ship, or on any of its wingmen.
+declare.call("Choose", { from = "client", rate = 2 })
+
+travel.offer({ "town" })
+
+local parked: { [number]: { zone.Entity } } = {}
+
 zone.on_join(function(player: zone.Player)
-	print(`{player.name} is in the hangar`)
+	local ships = {}
+	for index, choice in fleet.choices do
+		local ship = fleet.spawn(choice, player, vector.create((index - (#fleet.choices + 1) / 2) * SPACING, 0, 0))
+		ship.relevancy = "owner"
+		table.insert(ships, ship)
+	end
+	parked[player.id] = ships
+end)
+
+zone.on_leave(function(player: zone.Player)
+	for _, ship in parked[player.id] or {} do
+		ship:despawn()
+	end
+	parked[player.id] = nil
+end)
+
+zone.on_call("Choose", function(player: zone.Player, _, chosen: zone.Entity?)
+	if chosen then
+		player.state.ship = (chosen.parent or chosen).Name.text
+		player:travel("flight")
+	end
 end)

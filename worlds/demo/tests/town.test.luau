@@ -1,0 +1,115 @@
+local test = require("@worldcast/test")
+
+local TOWN = { zone = "town", link = { rtt = 0.1, jitter = 0.03, loss = 0.2 } }
+local EAST, WEST = -math.pi / 2, math.pi / 2
+
+local function avatar(player, name)
+	return player:find("Name", { text = name or player.name })
+end
+
+local function put(world, player, x, z)
+	world:eval(player, "player.avatar.position = ...", vector.create(x, 0, z))
+end
+
+local function nearest_truck(player)
+	for _, truck in player:entities("Truck") do
+		if vector.magnitude(truck.position) < 6 then
+			return truck
+		end
+	end
+	error("no truck stands on the square")
+end
+
+--- The changes of the flag that a player has been shown since the last time.
+local function alarms(player)
+	local shown = {}
+	for _, event in player:events("change") do
+		if event.component == "Alarm" and (event.fields.raised or not event.initial) then
+			table.insert(shown, event.fields.raised)
+		end
+	end
+	return shown
+end
+
+test.case("an avatar walks in whole strides, no faster on a diagonal, and others see it", function(world)
+	local ann, bo = world:join("Ann", TOWN), world:join("Bo", TOWN)
+	put(world, ann, 0, 0)
+	ann:input("Walk", { x = -100, z = 100 })
+	world:run(2)
+	ann:input("Walk", {})
+	world:run(2)
+	local at = avatar(bo, "Ann").position
+	test.equal(at, avatar(ann).position)
+	test.equal(at.x, -at.z)
+	test.near(vector.magnitude(at), 12, 2)
+	test.near(at.z / 0.14, math.round(at.z / 0.14), 0.001)
+end)
+
+test.case("of two who ask for the wheel one gets it, drives, and carries the other", function(world)
+	local ann, bo, cy = world:join("Ann", TOWN), world:join("Bo", TOWN), world:join("Cy", TOWN)
+	for _, player in { ann, bo } do
+		player:call("Board", { seat = 0 }, nearest_truck(player))
+	end
+	world:run(2)
+	local truck = nearest_truck(cy)
+	test.equal(truck.Vehicle.taken, { true, false, false, false })
+	local driver, passenger = ann, bo
+	if avatar(bo).Riding then
+		driver, passenger = bo, ann
+	end
+	test.equal(passenger:request("Board", { seat = 0 }, nearest_truck(passenger)).reply, "taken")
+	test.equal(passenger:request("Board", {}, nearest_truck(passenger)).reply, "seated")
+	test.equal(passenger:request("Board", { seat = 3 }, nearest_truck(passenger)).reply, "seated")
+	test.equal({ nearest_truck(driver).owned, nearest_truck(passenger).owned }, { true, false })
+
+	driver:input("Walk", { z = -100 })
+	passenger:input("Walk", { x = 100 })
+	world:run(2)
+	driver:input("Walk", {})
+	passenger:input("Walk", {})
+	world:run(1)
+	test.equal({ truck.Vehicle.passengers, truck.Vehicle.taken }, { 2, { true, false, false, true } })
+	test.near(truck.position, vector.create(4, 0, -32), 5)
+	test.equal(cy:request("Board", {}, truck).reply, "too_far")
+
+	passenger:call("Alight")
+	driver:leave()
+	world:run(2)
+	test.near(avatar(cy, passenger.name).position, truck.position + vector.create(2.5, 0, 0), 0.02)
+	test.equal({ truck.Vehicle.passengers, cy:find("Seat", { index = 3 }).Seat.player }, { 0, "" })
+	world:run(5)
+	test.equal(#cy:entities("Seat"), 0)
+end)
+
+test.case("the raider sets off the market's alarm, for those inside alone, and it clears", function(world)
+	local ann, bo, cy = world:join("Ann", TOWN), world:join("Bo", TOWN), world:join("Cy", TOWN)
+	put(world, bo, -60, 0)
+	put(world, cy, -30, 20)
+	test.equal(#ann:entities("OutlineBox"), 2)
+	world:run(25)
+	test.equal({ alarms(ann), alarms(bo), alarms(cy) }, { { true }, {}, {} })
+	test.equal({ bo:find("Alarm").Alarm.zone.Name.text, #cy:entities("Alarm") }, { "Shrine", 0 })
+	world:run(80)
+	test.equal({ alarms(ann), alarms(bo), alarms(cy) }, { { false }, {}, {} })
+end)
+
+test.case("nobody fires from a safe zone or is hurt in one, and a dead raider raises no alarm", function(world)
+	local ann, bo = world:join("Ann", TOWN), world:join("Bo", TOWN)
+	put(world, ann, 19, -10)
+	world:run(17)
+	local raider = avatar(bo, "Raider")
+	ann:call("Fire", { yaw = EAST })
+	world:run(3)
+	test.equal({ raider.Health.points, avatar(bo, "Ann").Health.points, #bo:calls("Shot") }, { 100, 100, 0 })
+
+	put(world, ann, 40, -10)
+	world:run(2)
+	for _ = 1, 4 do
+		ann:call("Fire", { yaw = WEST })
+		world:run(0.5)
+	end
+	world:run(1)
+	assert(raider.Dead and avatar(bo, "Ann").Health.points < 100, "both were hit")
+	world:run(66)
+	test.equal({ raider.held, alarms(bo) }, { true, { true, false } })
+end)
