@@ -1,0 +1,5 @@
+export { Client } from "./client.js";
+export { DisconnectError } from "./net/dialer.js";
+export { RemoteClient, RequestError, connect } from "./net/remote.js";
+export * from "./types.js";
+export { CAUSES } from "./wire/tags.js";

@@ -1,0 +1,98 @@
+// Puts the server's messages together from their fragments.
+
+import { MAX_MESSAGES_AHEAD } from "../limits.js";
+import { ensure } from "../wire/bits.js";
+
+/** @import { Reader } from "../wire/bits.js" */
+/** @typedef {ReturnType<typeof readFragment>} Fragment */
+/** @typedef {{ behind: number, count: number, size: number, parts: Map<number, Uint8Array> }} Held */
+
+const LARGEST = 64 << 20;
+const WINDOW = 16 << 20;
+const SMALLEST_PART = 64;
+
+/** @param {Reader} reader */
+export function readFragment(reader) {
+  const floor = reader.number(8);
+  const ahead = reader.below(0, MAX_MESSAGES_AHEAD, "a message's number");
+  const behind = reader.below(0, ahead + 1, "a message's predecessor");
+  const count = reader.below(0, LARGEST / SMALLEST_PART, "a message's count of parts") + 1;
+  const part = reader.below(0, count, "a fragment's part");
+  const bytes = reader.blob();
+  ensure(bytes.length >= (part === count - 1 ? 1 : SMALLEST_PART), "a fragment is too short");
+  ensure(Number.isSafeInteger(floor + ahead), "a message's number is out of range");
+  return { floor, id: floor + ahead, behind, count, part, bytes };
+}
+
+export class Inbox {
+  #floor = 0;
+  /** @type {Map<number, Held>} */
+  #held = new Map();
+  #heldBytes = 0;
+  /** @type {Set<number>} */
+  #delivered = new Set();
+  /** Whole messages, by the predecessor that each waits for. @type {Map<number, number>} */
+  #waiting = new Map();
+
+  /** Adds the messages that a fragment delivers to `out`. @param {Fragment} fragment @param {Uint8Array[]} out */
+  take({ floor, id, behind, count, part, bytes }, out) {
+    if (floor > this.#floor) this.#raise(floor, out);
+    if (this.#isDelivered(id)) return;
+    const message = this.#held.get(id) ?? { behind, count, size: 0, parts: new Map() };
+    ensure(message.count === count, "a message's fragments disagree");
+    if (message.parts.has(part)) return;
+    ensure((this.#heldBytes += bytes.length) <= WINDOW + LARGEST, "too many messages are unfinished");
+    this.#held.set(id, message);
+    message.parts.set(part, bytes);
+    message.size += bytes.length;
+    if (message.parts.size < count) return;
+    if (message.behind === 0 || this.#isDelivered(id - message.behind)) this.#deliver(id, out);
+    else this.#waiting.set(id - message.behind, id);
+  }
+
+  /** @param {number} id */
+  #isDelivered(id) {
+    return id < this.#floor || this.#delivered.has(id);
+  }
+
+  /** @param {number} floor @param {Uint8Array[]} out */
+  #raise(floor, out) {
+    const first = this.#floor;
+    const end = Math.min(floor, first + MAX_MESSAGES_AHEAD);
+    this.#floor = floor;
+    for (let id = first; id < end; id++) {
+      this.#delivered.delete(id);
+      this.#release(id);
+    }
+    for (let id = first; id < end; id++) this.#deliver(this.#takeFollower(id), out);
+  }
+
+  /** @param {number} id */
+  #release(id) {
+    const message = this.#held.get(id);
+    this.#heldBytes -= message?.size ?? 0;
+    this.#held.delete(id);
+    return message;
+  }
+
+  /** The message that waited for this one, or -1. @param {number} id */
+  #takeFollower(id) {
+    const follower = this.#waiting.get(id) ?? -1;
+    this.#waiting.delete(id);
+    return follower;
+  }
+
+  /** @param {number} id @param {Uint8Array[]} out */
+  #deliver(id, out) {
+    for (let message; (message = this.#release(id)); id = this.#takeFollower(id)) {
+      const whole = new Uint8Array(message.size);
+      let at = 0;
+      for (const [, bytes] of [...message.parts].sort(([a], [b]) => a - b)) {
+        whole.set(bytes, at);
+        at += bytes.length;
+      }
+      this.#delivered.add(id);
+      out.push(whole);
+    }
+  }
+}

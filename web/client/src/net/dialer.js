@@ -1,0 +1,133 @@
+// Finds out what a server offers, and opens the best connection that works.
+
+import { VERSION } from "../wire/tags.js";
+import { openWebSocket, openWebTransport } from "./transports.js";
+
+/** @import { Cause } from "../types.js" */
+/** @import { Line, Transport } from "./transports.js" */
+
+/**
+ * @typedef {object} DialOptions
+ * @property {Transport} [transport] Uses only this one. Left out, WebTransport is tried first.
+ * @property {new (url: string) => any} [WebSocket] For a runtime that has none, such as Node 20: the `ws` package's.
+ */
+
+/** In milliseconds. A network that blocks UDP says nothing, so WebTransport gets less time. */
+const ATTEMPT_TIME = 4000;
+const WEBTRANSPORT_TIME = 1500;
+
+/** The end of a session, or of an attempt to start one. */
+export class DisconnectError extends Error {
+  /** @param {Cause} cause @param {string} message */
+  constructor(cause, message) {
+    super(message || `the session has ended: ${cause}`);
+    this.name = "DisconnectError";
+    /** @override */
+    this.cause = cause;
+  }
+}
+
+/** @param {string | URL} address */
+function parseAddress(address) {
+  const text = String(address)
+    .trim()
+    .replace(/^ws(s?:\/\/)/i, "http$1");
+  const page = globalThis.location;
+  try {
+    const url = new URL(/^\/|:\/\//.test(text) ? text : `${page?.protocol ?? "http:"}//${text}`, page?.href);
+    if (address && /^https?:$/.test(url.protocol)) return url;
+  } catch {
+    // The error below says more than the parser's.
+  }
+  throw new TypeError(
+    `"${address}" is no address; give the one that the server printed, such as http://127.0.0.1:7777/`,
+  );
+}
+
+export class Dialer {
+  #base;
+  #only;
+  #WebSocket;
+  /** Whether WebTransport is worth trying. It stops being so once it fails where WebSocket works. */
+  #tryWebTransport;
+
+  /** @param {string | URL} address @param {DialOptions} options */
+  constructor(address, { transport, WebSocket = globalThis.WebSocket }) {
+    this.#base = parseAddress(address);
+    this.#only = transport;
+    this.#WebSocket = WebSocket;
+    this.#tryWebTransport = transport !== "websocket" && "WebTransport" in globalThis;
+    if (![undefined, "webtransport", "websocket"].includes(transport)) {
+      throw new TypeError('the option `transport` must be "webtransport" or "websocket"');
+    } else if (transport === "webtransport" && !this.#tryWebTransport) {
+      throw new TypeError("there is no WebTransport here; leave the option `transport` out to use WebSocket");
+    } else if (!this.#tryWebTransport && !WebSocket) {
+      throw new TypeError(
+        'there is no WebSocket here; `import WebSocket from "ws"` and pass it as the option `WebSocket`',
+      );
+    }
+  }
+
+  /** Rejects with a `DisconnectError`. @param {AbortSignal} cancel @returns {Promise<Line>} */
+  async dial(cancel) {
+    try {
+      return await this.#open(cancel);
+    } catch (fault) {
+      if (fault instanceof DisconnectError) throw fault;
+      const why = fault instanceof Error ? fault.message : fault;
+      throw new DisconnectError("lost", `cannot reach a Worldcast server at ${this.#base.host}: ${why}`);
+    }
+  }
+
+  /** @param {AbortSignal} cancel */
+  async #open(cancel) {
+    // The development certificate is new at each start of the server, so its hash is never kept.
+    const offer = await within(ATTEMPT_TIME, cancel, async (signal) => {
+      const response = await fetch(new URL("worldcast.json", this.#base), { signal, cache: "no-store" });
+      const offer = response.ok && (await response.json().catch(() => undefined));
+      if (!offer?.protocol) throw new Error(`something else answers there, with status ${response.status}`);
+      return offer;
+    });
+    if (offer.protocol !== VERSION) {
+      throw new DisconnectError("version", `the server speaks protocol ${offer.protocol}, and this client ${VERSION}`);
+    }
+    if (this.#tryWebTransport) {
+      const url = this.#url(offer.webtransport, "https:");
+      // Browsers try only ::1 for QUIC to localhost, where the server does not listen unless it is told to.
+      if (url.hostname === "localhost") url.hostname = "127.0.0.1";
+      try {
+        const time = this.#only ? ATTEMPT_TIME : WEBTRANSPORT_TIME;
+        return await within(time, cancel, (signal) => openWebTransport(url, offer.certificateHash, signal));
+      } catch (fault) {
+        if (this.#only || cancel.aborted) throw fault;
+      }
+    }
+    const url = this.#url(offer.websocket, this.#base.protocol.replace("http", "ws"));
+    const line = await within(ATTEMPT_TIME, cancel, (signal) => openWebSocket(url, this.#WebSocket, signal));
+    this.#tryWebTransport = false;
+    return line;
+  }
+
+  /** The server's paths count from the address, which may be a proxy's folder. @param {string} path @param {string} scheme */
+  #url(path, scheme) {
+    return new URL(new URL(`.${path}`, this.#base).href.replace(/^https?:/, scheme));
+  }
+}
+
+/**
+ * Runs `attempt` with a signal that aborts after `time`, or with `cancel`.
+ * @template T
+ * @param {number} time @param {AbortSignal} cancel @param {(signal: AbortSignal) => Promise<T>} attempt
+ */
+async function within(time, cancel, attempt) {
+  const controller = new AbortController();
+  const abort = () => controller.abort(new Error("it did not answer in time"));
+  const timer = setTimeout(abort, time);
+  cancel.addEventListener("abort", abort);
+  try {
+    return await attempt(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    cancel.removeEventListener("abort", abort);
+  }
+}

@@ -1,0 +1,278 @@
+import { Client, sessionOf } from "../client.js";
+import { Dialer, DisconnectError } from "./dialer.js";
+
+/** @import { CallEvent, CallOptions, ClientOptions, Disconnect, Event, OutcomeEvent, Types } from "../types.js" */
+/** @import { DialOptions } from "./dialer.js" */
+/** @import { Line, Transport } from "./transports.js" */
+
+/**
+ * With `rejoin`, a session that the network or the server ended is followed by a new one, until `disconnect`.
+ * @template {Types} [T=Types]
+ * @typedef {ClientOptions<T> & DialOptions & { rejoin?: boolean }} ConnectOptions
+ */
+
+// In milliseconds.
+const TIMER_INTERVAL = 25;
+const DIAL_INTERVAL = 500;
+const LONGEST_REJOIN_WAIT = 5000;
+
+/** The causes that may have passed by the next attempt. */
+const PASSING = ["lost", "timed out", "expired", "shutdown", "full"];
+
+/** A request that got no reply. */
+export class RequestError extends Error {
+  /** @param {string} name @param {"unanswered" | "unknown" | Extract<OutcomeEvent, { reason: any }>["reason"]} reason */
+  constructor(name, reason) {
+    super(`\`${name}\` got no reply: ${reason === "unknown" ? "the client has left the zone" : reason}`);
+    this.name = "RequestError";
+    this.reason = reason;
+  }
+}
+
+/**
+ * A client with a transport. It reads each datagram as it comes, and needs neither frames nor timers for that, so it
+ * keeps up in a hidden tab. It dials again whenever it is interrupted.
+ * @template {Types} [T=Types]
+ * @extends {Client<T>}
+ */
+export class RemoteClient extends Client {
+  #dialer;
+  #rejoin;
+  /** @type {Line | undefined} */
+  #line;
+  /** @type {AbortController | undefined} */
+  #attempt;
+  #nextDial = 0;
+  #rejoinWait = DIAL_INTERVAL;
+  /** @type {ReturnType<typeof setInterval> | undefined} */
+  #timer;
+  #flushing = false;
+  /** Replaced rather than changed, so that a listener may add or remove others. @type {Map<string, Function[]>} */
+  #listeners = new Map();
+  /** @type {Map<number, (outcome: OutcomeEvent) => void>} */
+  #requests = new Map();
+
+  /** @param {string | URL} address @param {ConnectOptions<T>} [options] */
+  constructor(address, options = {}) {
+    super(options);
+    this.#dialer = new Dialer(address, options);
+    this.#rejoin = options.rejoin ?? false;
+    this.#timer = setInterval(() => this.#pump(), TIMER_INTERVAL);
+    this.#flushSoon();
+  }
+
+  /** What the present connection runs over, if there is one. @returns {Transport | undefined} */
+  get transport() {
+    return this.#line?.transport;
+  }
+
+  /**
+   * Calls `listener` with each notification of a type, or with all for `"*"`. Returns a function that stops it.
+   * An exception in a listener is reported as uncaught, and the notifications go on.
+   * @template {Event<T>["type"] | "*"} K
+   * @param {K} type @param {(event: K extends "*" ? Event<T> : Extract<Event<T>, { type: K }>) => void} listener
+   */
+  on(type, listener) {
+    const present = () => this.#listeners.get(type) ?? [];
+    this.#listeners.set(type, [...present(), listener]);
+    return () =>
+      void this.#listeners.set(
+        type,
+        present().filter((other) => other !== listener),
+      );
+  }
+
+  /**
+   * Resolves once the client is synced. Rejects with a `DisconnectError` if the session ends first, for good.
+   * @returns {Promise<void>}
+   */
+  ready() {
+    return new Promise((resolve, reject) => {
+      const settled = () => {
+        const { ending } = sessionOf(this);
+        if (ending && !this.#rejoin) reject(new DisconnectError(ending.cause, ending.message));
+        else if (!ending && this.synced) resolve();
+        else return false;
+        return true;
+      };
+      if (settled()) return;
+      const stop = this.on("*", () => settled() && stop());
+    });
+  }
+
+  /**
+   * Makes a request, and resolves with its reply; for another reliable call, it resolves once that has run. Rejects
+   * with a `RequestError` otherwise.
+   * @template {keyof T["clientCalls"] & string} N
+   * @param {N} name @param {Partial<T["clientCalls"][N]["args"]>} [args] @param {Pick<CallOptions, "entity">} [options]
+   * @returns {Promise<T["clientCalls"][N]["reply"]>}
+   */
+  request(name, args, options) {
+    return new Promise((resolve, reject) => {
+      this.#requests.set(this.call(name, args, { ...options, receipt: true }), (event) => {
+        if (event.outcome === "replied") resolve(event.value);
+        else if (event.outcome === "delivered") resolve(undefined);
+        else reject(new RequestError(name, event.outcome === "not delivered" ? event.reason : event.outcome));
+      });
+    });
+  }
+
+  /**
+   * @override
+   * @template {keyof T["clientCalls"] & string} N
+   * @param {N} name @param {Partial<T["clientCalls"][N]["args"]>} [args] @param {CallOptions} [options]
+   */
+  call(name, args, options) {
+    this.#flushSoon();
+    return super.call(name, args, options);
+  }
+
+  /**
+   * @override
+   * @template {CallEvent<T>} R
+   * @param {R} request @param {T["serverCalls"][R["name"]]["reply"]} value
+   */
+  reply(request, value) {
+    this.#flushSoon();
+    super.reply(request, value);
+  }
+
+  /** @override */
+  finishLoading() {
+    this.#flushSoon();
+    super.finishLoading();
+  }
+
+  /** @override */
+  disconnect(reason = "") {
+    this.#rejoin = false;
+    // Between two sessions there is none to end, and those who wait must still hear of it.
+    if (this.status === "disconnected" && this.#timer) this.restart();
+    this.#transmit();
+    super.disconnect(reason);
+    this.#transmit();
+    this.#flushSoon();
+  }
+
+  /** @override */
+  restart() {
+    super.restart();
+    this.#timer ??= setInterval(() => this.#pump(), TIMER_INTERVAL);
+  }
+
+  /** Waits for the end of the present task, so that its calls share a packet. */
+  #flushSoon() {
+    if (this.#flushing) return;
+    this.#flushing = true;
+    sessionOf(this).setTime(performance.now());
+    queueMicrotask(() => {
+      this.#flushing = false;
+      this.#pump();
+    });
+  }
+
+  #pump() {
+    const now = performance.now();
+    if (this.status === "disconnected" && this.#rejoin && now >= this.#nextDial) this.restart();
+    sessionOf(this).setTime(now);
+    for (let event; (event = this.pollEvent());) this.#dispatch(event);
+    this.#transmit();
+    const needed = !sessionOf(this).ending && (!this.#line || this.status === "interrupted");
+    if (needed && !this.#attempt && now >= this.#nextDial) void this.#dial();
+  }
+
+  #transmit() {
+    for (let next; this.#line && (next = this.pollTransmit(performance.now()));) {
+      if (next instanceof Uint8Array) this.#line.send(next);
+      else this.#hangUp(next);
+    }
+  }
+
+  /** @param {Disconnect} reason */
+  #hangUp(reason) {
+    const line = this.#line;
+    this.#line = undefined;
+    line?.close(reason);
+  }
+
+  /** @param {Event<T>} event */
+  #dispatch(event) {
+    if (event.type === "outcome") {
+      this.#requests.get(event.id)?.(event);
+      this.#requests.delete(event.id);
+    } else if (event.type === "synced") {
+      this.#rejoinWait = DIAL_INTERVAL;
+    } else if (event.type === "disconnected") {
+      this.#end(event);
+    }
+    this.#notify(event.type, event);
+    this.#notify("*", event);
+  }
+
+  /** @param {string} type @param {Event<T>} event */
+  #notify(type, event) {
+    for (const listener of this.#listeners.get(type) ?? []) {
+      try {
+        listener(event);
+      } catch (fault) {
+        queueMicrotask(() => {
+          throw fault;
+        });
+      }
+    }
+  }
+
+  /** @param {Disconnect} reason */
+  #end(reason) {
+    this.#hangUp(reason);
+    this.#attempt?.abort();
+    this.#attempt = undefined;
+    this.#rejoin &&= PASSING.includes(reason.cause);
+    // Chance spreads out the players of a server that has restarted.
+    this.#nextDial = performance.now() + this.#rejoinWait * (0.5 + Math.random() / 2);
+    this.#rejoinWait = Math.min(2 * this.#rejoinWait, LONGEST_REJOIN_WAIT);
+    if (this.#rejoin) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+  }
+
+  async #dial() {
+    const attempt = (this.#attempt = new AbortController());
+    const result = await this.#dialer.dial(attempt.signal).catch((/** @type {DisconnectError} */ fault) => fault);
+    const failed = result instanceof DisconnectError;
+    if (attempt.signal.aborted) return void (failed || result.close({ cause: "left", message: "" }));
+    this.#attempt = undefined;
+    // A resume needs a round trip to take effect, and the next dial would cut it short.
+    this.#nextDial = performance.now() + (failed ? DIAL_INTERVAL : LONGEST_REJOIN_WAIT);
+    if (!failed) this.#adopt(result);
+    else if (!this.#line) this.handleClose(performance.now(), result);
+    this.#pump();
+  }
+
+  /** @param {Line} line */
+  #adopt(line) {
+    this.#hangUp({ cause: "lost", message: "" });
+    this.#line = line;
+    this.resume();
+    const opened = performance.now();
+    line.onDatagram = (bytes) => {
+      if (this.#line !== line) return;
+      this.handleDatagram(performance.now(), bytes);
+      this.#pump();
+    };
+    line.onClose = (reason) => {
+      if (this.#line !== line) return;
+      this.#line = undefined;
+      this.#nextDial = opened + DIAL_INTERVAL;
+      this.handleClose(performance.now(), reason);
+      this.#pump();
+    };
+  }
+}
+
+/**
+ * Starts to connect to the address that `worldcast serve` printed, and returns the client at once.
+ * @template {Types} [T=Types]
+ * @param {string | URL} address @param {ConnectOptions<T>} [options]
+ */
+export const connect = (address, options) => new RemoteClient(address, options);

@@ -1,0 +1,162 @@
+// The client's calls and replies, and what becomes of them.
+
+import { MAX_CALL_BYTES, MAX_WAITING_BYTES, MAX_WAITING_CALLS } from "../limits.js";
+import { mask } from "../schema/values.js";
+import { Writer } from "../wire/bits.js";
+import { Item, Message, startItem, startMessage } from "../wire/tags.js";
+import { ValueReader, encodeValue } from "../wire/values.js";
+
+/** @import { CallType } from "../schema/schema.js" */
+/** @import { CallOptions, Entity, Event, Member } from "../types.js" */
+/** @import { Reader } from "../wire/bits.js" */
+/** @import { Session } from "./session.js" */
+
+const VERDICTS = /** @type {const} */ ([null, "not held", "not owner", "rate limited", "queue full"]);
+/** What a packet needs besides an unreliable call's item. */
+const OVERHEAD_BITS = 120;
+
+/**
+ * Drops the arguments that the game's types have and an older server's lack. Any other stray one is a mistake.
+ * @param {any} args @param {readonly { name: string }[]} theirs @param {readonly Member[]} ours
+ */
+export function forServer(args, theirs, ours = []) {
+  const newer = ours.map(({ name }) => name).filter((name) => !theirs.some((field) => field.name === name));
+  if (newer.length === 0 || !args) return args;
+  return Object.fromEntries(Object.entries(args).filter(([name]) => !newer.includes(name)));
+}
+
+export class Calls {
+  #session;
+  /** Requests and calls with a receipt, in the order of ids. @type {Map<number, { type: CallType, due: number }>} */
+  #open = new Map();
+  /** No request is due before it. */
+  #firstDue = Infinity;
+  /** @type {Set<number>} */
+  #unanswered = new Set();
+
+  /** @param {Session} session @param {number} nextId */
+  constructor(session, nextId) {
+    this.#session = session;
+    this.nextId = nextId;
+  }
+
+  /** The welcome's terms, if there is room to send. @param {string} name */
+  #terms(name) {
+    const { stay, ending } = this.#session;
+    if (ending) throw new Error(`cannot send \`${name}\`: the session has ended`);
+    if (!stay.terms) throw new Error(`cannot send \`${name}\` yet: wait for "connected" or "moved"`);
+    const waiting = Math.max(stay.outbox.messages.length, stay.loose.length, this.#open.size);
+    if (waiting >= MAX_WAITING_CALLS || stay.outbox.size + stay.looseBytes >= MAX_WAITING_BYTES) {
+      throw new RangeError(`cannot send \`${name}\`: too many calls are waiting for the server`);
+    }
+    return stay.terms;
+  }
+
+  /** @param {string} name @param {unknown} args @param {CallOptions} options */
+  call(name, args, { entity = null, receipt = false }) {
+    const { stay, world, now, options } = this.#session;
+    const { schema, packetBytes } = this.#terms(name);
+    const kind = schema.calls.findIndex((call) => call.name === name);
+    const type = schema.calls[kind];
+    if (!type || type.caller === "server") {
+      const known = schema.calls.filter((call) => call.caller !== "server").map((call) => call.name);
+      throw new TypeError(`\`${name}\` is not a call that clients make here; there are ${known.join(", ") || "none"}`);
+    }
+    if (receipt && !type.reliable) throw new TypeError(`\`${name}\` is unreliable, so it has no receipt`);
+    const ours = options.expect?.calls?.find((call) => call.name === name)?.fields;
+    const { bits, value } = encodeValue(name, type.args, forServer(args, type.args.fields, ours), MAX_CALL_BYTES);
+    const need = (/** @type {Entity} */ target) => {
+      if (!world.copies.holds(target)) throw new Error(`cannot send \`${name}\`: the client does not hold ${target}`);
+      return true;
+    };
+    if (entity !== null) need(entity);
+    mask(type.args, value, (target, { required }) => required && need(target));
+
+    const id = this.nextId++;
+    const body = new Writer()
+      .number(id, 8)
+      .number(kind, 2)
+      .entity(entity)
+      .bit(receipt && !type.reply)
+      .append(bits);
+    if (stay.outbox.messages.length === 0) stay.lastOrdered.clear();
+    const line = `${entity} ${type.attach}`;
+    const last = (type.ordered ? stay.lastOrdered.get(line) : undefined) ?? -1;
+    const after = last < stay.outbox.floor ? -1 : last;
+    const item =
+      !type.reliable &&
+      startItem(Item.CALLS)
+        .number(after + 1, 8)
+        .append(body);
+    if (item && item.length <= 8 * packetBytes - OVERHEAD_BITS) {
+      stay.loose.push(item);
+      stay.looseBytes += item.length / 8;
+    } else {
+      const message = stay.outbox.push(startMessage(Message.CALL).append(body), after);
+      if (type.ordered) stay.lastOrdered.set(line, message);
+    }
+    const due = type.reply ? now + type.timeout * 1000 : Infinity;
+    if (receipt || type.reply) this.#open.set(id, { type, due });
+    this.#firstDue = Math.min(this.#firstDue, due);
+    return id;
+  }
+
+  /** @param {{ name: string }} request @param {unknown} value */
+  reply(request, value) {
+    const { stay, world } = this.#session;
+    const call = world.requests.get(request);
+    if (!call?.type.reply) throw new TypeError(`\`${request.name}\` is not a request of this zone that awaits a reply`);
+    this.#terms(request.name);
+    const { bits } = encodeValue(`${request.name}.reply`, call.type.reply, value, MAX_CALL_BYTES);
+    stay.outbox.push(startMessage(Message.REPLY).number(call.request, 8).append(bits));
+    world.requests.delete(request);
+  }
+
+  /** @param {Reader} reader @returns {Event | undefined} */
+  readVerdict(reader) {
+    const [id, reason] = [reader.number(8), reader.choice(VERDICTS, "a verdict")];
+    reader.padding();
+    this.#open.delete(id);
+    if (this.#unanswered.delete(id)) return undefined;
+    return reason
+      ? { type: "outcome", id, outcome: "not delivered", reason }
+      : { type: "outcome", id, outcome: "delivered" };
+  }
+
+  /** @param {Reader} reader @returns {Event | undefined} */
+  readReply(reader) {
+    const id = reader.number(8);
+    const type = this.#open.get(id)?.type.reply;
+    if (!type) return undefined;
+    const value = new ValueReader(reader, new Map(), MAX_CALL_BYTES).read(type);
+    this.#open.delete(id);
+    return { type: "outcome", id, outcome: "replied", value: mask(type, value, this.#session.world.copies.holds) };
+  }
+
+  /** Gives up on the requests whose time has run out. */
+  expire() {
+    const { now, world } = this.#session;
+    if (now < this.#firstDue) return;
+    this.#firstDue = Infinity;
+    for (const [id, { due }] of this.#open) {
+      if (now < due) {
+        this.#firstDue = Math.min(this.#firstDue, due);
+        continue;
+      }
+      this.#open.delete(id);
+      this.#unanswered.add(id);
+      world.events.push({ type: "outcome", id, outcome: "unanswered" });
+    }
+    for (const oldest of this.#unanswered) {
+      if (this.#unanswered.size <= MAX_WAITING_CALLS) break;
+      this.#unanswered.delete(oldest);
+    }
+  }
+
+  /** Gives up on every open call. */
+  abandon() {
+    for (const id of this.#open.keys()) this.#session.world.events.push({ type: "outcome", id, outcome: "unknown" });
+    this.#open.clear();
+    this.#unanswered.clear();
+  }
+}

@@ -1,0 +1,187 @@
+// One session with a server: what to do next, when it is interrupted, and how it ends. Times are in microseconds.
+
+import { MAX_PACKET_BYTES, MAX_REASON_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
+import { RoundTrip } from "../link/outbox.js";
+import { mismatch } from "../schema/match.js";
+import { World } from "../state/apply.js";
+import { Malformed, Reader, cutText } from "../wire/bits.js";
+import { Calls } from "./calls.js";
+import { takeDatagram } from "./receive.js";
+import { REMINDERS, greetings, nextDatagram } from "./send.js";
+import { Stay } from "./stay.js";
+
+/** @import { Cause, ClientOptions, Disconnect, Stats, Status } from "../types.js" */
+/** @import { Batch } from "../wire/records.js" */
+/** @import { Terms } from "./stay.js" */
+
+const CONNECT_TIMEOUT = 15_000_000;
+
+export class Session {
+  now = 0;
+  /** @type {Status} */
+  status = "connecting";
+  /** The last welcome, which during a move is the old zone's. @type {Terms | undefined} */
+  terms;
+  /** @type {Stats} */
+  stats = { packets: 0, bytes: 0, stalePackets: 0, ticks: 0, checksums: 0, mismatches: 0 };
+  roundTrip = new RoundTrip();
+  stay = new Stay(0, 0, this.roundTrip);
+  /** @type {Reader[]} */
+  datagrams = [];
+  /** @type {Batch[]} */
+  batches = [];
+  /** Whether the present connection has yet to bring a datagram. */
+  greeting = true;
+  lastSent = -Infinity;
+  /** Why it has ended, or will have once the notifications are out. @type {Disconnect | undefined} */
+  ending;
+  /** Whether the packets were sent to another client, so that their acks mean nothing here. */
+  replaying = false;
+  /** The close that the transport has yet to send. @type {Disconnect | undefined} */
+  #farewell;
+  /** @type {number | undefined} */
+  #lastHeard;
+  #lost = false;
+  /** How many of the world's notifications have been polled. */
+  #polled = 0;
+  #drained = false;
+
+  /** @param {ClientOptions} options @param {Session} [previous] One that has ended, whose entities now leave. */
+  constructor(options, previous) {
+    this.options = options;
+    this.greetings = greetings(options);
+    /** @type {World} */
+    this.world = previous?.world ?? new World();
+    /** @type {Calls} */
+    this.calls = new Calls(this, previous?.calls.nextId ?? 0);
+    if (!previous) return;
+    this.#polled = previous.#polled;
+    this.world.leaveZone();
+  }
+
+  /** @param {number} milliseconds */
+  setTime(milliseconds) {
+    if (!Number.isFinite(milliseconds)) throw new TypeError("`now` must be a time in milliseconds");
+    this.now = Math.max(this.now, Math.round(milliseconds * 1000));
+    this.#lastHeard ??= this.now;
+  }
+
+  /** @param {Uint8Array} bytes */
+  handleDatagram(bytes) {
+    if (this.ending) return;
+    this.stats.packets++;
+    this.stats.bytes += bytes.length;
+    this.#lastHeard = this.now;
+    this.greeting = this.#lost = false;
+    // One byte too many is enough to refuse it by.
+    const reader = new Reader(bytes.length > MAX_PACKET_BYTES ? bytes.subarray(0, MAX_PACKET_BYTES + 1) : bytes);
+    if (this.datagrams.push(reader) > MAX_WAITING_DATAGRAMS) this.datagrams.shift();
+  }
+
+  /** @param {Disconnect} reason */
+  handleClose({ cause, message }) {
+    if (cause === "lost" && this.terms) this.#lost = true;
+    else this.ending ??= { cause, message: cutText(message, MAX_REASON_BYTES) };
+  }
+
+  resume() {
+    this.greeting = true;
+    this.lastSent = -Infinity;
+  }
+
+  /** Ends the session from this side. @param {Cause} cause @param {string} message */
+  close(cause, message) {
+    this.datagrams.length = 0;
+    if (!this.ending) this.ending = this.#farewell = { cause, message: cutText(message, MAX_REASON_BYTES) };
+  }
+
+  pollTransmit() {
+    const farewell = this.#farewell;
+    this.#farewell = undefined;
+    if (this.ending) return farewell;
+    const datagram = nextDatagram(this);
+    if (datagram) this.lastSent = this.now;
+    return datagram;
+  }
+
+  pollEvent() {
+    const { events, copies } = this.world;
+    if (this.#polled === events.length) {
+      if (this.#drained && copies.departed.size > 0) copies.departed.clear();
+      events.length = this.#polled = 0;
+      while (events.length === 0 && this.#work());
+      this.#drained = events.length === 0;
+      if (this.#drained) return undefined;
+    }
+    return events[this.#polled++];
+  }
+
+  /** Does the next piece of work, and returns whether there was any. */
+  #work() {
+    const { batches, datagrams, world } = this;
+    const applying = batches.length > 0;
+    try {
+      if (applying) {
+        if (batches[0].closing?.type === "synced" && batches[0].stage === 3) this.stay.synced = true;
+        if (world.applyStage(batches[0])) batches.shift();
+      } else if (datagrams.length === 0) {
+        this.#watchTime();
+        return false;
+      } else if (this.status === "interrupted") {
+        this.status = "connected";
+        world.events.push({ type: "resumed" });
+      } else {
+        takeDatagram(this, /** @type {Reader} */ (datagrams.shift()));
+      }
+    } catch (fault) {
+      if (!(fault instanceof Malformed)) throw fault;
+      if (applying) batches.length = 0;
+      this.close("bad packet", `bad packet: ${fault.message}`);
+    }
+    return true;
+  }
+
+  #watchTime() {
+    const { terms, world, status } = this;
+    if (status === "disconnected") return;
+    const silence = this.now - (this.#lastHeard ?? this.now);
+    if (silence >= (terms ? terms.timeout + terms.grace : CONNECT_TIMEOUT)) {
+      this.close("timed out", terms ? "the server has stopped answering" : "the server did not answer");
+    }
+    this.calls.expire();
+    if (this.ending) {
+      this.calls.abandon();
+      this.status = "disconnected";
+      world.events.push({ type: "disconnected", ...this.ending });
+    } else if (terms && status === "connected" && (this.#lost || silence >= terms.timeout)) {
+      this.status = "interrupted";
+      world.events.push({ type: "interrupted" });
+    }
+  }
+
+  /** @param {number} number @param {number} firstPacket */
+  beginStay(number, firstPacket) {
+    this.world.leaveZone();
+    this.calls.abandon();
+    this.stay = new Stay(number, firstPacket, this.roundTrip);
+  }
+
+  /** @param {Terms} terms */
+  welcome(terms) {
+    const { stay, options } = this;
+    const fault = options.expect && mismatch(options.expect, terms.schema.describe());
+    if (fault) return this.close("schema", `${fault}; generate the types again with \`worldcast types\``);
+    this.world.events.push({ type: this.terms ? "moved" : "connected" });
+    this.status = "connected";
+    this.terms = stay.terms = terms;
+    this.datagrams.unshift(...stay.aside.splice(0));
+    if (!options.loadsZones) this.finishLoading();
+  }
+
+  finishLoading() {
+    const { stay, options } = this;
+    if (!stay.terms || stay.loaded) return;
+    stay.loaded = true;
+    if (stay.number > 0 || options.loadsZones) stay.reminders = REMINDERS;
+  }
+}

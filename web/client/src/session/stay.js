@@ -1,0 +1,61 @@
+// What a client knows of its link during its time in one zone. A move starts all of it afresh.
+
+import { MAX_PACKET_BYTES, MIN_PACKET_BYTES } from "../limits.js";
+import { Accepted } from "../link/acks.js";
+import { Inbox } from "../link/inbox.js";
+import { Outbox } from "../link/outbox.js";
+import { ensure } from "../wire/bits.js";
+import { initialTable, readTable } from "../wire/codes.js";
+import { Pages } from "../wire/pages.js";
+import { readSchema } from "../wire/schema.js";
+
+/** @import { RoundTrip } from "../link/outbox.js" */
+/** @import { Stats } from "../types.js" */
+/** @import { Reader, Writer } from "../wire/bits.js" */
+/** @import { Interned } from "../wire/values.js" */
+/** @typedef {ReturnType<typeof readWelcome>} Terms */
+
+/** Times come out in microseconds. @param {Reader} reader @param {Stats} stats */
+export function readWelcome(reader, stats) {
+  const id = `c${reader.bits(32)}v${reader.bits(32)}`;
+  const [tickRate, packetBytes] = [reader.f64(), reader.number(0)];
+  ensure(tickRate >= 1 && tickRate <= 1000, "the tick rate is out of range");
+  ensure(packetBytes >= MIN_PACKET_BYTES && packetBytes <= MAX_PACKET_BYTES, "the packet size is out of range");
+  const [timeout, grace] = [reader.number(8), reader.number(8)].map((time) => Math.min(time, 2 ** 32 - 1) * 1000);
+  const [zone, schema] = [reader.name(), readSchema(reader)];
+  const pages = new Pages(schema, readTable(reader, initialTable(schema.widths)), stats);
+  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages };
+}
+
+export class Stay {
+  /** This stay's welcome, once it is whole. @type {Terms | undefined} */
+  terms;
+  /** @type {{ number: number, tick: number } | undefined} */
+  newest;
+  accepted = new Accepted();
+  /** Data packets that overtook the welcome. @type {Reader[]} */
+  aside = [];
+  welcome = new Inbox();
+  inbox = new Inbox();
+  /** @type {Interned} */
+  interned = new Map();
+  /** The client's packets so far. */
+  sent = 0;
+  /** Unreliable calls, as items that go once. @type {Writer[]} */
+  loose = [];
+  looseBytes = 0;
+  /** The last message with an ordered call, by entity and attachment. @type {Map<string, number>} */
+  lastOrdered = new Map();
+  resync = false;
+  loaded = false;
+  /** How many more packets go early, to be sure that the server hears of `loaded`. */
+  reminders = 0;
+  synced = false;
+
+  /** @param {number} number @param {number} firstPacket @param {RoundTrip} roundTrip */
+  constructor(number, firstPacket, roundTrip) {
+    this.number = number;
+    this.firstPacket = firstPacket;
+    this.outbox = new Outbox(roundTrip);
+  }
+}

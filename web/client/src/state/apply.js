@@ -1,0 +1,177 @@
+// Applies a batch in its three stages: enters, changes, leaves.
+
+import { OWNER_BIT } from "../schema/schema.js";
+import { mask } from "../schema/values.js";
+import { ensure } from "../wire/bits.js";
+import { Copies, Copy } from "./copies.js";
+import { Update } from "./update.js";
+
+/** @import { Event, LeaveReason } from "../types.js" */
+/** @import { Page } from "../wire/pages.js" */
+/** @import { Batch, Call, Leave } from "../wire/records.js" */
+
+const [PRE, POST, NONE, FAST] = [0, 1, 2, 3];
+
+/** @param {Copy[]} copies */
+function parentsFirst(copies) {
+  const waiting = new Map(copies.map((copy) => [copy.index, copy]));
+  return copies.flatMap(({ index }) => {
+    const line = [];
+    for (let copy = waiting.get(index); copy; copy = waiting.get(copy.parentIndex())) {
+      waiting.delete(copy.index);
+      line.push(copy);
+    }
+    return line.reverse();
+  });
+}
+
+/** What the client holds, and the notifications that wait to say how it got there. */
+export class World {
+  copies = new Copies();
+  /** @type {Event[]} */
+  events = [];
+  /** The zone's counterpart of a copy's `nextCalls`. */
+  #nextCalls = [0, 0, 0, 0];
+  /** The server's requests that await a reply, by their notifications. @type {WeakMap<object, Call>} */
+  requests = new WeakMap();
+
+  /** Applies a batch's next stage, and returns whether that was its last. @param {Batch} batch */
+  applyStage(batch) {
+    switch (batch.stage++) {
+      case 1:
+        this.#enter(batch);
+        return false;
+      case 2:
+        this.#change(batch);
+        return false;
+      default:
+        this.#leave(batch.leaves);
+        if (batch.closing) this.events.push(batch.closing);
+        return true;
+    }
+  }
+
+  /** Lets go of everything in the zone. */
+  leaveZone() {
+    const indices = Array.from(this.copies.held.values(), (copy) => copy.index).sort((a, b) => a - b);
+    this.#leave(indices.map((index) => ({ index, reason: "moved" })));
+    this.#nextCalls.fill(0);
+    this.requests = new WeakMap();
+  }
+
+  /** @param {Batch} batch */
+  #enter({ tick, records, calls }) {
+    const { copies, events } = this;
+    const early = calls.filter(({ attach, index }) => attach === PRE && (copies.byIndex[index]?.tick ?? -1) < tick);
+    /** @type {Map<Copy, Update>} */
+    const entering = new Map();
+    for (const record of records) {
+      const { index, generation, shape, stale } = record;
+      if (generation === undefined || !shape) continue;
+      const held = copies.byIndex[index];
+      ensure(!held || held.generation === generation, "an entity enters in the place of another");
+      if (held) continue;
+      const copy = new Copy(index, generation, shape, stale, tick);
+      copies.add(copy);
+      entering.set(copy, new Update(copy, copies, events).enter(record));
+    }
+    if (entering.size > 0) {
+      for (const copy of parentsFirst([...entering.keys()])) {
+        const { entity, access, stale } = copy;
+        events.push({ type: "enter", entity });
+        if (access & OWNER_BIT) events.push({ type: "owned", entity, owned: true });
+        if (stale) events.push({ type: "stale", entity, stale });
+        entering.get(copy)?.report();
+      }
+      this.#resolve();
+    }
+    this.#run(early, PRE);
+  }
+
+  /** @param {Batch} batch */
+  #change({ tick, records, pages, calls }) {
+    for (const record of records) {
+      const copy = this.copies.byIndex[record.index];
+      if (copy) new Update(copy, this.copies, this.events).apply(record, tick);
+    }
+    for (const page of pages) this.#applyPage(page, tick);
+    for (const attach of [POST, NONE, FAST]) this.#run(calls, attach);
+  }
+
+  /** @param {Page} page @param {number} tick */
+  #applyPage({ roster: { indices, layouts, starts }, lanes, skipped }, tick) {
+    const { events } = this;
+    const { byIndex } = this.copies;
+    for (let member = 0; member < indices.length; member++) {
+      const copy = byIndex[indices[member]];
+      if (copy === undefined || copy.tick >= tick || skipped?.has(member)) continue;
+      ensure(copy.layout === layouts[member], "a page disagrees on an entity's components");
+      copy.tick = tick;
+      const { parts, pagedPlaces, pagedFields } = copy.layout;
+      const own = copy.lanes;
+      const start = starts[member];
+      for (let part = 0, at = 0; part < parts.length; part++) {
+        const { component, pagedEnd } = parts[part];
+        let changed = component.noFields;
+        for (; at < pagedEnd; at++) {
+          if (own[pagedPlaces[at]] === lanes[start + at]) continue;
+          own[pagedPlaces[at]] = lanes[start + at];
+          if (changed.last !== pagedFields[at]) changed = component.withField(changed, pagedFields[at]);
+        }
+        if (changed.last < 0) continue;
+        events.push({
+          type: "change",
+          entity: copy.entity,
+          component: component.name,
+          fields: changed.names,
+          initial: false,
+        });
+      }
+    }
+  }
+
+  /** @param {Leave[]} leaves */
+  #leave(leaves) {
+    if (leaves.length === 0) return;
+    /** @type {Map<Copy, LeaveReason>} */
+    const leaving = new Map();
+    for (const { index, reason } of leaves) {
+      const copy = this.copies.byIndex[index];
+      if (copy) leaving.set(copy, reason);
+    }
+    for (const copy of parentsFirst([...leaving.keys()].reverse()).reverse()) {
+      const reason = /** @type {LeaveReason} */ (leaving.get(copy));
+      this.events.push({ type: "leave", entity: copy.entity, reason });
+      this.copies.remove(copy, reason === "torn off");
+    }
+    this.#resolve();
+  }
+
+  #resolve() {
+    for (const copy of this.copies.takeDisturbed()) new Update(copy, this.copies, this.events).resolve();
+  }
+
+  /** @param {Call[]} calls @param {number} attach */
+  #run(calls, attach) {
+    for (const call of calls) {
+      if (call.attach !== attach) continue;
+      const { index, number, type, tick } = call;
+      const copy = this.copies.byIndex[index];
+      const next = index < 0 ? this.#nextCalls : copy?.nextCalls;
+      if (!next || number < next[attach]) continue;
+      next[attach] = number + 1;
+      const args = mask(type.args, call.args, this.copies.holds);
+      /** @type {Event} */
+      const event = {
+        type: "call",
+        name: type.name,
+        entity: copy?.entity ?? null,
+        args,
+        tick,
+        isRequest: !!type.reply,
+      };
+      if (type.reply) this.requests.set(event, call);
+      this.events.push(event);
+    }
+  }
+}

@@ -1,0 +1,140 @@
+// The client's copies of entities, and who refers to whom.
+
+import { MAX_TORN_OFF } from "../limits.js";
+import { put, unpack } from "../schema/lanes.js";
+import { mask } from "../schema/values.js";
+import { entityOf, indexOf } from "../wire/bits.js";
+
+/** @import { Part, Slot } from "../schema/schema.js" */
+/** @import { Entity } from "../types.js" */
+/** @import { Shape } from "../wire/records.js" */
+
+export class Copy {
+  bulkTick = 0;
+  held = true;
+  /** For each attachment, the lowest number of a call that has not run. */
+  nextCalls = [0, 0, 0, 0];
+  /** The values of fields that are not plain, by slot: as the server sent them, and as the game sees them. */
+  sent = /** @type {any[]} */ ([]);
+  shown = /** @type {any[]} */ ([]);
+  /** The entities that `sent` refers to. @type {Entity[]} */
+  targets = [];
+
+  /** @param {number} index @param {number} generation @param {Shape} shape @param {boolean} stale @param {number} tick */
+  constructor(index, generation, { layout, access }, stale, tick) {
+    this.entity = entityOf(index, generation);
+    this.index = index;
+    this.generation = generation;
+    this.layout = layout;
+    this.access = access;
+    this.stale = stale;
+    this.tick = tick;
+    this.lanes = new Int32Array(layout.laneCount);
+  }
+
+  /** A field's value, if it has one. @param {Slot} slot */
+  field({ field, at, lane }) {
+    if (!field.type.plain) return this.shown[at];
+    return field.bit & this.access ? unpack(field.type, this.lanes, lane) : undefined;
+  }
+
+  /** @param {Part} part */
+  component(part) {
+    /** @type {Record<string, any>} */
+    const fields = {};
+    for (const slot of part.slots) {
+      const value = this.field(slot);
+      if (value !== undefined) put(fields, slot.field.name, value);
+    }
+    return fields;
+  }
+
+  /** Component 0 is `Parent`: its reference has the first slot, and its order the first lane. */
+  hasParentComponent() {
+    return this.layout.parts[0]?.component.id === 0;
+  }
+
+  /** The index of its parent as sent, or -1. */
+  parentIndex() {
+    return this.hasParentComponent() && this.sent[0] ? indexOf(this.sent[0]) : -1;
+  }
+}
+
+export class Copies {
+  /** Those that are held, by index. @type {(Copy | undefined)[]} */
+  byIndex = [];
+  /** The same, by entity. @type {Map<Entity, Copy>} */
+  held = new Map();
+  /** Those that have just left. @type {Map<Entity, Copy>} */
+  departed = new Map();
+  /** @type {Map<Entity, Copy>} */
+  tornOff = new Map();
+  /** The held copies that refer to each entity. @type {Map<Entity, Set<Copy>>} */
+  #referrers = new Map();
+  /** The copies that refer to something that has entered or left. @type {Set<Copy>} */
+  #disturbed = new Set();
+
+  /** @param {Entity} entity */
+  holds = (entity) => this.held.has(entity);
+
+  /** A copy that can be read, held or not. @param {Entity} entity */
+  find(entity) {
+    return this.held.get(entity) ?? this.departed.get(entity) ?? this.tornOff.get(entity);
+  }
+
+  /** @param {Copy} copy */
+  add(copy) {
+    this.byIndex[copy.index] = copy;
+    this.held.set(copy.entity, copy);
+    this.#disturb(copy);
+  }
+
+  /** @param {Copy} copy @param {boolean} tornOff */
+  remove(copy, tornOff) {
+    copy.held = false;
+    this.byIndex[copy.index] = undefined;
+    this.held.delete(copy.entity);
+    this.link(copy);
+    this.#disturb(copy);
+    (tornOff ? this.tornOff : this.departed).set(copy.entity, copy);
+    for (const oldest of this.tornOff.keys()) {
+      if (this.tornOff.size <= MAX_TORN_OFF) break;
+      this.tornOff.delete(oldest);
+    }
+  }
+
+  /** @param {Copy} copy */
+  #disturb({ entity }) {
+    this.#referrers.get(entity)?.forEach((referrer) => this.#disturbed.add(referrer));
+  }
+
+  /** The held copies whose shown values may be out of date, by index. */
+  takeDisturbed() {
+    const copies = [...this.#disturbed].filter((copy) => copy.held);
+    if (this.#disturbed.size > 0) this.#disturbed.clear();
+    return copies.sort((a, b) => a.index - b.index);
+  }
+
+  /** Notes what a copy refers to now. @param {Copy} copy */
+  link(copy) {
+    for (const target of copy.targets.splice(0)) {
+      const referrers = this.#referrers.get(target);
+      if (referrers?.delete(copy) && referrers.size === 0) this.#referrers.delete(target);
+    }
+    if (!copy.held) return;
+    for (const { field, at } of copy.layout.referring) {
+      mask(field.type, copy.sent[at], (target) => {
+        copy.targets.push(target);
+        this.#referrers.set(target, (this.#referrers.get(target) ?? new Set()).add(copy));
+        return true;
+      });
+    }
+  }
+
+  /** @param {Entity} entity */
+  children(entity) {
+    const referrers = [...(this.#referrers.get(entity) ?? [])];
+    const children = referrers.filter((copy) => copy.hasParentComponent() && copy.shown[0] === entity);
+    return children.sort((a, b) => (a.lanes[0] >>> 0) - (b.lanes[0] >>> 0) || a.index - b.index);
+  }
+}

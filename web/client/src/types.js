@@ -1,0 +1,142 @@
+// The types of the public API. There is no code here.
+
+/**
+ * A thing in the world, such as `"7v1"`. It is the same on the server and on every client, and never names another
+ * thing in the same zone.
+ * @typedef {`${number}v${number}`} Entity
+ */
+
+/**
+ * The names and values in a server's schema. `worldcast types` writes one that is exact; this one allows anything.
+ * @typedef {object} Types
+ * @property {Record<string, any>} components Each component's fields.
+ * @property {Record<string, { args: any, reply: any }>} clientCalls The calls that a client makes.
+ * @property {Record<string, { args: any, reply: any }>} serverCalls The calls that the server makes.
+ */
+
+/**
+ * @template {Types} [T=Types]
+ * @typedef {object} ClientOptions
+ * @property {string} [name] The player's name.
+ * @property {string} [zone] The zone to join. Left out, the server chooses.
+ * @property {string} [token] A proof of who the player is.
+ * @property {boolean} [loadsZones] Has each zone hold its state back until `finishLoading`.
+ * @property {Expected<T>} [expect] The `schema` that `worldcast types` wrote. It types the client, and a server whose
+ *   types disagree ends the session with the cause `"schema"`.
+ */
+
+/**
+ * @typedef {object} CallOptions
+ * @property {Entity | null} [entity] The entity to make the call on. Left out, it is made on the zone.
+ * @property {boolean} [receipt] Asks for an outcome on success too.
+ */
+
+/** @typedef {"connecting" | "connected" | "interrupted" | "disconnected"} Status */
+/** @typedef {(typeof import("./wire/tags.js").CAUSES)[number]} Cause */
+/**
+ * Why a session or a connection ended. The message is for a person, and may come from the server.
+ * @typedef {{ cause: Cause, message: string }} Disconnect
+ */
+/** @typedef {"out of view" | "despawned" | "torn off" | "revoked" | "moved"} LeaveReason */
+
+/**
+ * A call from the server, made in `tick` on `entity`, or on the zone if that is null.
+ * @template {Types} [T=Types]
+ * @typedef {{ [N in keyof T["serverCalls"] & string]: {
+ *   type: "call", name: N, entity: Entity | null, args: T["serverCalls"][N]["args"], tick: number, isRequest: boolean,
+ * } }[keyof T["serverCalls"] & string]} CallEvent
+ */
+
+/**
+ * What became of the client's call `id`. After `"unknown"`, it has run once or not at all.
+ * @typedef {{ type: "outcome", id: number } & (
+ *   | { outcome: "delivered" | "unanswered" | "unknown" }
+ *   | { outcome: "replied", value: any }
+ *   | { outcome: "not delivered", reason: "not held" | "not owner" | "rate limited" | "queue full" }
+ * )} OutcomeEvent
+ */
+
+/**
+ * A notification. While it is handled, the client's state is as it says.
+ * @template {Types} [T=Types]
+ * @typedef {{ type: "connected" } | { type: "moved" } | { type: "synced" } | { type: "interrupted" } | { type: "resumed" }
+ *   | { type: "disconnected", cause: Cause, message: string }
+ *   | { type: "enter", entity: Entity }
+ *   | { type: "change", entity: Entity, component: ComponentName<T>, fields: readonly string[], initial: boolean }
+ *   | { type: "edit", entity: Entity, component: ComponentName<T>, field: string, key: any, before: any, after: any }
+ *   | { type: "remove", entity: Entity, component: ComponentName<T> }
+ *   | { type: "leave", entity: Entity, reason: LeaveReason }
+ *   | { type: "stale", entity: Entity, stale: boolean }
+ *   | { type: "owned", entity: Entity, owned: boolean }
+ *   | CallEvent<T>
+ *   | OutcomeEvent} Event
+ */
+
+/** @template {Types} T @typedef {keyof T["components"] & string} ComponentName */
+
+/**
+ * Totals since the session began.
+ * @typedef {object} Stats
+ * @property {number} packets Datagrams received.
+ * @property {number} bytes Their bytes.
+ * @property {number} stalePackets Those dropped as repeated, or because a later tick had come.
+ * @property {number} ticks Different server ticks that packets were applied from.
+ * @property {number} checksums Checksums of the state that matched.
+ * @property {number} mismatches Packets dropped for a wrong checksum or a missing baseline. The server sends afresh.
+ */
+
+/**
+ * @typedef {"bool" | "int" | "float" | "vec2" | "vec3" | "angle" | "rotation" | "enum" | "text" | "interned" | "bytes"
+ *   | "reference" | "option" | "struct" | "list" | "map"} Kind
+ */
+/** @typedef {"everyone" | "owner" | "others" | "server" | "group"} Audience */
+
+/**
+ * @typedef {object} Type
+ * @property {Kind} kind
+ * @property {number} [min] An int's.
+ * @property {number} [max] An int's.
+ * @property {readonly { min: number, max: number, precision: number }[]} [scales] One for each axis. A precision of 0
+ *   stands for a full 32-bit float.
+ * @property {number} [bits] An angle's or a rotation's.
+ * @property {readonly string[]} [variants] An enum's.
+ * @property {number} [maxBytes] A string's.
+ * @property {boolean} [required] Whether a reference's target always comes with it.
+ * @property {Type} [inner] What an option, a list or a map holds.
+ * @property {Type} [key] A map's.
+ * @property {readonly Member[]} [fields] A struct's.
+ */
+
+/** @typedef {{ name: string, type: Type }} Member */
+/** @typedef {Member & { audience: Audience, group?: string, position: boolean, bulk: boolean }} Field */
+
+/**
+ * @typedef {object} CallType
+ * @property {string} name
+ * @property {readonly Member[]} fields Its arguments.
+ * @property {"server" | "owner" | "anyone"} caller
+ * @property {"pre" | "post" | "none" | "fast"} attach
+ * @property {boolean} reliable
+ * @property {boolean} ordered
+ * @property {Type} [reply] A request's.
+ * @property {number} rate The most that a client may make in a second.
+ * @property {number} timeout In milliseconds.
+ */
+
+/**
+ * A server's schema, as plain data.
+ * @typedef {object} Schema
+ * @property {readonly { name: string, fields: readonly Field[] }[]} components
+ * @property {readonly CallType[]} calls
+ */
+
+/**
+ * The part of a schema that a game relies on.
+ * @template {Types} [T=Types]
+ * @typedef {object} Expected
+ * @property {readonly { name: string, fields: readonly Member[] }[]} [components]
+ * @property {readonly Pick<CallType, "name" | "fields" | "caller" | "reply">[]} [calls]
+ * @property {T} [types] Never set: it carries `T` to the client's type.
+ */
+
+export {};

@@ -1,0 +1,189 @@
+// Reads records, leaves and calls into a batch.
+
+import { MAX_CALL_BYTES, MAX_ENTITIES, MAX_FIELD_BYTES, MAX_WAITING_CALLS } from "../limits.js";
+import { ensure, signed } from "./bits.js";
+import { Item } from "./tags.js";
+import { ValueReader } from "./values.js";
+
+/** @import { CallType, Component, Layout, Schema } from "../schema/schema.js" */
+/** @import { Event, LeaveReason } from "../types.js" */
+/** @import { Reader } from "./bits.js" */
+/** @import { Page } from "./pages.js" */
+/** @import { Interned } from "./values.js" */
+
+/** @typedef {{ layout: Layout, access: number }} Shape */
+/** @typedef {{ tick: number, steps: { at: number, removed: number, inserted: unknown[] }[] }} Splices */
+/**
+ * One field's news. Its `value` is its lanes if it is plain.
+ * @typedef {{ component: Component, place: number, value: any, splices: Splices[] | undefined }} Brought
+ */
+/**
+ * An enter, which alone has a generation, an update or a bulk item.
+ * @typedef {{ index: number, generation?: number, bulk: boolean, stale: boolean, shape?: Shape, fields: Brought[] }} Record
+ */
+/** @typedef {{ index: number, reason: LeaveReason }} Leave */
+/**
+ * A call on the entity at `index`, or on the zone if that is -1.
+ * @typedef {{ index: number, attach: number, number: number, type: CallType, tick: number, request: number, args: unknown }} Call
+ */
+
+const REASONS = /** @type {const} */ (["out of view", "despawned", "torn off", "revoked"]);
+
+/** What one packet or message has the client do. */
+export class Batch {
+  /** @type {Record[]} */
+  records = [];
+  /** @type {Page[]} */
+  pages = [];
+  /** @type {Leave[]} */
+  leaves = [];
+  /** @type {Call[]} */
+  calls = [];
+  /** The stage that comes next. */
+  stage = 1;
+
+  /** @param {number} tick @param {Event} [closing] What to emit at its end. */
+  constructor(tick, closing) {
+    this.tick = tick;
+    this.closing = closing;
+  }
+}
+
+/** @param {Reader} reader @param {Schema} schema @param {Component | undefined} previous */
+function nextComponent(reader, schema, previous) {
+  const component = schema.components[(previous ? previous.id + 1 : 0) + reader.number(0)];
+  ensure(component, "a component is not in the schema");
+  return component;
+}
+
+/** @param {Reader} reader @param {Schema} schema */
+export function readLayout(reader, schema) {
+  /** @type {Component[]} */
+  const components = [];
+  for (let left = reader.number(1); left > 0; left--) components.push(nextComponent(reader, schema, components.at(-1)));
+  return schema.layout(components);
+}
+
+/** Holds what the items of one packet or unit are coded against. */
+export class RecordReader {
+  #reader;
+  #schema;
+  #interned;
+  #batch;
+  #next = 0;
+  #order = 12;
+  #nextCall = 0;
+  /** @type {{ generation: number, stale: boolean, shape: Shape } | undefined} */
+  #lastEnter;
+
+  /** @param {Reader} reader @param {Schema} schema @param {Interned} interned @param {Batch} batch */
+  constructor(reader, schema, interned, batch) {
+    this.#reader = reader;
+    this.#schema = schema;
+    this.#interned = interned;
+    this.#batch = batch;
+  }
+
+  /** Reads an item of the kinds that packets and units share. @param {number} tag */
+  read(tag) {
+    if (tag === Item.RECORD) {
+      const index = this.#index();
+      this.#batch.records.push(this.#reader.bit() ? this.#enter(index) : this.#update(index));
+    } else if (tag === Item.LEAVE) {
+      this.#batch.leaves.push({ index: this.#index(), reason: REASONS[this.#reader.bits(2)] });
+    } else {
+      ensure(tag === Item.CALLS, "an item is out of place");
+      this.#calls();
+    }
+  }
+
+  readBulk() {
+    this.#batch.records.push({ index: this.#index(), bulk: true, stale: false, fields: this.#changes() });
+  }
+
+  #index() {
+    const gap = this.#reader.bit() ? 0 : this.#reader.number(this.#order) + 1;
+    const index = this.#next + signed(gap);
+    ensure(index >= 0 && index < MAX_ENTITIES, "an index is out of range");
+    this.#next = index + 1;
+    if (gap > 0) this.#order = (this.#order + 32 - Math.clz32(gap)) >> 1;
+    return index | 0;
+  }
+
+  #shape() {
+    const layout = readLayout(this.#reader, this.#schema);
+    return { layout, access: 2 * this.#reader.below(2, 2 ** 31, "an access") + 1 };
+  }
+
+  /** @param {number} index @returns {Record} */
+  #enter(index) {
+    const reader = this.#reader;
+    if (!reader.bit()) {
+      const generation = reader.below(1, 2 ** 32, "a generation");
+      this.#lastEnter = { generation, stale: reader.bit(), shape: this.#shape() };
+    }
+    ensure(this.#lastEnter, "an enter repeats one that is not there");
+    const { generation, stale, shape } = this.#lastEnter;
+    /** @type {Brought[]} */
+    const fields = [];
+    for (const { component } of shape.layout.parts) {
+      component.fields.forEach((field, place) => {
+        if (field.bit & shape.access && !field.bulk) fields.push(this.#field(component, place, false));
+      });
+    }
+    return { index, generation, bulk: false, stale, shape, fields };
+  }
+
+  /** @param {number} index @returns {Record} */
+  #update(index) {
+    const stale = this.#reader.bit();
+    const shape = this.#reader.bit() ? this.#shape() : undefined;
+    return { index, generation: undefined, bulk: false, stale, shape, fields: this.#changes() };
+  }
+
+  #changes() {
+    const reader = this.#reader;
+    const fields = [];
+    for (let component; reader.bit();) {
+      component = nextComponent(reader, this.#schema, component);
+      const brought = component.fields.map(() => reader.bit());
+      for (let place = 0; place < brought.length; place++) {
+        if (!brought[place]) continue;
+        fields.push(this.#field(component, place, component.fields[place].type.isCollection && reader.bit()));
+      }
+    }
+    return fields;
+  }
+
+  /** @param {Component} component @param {number} place @param {boolean} spliced @returns {Brought} */
+  #field(component, place, spliced) {
+    const reader = this.#reader;
+    const { type } = component.fields[place];
+    if (type.plain)
+      return { component, place, value: type.widths.map((width) => reader.bits(width)), splices: undefined };
+    const values = new ValueReader(reader, this.#interned, MAX_FIELD_BYTES);
+    if (!spliced) return { component, place, value: values.read(type), splices: undefined };
+    const splices = reader.list(() => ({
+      tick: Math.max(0, this.#batch.tick - reader.number(1)),
+      steps: reader.list(() => ({ at: reader.number(4), removed: reader.number(0), inserted: values.elements(type) })),
+    }));
+    return { component, place, value: undefined, splices };
+  }
+
+  #calls() {
+    const reader = this.#reader;
+    const index = reader.bit() ? this.#index() : -1;
+    const attach = reader.bits(2);
+    for (let left = reader.count(MAX_WAITING_CALLS); left >= 0; left--) {
+      const number = this.#nextCall + reader.signed(1);
+      ensure(number >= 0 && number < 2 ** 60, "a call's number is out of range");
+      this.#nextCall = number + 1;
+      const type = this.#schema.calls[reader.number(2)];
+      ensure(type?.caller === "server", "a call is not one that the server makes");
+      const tick = Math.max(0, this.#batch.tick - reader.number(0));
+      const request = type.reply ? reader.number(8) : -1;
+      const args = new ValueReader(reader, this.#interned, MAX_CALL_BYTES).read(type.args);
+      this.#batch.calls.push({ index, attach, number, type, tick, request, args });
+    }
+  }
+}
