@@ -12,6 +12,7 @@
  * @property {Record<string, any>} components Each component's fields.
  * @property {Record<string, { args: any, reply: any }>} clientCalls The calls that a client makes.
  * @property {Record<string, { args: any, reply: any }>} serverCalls The calls that the server makes.
+ * @property {Record<string, any>} inputs Each input's fields.
  */
 
 /**
@@ -128,6 +129,7 @@
  * @typedef {object} Schema
  * @property {readonly { name: string, fields: readonly Field[] }[]} components
  * @property {readonly CallType[]} calls
+ * @property {readonly { name: string, fields: readonly Member[], missing: "skip" | "repeat" | "zero" }[]} inputs
  */
 
 /**
@@ -136,6 +138,7 @@
  * @typedef {object} Expected
  * @property {readonly { name: string, fields: readonly Member[] }[]} [components]
  * @property {readonly Pick<CallType, "name" | "fields" | "caller" | "reply">[]} [calls]
+ * @property {readonly { name: string, fields: readonly Member[] }[]} [inputs]
  * @property {T} [types] Never set: it carries `T` to the client's type.
  */
 

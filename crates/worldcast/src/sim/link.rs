@@ -71,12 +71,14 @@ pub enum Fate {
 }
 
 type Filter = Box<dyn FnMut(&[u8]) -> Fate + Send>;
+type Tap = Box<dyn FnMut(Duration, &[u8]) + Send>;
 
 /// Carries datagrams one way, in virtual time.
 pub struct Link {
     conditions: Conditions,
     rng: Rng,
     filter: Option<Filter>,
+    tap: Option<Tap>,
     /// The fates of the next packets, before any filter.
     planned: VecDeque<Fate>,
     burst: u32,
@@ -91,7 +93,18 @@ impl Link {
     /// The seed decides each packet's luck.
     pub fn new(conditions: Conditions, seed: u64) -> Self {
         let (filter, planned, burst, busy_until, on_the_way, packets, bytes) = Default::default();
-        Self { conditions, rng: Rng::new(seed), filter, planned, burst, busy_until, on_the_way, packets, bytes }
+        Self {
+            conditions,
+            rng: Rng::new(seed),
+            filter,
+            tap: None,
+            planned,
+            burst,
+            busy_until,
+            on_the_way,
+            packets,
+            bytes,
+        }
     }
 
     /// Applies to packets sent from now on.
@@ -102,6 +115,11 @@ impl Link {
     /// Shows `filter` each packet that is sent, and lets it choose the packet's fate.
     pub fn set_filter(&mut self, filter: impl FnMut(&[u8]) -> Fate + Send + 'static) {
         self.filter = Some(Box::new(filter));
+    }
+
+    /// Shows `tap` each packet as it is received, with its time of arrival.
+    pub fn set_tap(&mut self, tap: impl FnMut(Duration, &[u8]) + Send + 'static) {
+        self.tap = Some(Box::new(tap));
     }
 
     /// Chooses the fates of the next packets.
@@ -145,7 +163,9 @@ impl Link {
 
     /// The next datagram that arrives before `end`, with when it does.
     pub fn receive(&mut self, end: Duration) -> Option<(Duration, Vec<u8>)> {
-        self.on_the_way.pop_front_if(|packet| packet.0 < end)
+        let (arrival, bytes) = self.on_the_way.pop_front_if(|packet| packet.0 < end)?;
+        self.tap.iter_mut().for_each(|tap| tap(arrival, &bytes));
+        Some((arrival, bytes))
     }
 
     /// When the next datagram arrives.

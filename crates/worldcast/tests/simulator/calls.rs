@@ -50,7 +50,10 @@ impl Run {
             ("hint", hint.into()),
             ("padding", "x".repeat(length(&mut self.rng)).into()),
         ];
-        let mut call = Outgoing::new(&kind.name(), Value::record(arguments));
+        let arguments = Value::record(arguments);
+        from.into_iter()
+            .for_each(|player| self.tapes[player].note_call(&kind.name(), entity, &arguments, kind.reliable));
+        let mut call = Outgoing::new(&kind.name(), arguments);
         call = entity.into_iter().fold(call, Outgoing::on);
         call = listed.into_iter().fold(call, Outgoing::needs);
         let (needs, tick) = (named.into_iter().chain(listed).collect(), self.sim.server().last_tick() + 1);

@@ -2,7 +2,7 @@
 //! model at every event of every client, then heals the links and demands convergence and silence.
 //!
 //! `WORLDCAST_SEEDS=7` replays one seed, and `WORLDCAST_SEEDS=0..100000` runs a range. With `WORLDCAST_LOG=1`
-//! it prints each action and event.
+//! it prints each action and event, and with `WORLDCAST_TAPES=DIR` it writes each client's [`tape`].
 
 mod actions;
 mod calls;
@@ -10,6 +10,7 @@ mod model;
 mod observer;
 mod run;
 mod schema;
+mod tape;
 
 use std::ops::Range;
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use serde_json::json;
 use worldcast::sim::{Conditions, Fate, Player, Rng, Sim};
 use worldcast::{
     Cause, Client, ComponentId, Disconnect, Entity, Event, Outgoing, Schema, Server, ServerConfig, ServerEvent, Status,
@@ -16,6 +17,7 @@ use crate::calls::Calls;
 use crate::model::{Model, Viewer};
 use crate::observer::{History, Observer};
 use crate::schema::{Kind, pick, schema};
+use crate::tape::Tape;
 
 pub static LOGGING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("WORLDCAST_LOG").is_some());
 static SCHEMA: LazyLock<Schema> = LazyLock::new(schema);
@@ -70,6 +72,8 @@ pub struct Run {
     pub players: Vec<Player>,
     pub observers: Vec<Observer>,
     pub calls: Calls,
+    pub tapes: Vec<Tape>,
+    seed: u64,
     /// The components that this run uses.
     pub components: Vec<ComponentId>,
     pub movers: BTreeSet<Entity>,
@@ -111,6 +115,8 @@ impl Run {
             sim: Sim::new(Server::with_config(SCHEMA.clone(), config).unwrap(), rng.next()),
             model: Model { schema: SCHEMA.clone(), things: BTreeMap::new(), viewers: Vec::new() },
             history: History { first, models: Vec::new() },
+            tapes: Vec::new(),
+            seed,
             rng,
             players,
             observers,
@@ -168,6 +174,7 @@ impl Run {
                 *self.totals.entry(what).or_default() += count;
             }
         }
+        self.tapes.iter().enumerate().for_each(|(player, tape)| tape.save(self.seed, player));
         self.totals.retain(|_, count| *count > 0);
         self.totals
     }
@@ -190,6 +197,7 @@ impl Run {
             assert!(packet.len() <= most, "a packet has {} bytes", packet.len());
             Fate::Pass
         });
+        self.tapes.push(if local { Tape::default() } else { Tape::of(self.sim.downlink(player)) });
         self.observers.push(Observer::new(self.players.len(), local));
         self.model.viewers.push(Viewer::default());
         self.give_eyes(self.players.len());
@@ -226,8 +234,10 @@ impl Run {
             1 => self.sim.uplink(player).set_conditions(conditions.loss(1.0)),
             2 | 3 if self.observers[at].connected => {
                 if choice == 2 {
+                    self.tapes[at].note(|| json!({ "cut": self.sim.now().as_micros() as u64 }));
                     self.sim.cut(player);
                 }
+                self.tapes[at].note(|| json!({ "resume": true }));
                 self.sim.reconnect(player);
                 self.reconnected.insert(at);
             }
@@ -247,11 +257,13 @@ impl Run {
     fn advance(&mut self) {
         log!("--- tick {}", self.sim.server().last_tick() + 1);
         self.check_budgets();
-        let Self { sim, observers, calls, history, totals, .. } = self;
+        let Self { sim, observers, calls, history, totals, tapes, .. } = self;
+        tapes.iter().for_each(|tape| tape.note(|| json!({ "step": sim.now().as_micros() as u64 })));
         sim.step_with(|player, client, event| {
             let at = player.index();
             let Some(observer) = observers.get_mut(at) else { return };
             log!("  player {at} at {}: {event:?}", client.last_tick());
+            tapes[at].note_event(client, &event);
             let word = match event {
                 Event::Connected | Event::Synced => {
                     let seen = if event == Event::Synced { &mut observer.synced } else { &mut observer.connected };
@@ -319,6 +331,7 @@ impl Run {
         for (&player, observer) in self.players.iter().zip(&self.observers) {
             self.sim.set_conditions(player, Conditions::default());
             if self.reconnected.remove(&observer.player) {
+                self.tapes[observer.player].note(|| json!({ "resume": true }));
                 self.sim.reconnect(player);
             }
         }

@@ -46,8 +46,9 @@ export class Inbox {
     message.parts.set(part, bytes);
     message.size += bytes.length;
     if (message.parts.size < count) return;
-    if (message.behind === 0 || this.#isDelivered(id - message.behind)) this.#deliver(id, out);
-    else this.#waiting.set(id - message.behind, id);
+    if (message.behind === 0 || this.#isDelivered(id - message.behind)) return this.#deliver(id, out);
+    ensure(!this.#waiting.has(id - message.behind), "two messages follow the same one");
+    this.#waiting.set(id - message.behind, id);
   }
 
   /** @param {number} id */

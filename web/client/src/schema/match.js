@@ -50,6 +50,7 @@ function compareTypes(our, their, received) {
 export function mismatch(ours, theirs) {
   return (
     pair(ours.components, theirs.components, (our, their) => compareFields(our, their, true)) ??
+    pair(ours.inputs, theirs.inputs, (our, their) => compareFields(our, their, false)) ??
     pair(ours.calls, theirs.calls, (our, their) => {
       const received = their.caller === "server";
       if (received !== (our.caller === "server")) return " goes the other way on the server";

@@ -20,6 +20,8 @@ import { Type, WORD, describeFields, memberOf } from "./type.js";
  * @property {number} timeout In milliseconds.
  */
 
+/** @typedef {{ name: string, args: Type, missing: "skip" | "repeat" | "zero" }} InputType */
+
 /**
  * Some of a component's fields. Sets grow from each other and are remembered, so a change allocates no names.
  * @typedef {{ names: readonly string[], last: number, next: (FieldSet | undefined)[] }} FieldSet
@@ -111,8 +113,8 @@ export class Schema {
   /** @type {Described | undefined} */
   #described;
 
-  /** @param {{ name: string, fields: Field[] }[]} declared @param {CallType[]} calls */
-  constructor(declared, calls) {
+  /** @param {{ name: string, fields: Field[] }[]} declared @param {CallType[]} calls @param {InputType[]} inputs */
+  constructor(declared, calls, inputs) {
     const link = memberOf("entity", new Type("reference", { required: true }));
     const parent = { name: "Parent", fields: [link, memberOf("order", new Type("int", { max: WORD - 1 }))] };
     /** @type {(string | undefined)[]} */
@@ -129,6 +131,7 @@ export class Schema {
     });
     ensure(this.widths.length <= MAX_SCHEMA_LANES, "the schema has too many lanes");
     this.calls = calls;
+    this.inputs = inputs;
   }
 
   /** The one layout with these components. @param {Component[]} components */
@@ -152,6 +155,7 @@ export class Schema {
         attach: ATTACHMENTS[attach],
         ...(reply && { reply: reply.describe() }),
       })),
+      inputs: this.inputs.map(({ name, args, missing }) => ({ name, fields: describeFields(args.fields), missing })),
     });
   }
 }

@@ -112,25 +112,31 @@ export class Calls {
     world.requests.delete(request);
   }
 
-  /** @param {Reader} reader @returns {Event | undefined} */
+  /** @param {Reader} reader @returns {(() => Event) | undefined} */
   readVerdict(reader) {
     const [id, reason] = [reader.number(8), reader.choice(VERDICTS, "a verdict")];
     reader.padding();
     this.#open.delete(id);
     if (this.#unanswered.delete(id)) return undefined;
-    return reason
-      ? { type: "outcome", id, outcome: "not delivered", reason }
-      : { type: "outcome", id, outcome: "delivered" };
+    return () =>
+      reason
+        ? { type: "outcome", id, outcome: "not delivered", reason }
+        : { type: "outcome", id, outcome: "delivered" };
   }
 
-  /** @param {Reader} reader @returns {Event | undefined} */
+  /** @param {Reader} reader @returns {(() => Event) | undefined} */
   readReply(reader) {
     const id = reader.number(8);
     const type = this.#open.get(id)?.type.reply;
     if (!type) return undefined;
     const value = new ValueReader(reader, new Map(), MAX_CALL_BYTES).read(type);
     this.#open.delete(id);
-    return { type: "outcome", id, outcome: "replied", value: mask(type, value, this.#session.world.copies.holds) };
+    return () => ({
+      type: "outcome",
+      id,
+      outcome: "replied",
+      value: mask(type, value, this.#session.world.copies.holds),
+    });
   }
 
   /** Gives up on the requests whose time has run out. */

@@ -8,6 +8,7 @@ import { Batch, RecordReader } from "../wire/records.js";
 import { Item, Message, readTag } from "../wire/tags.js";
 import { readWelcome } from "./stay.js";
 
+/** @import { Event } from "../types.js" */
 /** @import { Session } from "./session.js" */
 /** @import { Terms } from "./stay.js" */
 
@@ -113,7 +114,8 @@ function takeData(session, terms, reader, { table, number, tick }) {
 /** @param {Session} session @param {Terms} terms @param {Reader} reader */
 function takeMessage(session, terms, reader) {
   const kind = reader.number(2);
-  let event;
+  /** @type {(() => Event) | undefined} */
+  let closing;
   if (kind === Message.UNIT) {
     const batch = new Batch(reader.number(8));
     const records = new RecordReader(reader, terms.schema, session.stay.interned, batch);
@@ -126,11 +128,14 @@ function takeMessage(session, terms, reader) {
   } else if (kind === Message.TABLE) {
     terms.pages.readTable(reader);
   } else if (kind === Message.SYNCED) {
-    event = /** @type {const} */ ({ type: "synced" });
+    closing = () => {
+      session.stay.synced = true;
+      return { type: "synced" };
+    };
   } else if (kind === Message.VERDICT) {
-    event = session.calls.readVerdict(reader);
+    closing = session.calls.readVerdict(reader);
   } else if (kind === Message.REPLY) {
-    event = session.calls.readReply(reader);
+    closing = session.calls.readReply(reader);
   }
-  if (event) session.batches.push(new Batch(0, event));
+  if (closing) session.batches.push(new Batch(0, closing));
 }

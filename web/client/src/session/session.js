@@ -122,7 +122,6 @@ export class Session {
     const applying = batches.length > 0;
     try {
       if (applying) {
-        if (batches[0].closing?.type === "synced" && batches[0].stage === 3) this.stay.synced = true;
         if (world.applyStage(batches[0])) batches.shift();
       } else if (datagrams.length === 0) {
         this.#watchTime();
@@ -171,6 +170,8 @@ export class Session {
     const { stay, options } = this;
     const fault = options.expect && mismatch(options.expect, terms.schema.describe());
     if (fault) return this.close("schema", `${fault}; generate the types again with \`worldcast types\``);
+    this.world.copies.tornOff.clear();
+    this.world.copies.departed.clear();
     this.world.events.push({ type: this.terms ? "moved" : "connected" });
     this.status = "connected";
     this.terms = stay.terms = terms;

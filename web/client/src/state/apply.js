@@ -46,7 +46,7 @@ export class World {
         return false;
       default:
         this.#leave(batch.leaves);
-        if (batch.closing) this.events.push(batch.closing);
+        if (batch.closing) this.events.push(batch.closing());
         return true;
     }
   }

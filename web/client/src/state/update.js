@@ -3,6 +3,7 @@
 import { OWNER_BIT } from "../schema/schema.js";
 import { equal, mask } from "../schema/values.js";
 import { ensure } from "../wire/bits.js";
+import { inOrder } from "../wire/values.js";
 import { findEdits } from "./edits.js";
 
 /** @import { Layout } from "../schema/schema.js" */
@@ -22,7 +23,7 @@ function splice(type, value, splices, had) {
     if (inserted.length <= MAX_SPREAD) items.splice(at, removed, ...inserted);
     else items = items.slice(0, at).concat(inserted, items.slice(at + removed));
   }
-  return type.kind === "map" ? new Map(items) : Object.freeze(items);
+  return type.kind === "map" ? new Map(inOrder(type.key, items)) : Object.freeze(items);
 }
 
 /** One update of one copy: it gathers what changes, and then reports it. */

@@ -42,7 +42,7 @@ export class Batch {
   /** The stage that comes next. */
   stage = 1;
 
-  /** @param {number} tick @param {Event} [closing] What to emit at its end. */
+  /** @param {number} tick @param {() => Event} [closing] Makes what to emit at its end. */
   constructor(tick, closing) {
     this.tick = tick;
     this.closing = closing;

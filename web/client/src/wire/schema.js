@@ -162,10 +162,21 @@ function readCall(reader) {
 }
 
 /** @param {Reader} reader */
+function readInput(reader) {
+  const [name, args] = [reader.name(), readStruct(reader, 0)];
+  ensure(isWeak(args), "an input requires an entity");
+  return {
+    name,
+    args,
+    missing: reader.choice(/** @type {const} */ (["skip", "repeat", "zero"]), "an input's stand-in"),
+  };
+}
+
+/** @param {Reader} reader */
 export function readSchema(reader) {
   const components = reader.list(() => readComponent(reader), limits.MAX_TYPES - 1);
   const calls = named(reader.list(() => readCall(reader), limits.MAX_TYPES));
-  const schema = new Schema(components, calls);
+  const schema = new Schema(components, calls, named(reader.list(() => readInput(reader), limits.MAX_TYPES)));
   named(schema.components);
   return schema;
 }

@@ -11,6 +11,13 @@ import { Malformed, Reader, Writer, decodeText, encoder, ensure } from "./bits.j
 /** What a lane, a reference or an empty option counts for, and the least for a member, an element or a key. */
 const UNIT_SIZE = 4;
 
+/** Returns a map's entries, which must ascend. @param {Type} key @param {any[]} entries */
+export function inOrder(key, entries) {
+  const ascend = entries.every((entry, at) => at === 0 || compareKeys(key, entries[at - 1][0], entry[0]) < 0);
+  ensure(ascend, "a map's keys are out of order");
+  return entries;
+}
+
 /** Reads values until their size passes a limit. Arrays and objects come frozen, since the game shares them. */
 export class ValueReader {
   #reader;
@@ -74,9 +81,7 @@ export class ValueReader {
   elements({ kind, key, inner }) {
     if (kind === "list") return this.#reader.list(() => this.#part(inner));
     const entries = this.#reader.list(() => [this.#part(key), this.#part(inner)]);
-    const ascend = entries.every((entry, at) => at === 0 || compareKeys(key, entries[at - 1][0], entry[0]) < 0);
-    ensure(ascend, "a map's keys are out of order");
-    return entries;
+    return inOrder(key, entries);
   }
 
   /** @param {Type} type */
@@ -88,7 +93,7 @@ export class ValueReader {
       known = { text: decodeText(bytes), size: bytes.length };
       if (number > 0) this.#interned.set(number, known);
     }
-    ensure(known, "an interned string was never spelled");
+    ensure(known && known.size <= type.maxBytes, "an interned string is too long, or was never spelled");
     this.#spend(known.size);
     return known.text;
   }
