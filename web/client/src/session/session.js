@@ -126,10 +126,11 @@ export class Session {
       } else if (datagrams.length === 0) {
         this.#watchTime();
         return false;
-      } else if (this.status === "interrupted") {
-        this.status = "connected";
-        world.events.push({ type: "resumed" });
       } else {
+        if (this.status === "interrupted") {
+          this.status = "connected";
+          world.events.push({ type: "resumed" });
+        }
         takeDatagram(this, /** @type {Reader} */ (datagrams.shift()));
       }
     } catch (fault) {
