@@ -1,11 +1,17 @@
+import { gather } from "./motion/body.js";
+import { Motion, setting } from "./motion/motion.js";
+import { Picture } from "./motion/shown.js";
+import { Recorder } from "./recording/format.js";
 import { OWNER_BIT } from "./schema/schema.js";
 import { Session } from "./session/session.js";
 
 /** @import { CallEvent, CallOptions, ClientOptions, ComponentName, Disconnect } from "./types.js" */
-/** @import { Entity, Event, Schema, Stats, Status, Types } from "./types.js" */
+/** @import { Entity, Event, Interpolation, MotionStats, Schema, Shown, Stats, Status, Step, Types } from "./types.js" */
 
 /** Gives the package's other modules a client's session. @type {(client: Client<any>) => Session} */
 export let sessionOf;
+/** @type {(client: Client<any>, session: Session) => void} */
+export let setSession;
 
 /**
  * One player's copy of what the server lets it see. It does no I/O and reads no clock: `connect` returns one with a
@@ -17,6 +23,7 @@ export class Client {
 
   static {
     sessionOf = (client) => client.#session;
+    setSession = (client, session) => (client.#session = session);
   }
 
   /** @param {ClientOptions<T>} [options] */
@@ -90,9 +97,7 @@ export class Client {
    * @returns {T["components"][N] | undefined}
    */
   get(entity, component) {
-    const copy = this.#copies.find(entity);
-    const part = copy?.layout.named.get(component);
-    return part && /** @type {any} */ (copy?.component(part));
+    return this.#copies.find(entity)?.component(component);
   }
 
   /** The names of an entity's components. @param {Entity} entity @returns {ComponentName<T>[]} */
@@ -117,8 +122,7 @@ export class Client {
 
   /** The entity's parent, if it has one. @param {Entity} entity @returns {Entity | null} */
   parent(entity) {
-    const copy = this.#copies.find(entity);
-    return (copy?.hasParentComponent() && copy.shown[0]) || null;
+    return this.#copies.find(entity)?.parent() ?? null;
   }
 
   /** The children that it holds of a held entity, in the server's order. @param {Entity} entity */
@@ -153,6 +157,119 @@ export class Client {
    */
   reply(request, value) {
     this.#session.calls.reply(request, value);
+  }
+
+  get #motion() {
+    return (this.#session.motion ??= new Motion(this.#session));
+  }
+
+  /** Starts a frame: moves the clock on, and with it what is `shown` and which inputs are due. @param {number} now */
+  beginFrame(now) {
+    this.#session.setTime(now);
+    this.#motion.beginFrame(now * 1000);
+  }
+
+  /** The server's time at the start of the frame, in ticks, once a packet has come since the first frame. */
+  get serverTime() {
+    return this.#session.motion?.clock.hands?.server;
+  }
+
+  /** Has what is `shown` interpolated from now on, or changes the settings. @param {Interpolation} [settings] */
+  interpolate(settings = {}) {
+    this.#motion.interpolate(settings);
+  }
+
+  /** What to draw: predicted, interpolated or else as held. @returns {Shown<T>} */
+  get shown() {
+    return new Picture(this.#motion);
+  }
+
+  /**
+   * With the setting `events`, the next notification that the picture has reached. Poll until there is none after
+   * `beginFrame`, and read values from `shown`.
+   * @returns {Event<T> | undefined}
+   */
+  pollShownEvent() {
+    return /** @type {Event<T> | undefined} */ (this.#session.motion?.timeline?.poll());
+  }
+
+  /** Whether it is time for the next input, as of the last `beginFrame`. Give inputs while it is. */
+  get inputDue() {
+    const { stay, ending, motion } = this.#session;
+    return !!stay.terms && !ending && !!motion?.inputs.isDue();
+  }
+
+  /**
+   * Gives the next input, steps what is predicted with it, and returns its input tick. Fields left out are zero.
+   * @template {keyof T["inputs"] & string} N
+   * @param {N} name @param {Partial<T["inputs"][N]>} [fields]
+   */
+  input(name, fields = {}) {
+    return this.#motion.input(name, fields);
+  }
+
+  /**
+   * Predicts these components of every owned entity that has them all. `rule` must do what the server does with an
+   * input. It runs for each input, and again for the unconfirmed ones whenever the server's state differs.
+   * @param {readonly ComponentName<T>[]} components @param {(step: Step<T>) => void} rule
+   */
+  predict(components, rule) {
+    if (!Array.isArray(components)) throw new TypeError('`predict` takes an array of names, such as ["Transform"]');
+    this.#motion.prediction.addRule({ components: [...components], step: /** @type {any} */ (rule) });
+  }
+
+  /** Has a correction fade from what is `shown` to a third in this time; 100 by default. @param {number} milliseconds */
+  setSmoothing(milliseconds) {
+    this.#motion.prediction.smoothing = setting("smoothing", milliseconds);
+  }
+
+  /**
+   * A component after the last input, unsmoothed, if it is predicted.
+   * @template {ComponentName<T>} N
+   * @param {Entity} entity @param {N} component
+   * @returns {T["components"][N] | undefined}
+   */
+  predicted(entity, component) {
+    const body = this.#session.motion?.prediction.bodies.get(entity);
+    const found = body?.component(component);
+    return found && gather(found, (field) => body?.state.get(field));
+  }
+
+  /**
+   * Shows an entity at once that the server is expected to spawn for the input just given. The handle works with `shown`
+   * and `predicted` until `"matched"` or `"withdrawn"`.
+   * @param {{ [N in ComponentName<T>]?: Partial<T["components"][N]> }} components
+   * @returns {Entity}
+   */
+  predictSpawn(components) {
+    return this.#motion.prediction.spawn(this.#session.requireTerms("a predicted spawn").schema, components);
+  }
+
+  /** The figures of its interpolation and prediction. @returns {MotionStats} */
+  get motionStats() {
+    const { clock, inputs, prediction } = this.#motion;
+    const [delay, unconfirmed] = [(1000 * clock.delay()) / clock.rate, inputs.given - inputs.report.applied];
+    return { delay, unconfirmed, rollbacks: prediction.rollbacks, replayed: prediction.replayed };
+  }
+
+  /** Records this session for a `Playback` or `worldcast replay`. It must start before the first packet. */
+  record() {
+    if (this.stats.packets > 0)
+      throw new Error("a recording starts with the welcome: call `record` right after `connect`");
+    this.#session.recorder ??= new Recorder();
+  }
+
+  /** The bytes that were recorded since the last call, to append to the file. */
+  takeRecording() {
+    return this.#session.recorder?.take() ?? new Uint8Array();
+  }
+
+  /** Stops recording, and returns the last bytes, which mark the file as complete. */
+  finishRecording() {
+    const { recorder, now, ending } = this.#session;
+    recorder?.finish(now, ending);
+    this.#session.recorder = undefined;
+    return recorder?.take() ?? new Uint8Array();
   }
 
   /** With `loadsZones`, says that the game is ready for this zone's state. */

@@ -1,5 +1,6 @@
 export { Client } from "./client.js";
 export { DisconnectError } from "./net/dialer.js";
 export { RemoteClient, RequestError, connect } from "./net/remote.js";
+export { Playback } from "./recording/playback.js";
 export * from "./types.js";
 export { CAUSES } from "./wire/tags.js";

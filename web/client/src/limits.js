@@ -27,3 +27,6 @@ export const MAX_WAITING_DATAGRAMS = 2048;
 export const MAX_TORN_OFF = 4096;
 /** How far past its floor a message's number may be. */
 export const MAX_MESSAGES_AHEAD = 4096;
+export const MAX_INPUT_BYTES = 64;
+/** Entities that are predicted at once, predicted spawns included. */
+export const MAX_PREDICTED = 256;

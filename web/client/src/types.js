@@ -69,11 +69,63 @@
  *   | { type: "leave", entity: Entity, reason: LeaveReason }
  *   | { type: "stale", entity: Entity, stale: boolean }
  *   | { type: "owned", entity: Entity, owned: boolean }
+ *   | { type: "matched", spawn: Entity, entity: Entity }
+ *   | { type: "withdrawn", spawn: Entity }
  *   | CallEvent<T>
  *   | OutcomeEvent} Event
  */
 
 /** @template {Types} T @typedef {keyof T["components"] & string} ComponentName */
+
+/**
+ * What can be read from both a client and its `shown`.
+ * @template {Types} [T=Types]
+ * @typedef {object} Readable
+ * @property {Schema | undefined} schema
+ * @property {(entity: Entity) => boolean} contains
+ * @property {(...components: ComponentName<T>[]) => Entity[]} entities
+ * @property {<N extends ComponentName<T>>(entity: Entity, component: N) => T["components"][N] | undefined} get
+ */
+
+/**
+ * What to draw in the frame that has begun, predicted spawns included. An entity that has left can be read for a second
+ * longer. `time` is the tick that is shown, with a fraction, once the client interpolates and has heard the server.
+ * @template {Types} [T=Types]
+ * @typedef {Readable<T> & { time: number | undefined, isExtrapolated: (entity: Entity) => boolean }} Shown
+ */
+
+/**
+ * How a client interpolates. Times are in milliseconds, and count as 2,000 at most.
+ * @typedef {object} Interpolation
+ * @property {number} [minDelay] The least delay behind the newest state that could have arrived. Left out, it is what
+ *   the link needs.
+ * @property {number} [maxDelay] The most that the delay grows to on a bad link; 500 by default.
+ * @property {number} [extrapolation] How far an entity is carried on while its next state is late; 100 by default.
+ * @property {boolean} [events] Keeps every notification for `pollShownEvent` too.
+ */
+
+/**
+ * One entity and one input, in the hands of a rule of prediction.
+ * @template {Types} [T=Types]
+ * @typedef {object} Step
+ * @property {Entity} entity It may be a predicted spawn.
+ * @property {{ [N in keyof T["inputs"]]: { name: N, value: T["inputs"][N], tick: number } }[keyof T["inputs"]]} input
+ *   As the server will apply it: quantised.
+ * @property {boolean} isReplay Whether the input has been stepped before, so that sounds should be left out.
+ * @property {<N extends ComponentName<T>>(component: N) => T["components"][N]} get A component of the entity: as
+ *   predicted so far if a rule names it, or else as the client holds it, if it does.
+ * @property {<N extends ComponentName<T>>(component: N, fields: Partial<T["components"][N]>) => boolean} set Writes
+ *   predicted fields, quantised. If one is out of its range it writes none, like the server, and returns false.
+ * @property {() => void} teleport Has this step shown as a jump.
+ */
+
+/**
+ * @typedef {object} MotionStats
+ * @property {number} delay Milliseconds by which the picture is behind the newest state that could have arrived.
+ * @property {number} unconfirmed Inputs that the server is not yet known to have applied.
+ * @property {number} rollbacks The times that the server's state of an entity differed from the prediction.
+ * @property {number} replayed The steps that were run again.
+ */
 
 /**
  * Totals since the session began.

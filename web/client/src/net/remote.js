@@ -1,4 +1,5 @@
 import { Client, sessionOf } from "../client.js";
+import { guarded } from "../guarded.js";
 import { Dialer, DisconnectError } from "./dialer.js";
 
 /** @import { CallEvent, CallOptions, ClientOptions, Disconnect, Event, OutcomeEvent, Types } from "../types.js" */
@@ -47,7 +48,7 @@ export class RemoteClient extends Client {
   /** @type {ReturnType<typeof setInterval> | undefined} */
   #timer;
   #flushing = false;
-  /** Replaced rather than changed, so that a listener may add or remove others. @type {Map<string, Function[]>} */
+  /** Replaced rather than changed, so that a listener may add or remove others. @type {Map<string, ((event: any) => void)[]>} */
   #listeners = new Map();
   /** @type {Map<number, (outcome: OutcomeEvent) => void>} */
   #requests = new Map();
@@ -137,6 +138,21 @@ export class RemoteClient extends Client {
     super.reply(request, value);
   }
 
+  /** @override @param {number} now A time of `performance.now()`, such as `requestAnimationFrame` gives. */
+  beginFrame(now = performance.now()) {
+    super.beginFrame(now);
+  }
+
+  /**
+   * @override
+   * @template {keyof T["inputs"] & string} N
+   * @param {N} name @param {Partial<T["inputs"][N]>} [fields]
+   */
+  input(name, fields) {
+    this.#flushSoon();
+    return super.input(name, fields);
+  }
+
   /** @override */
   finishLoading() {
     this.#flushSoon();
@@ -205,21 +221,8 @@ export class RemoteClient extends Client {
     } else if (event.type === "disconnected") {
       this.#end(event);
     }
-    this.#notify(event.type, event);
-    this.#notify("*", event);
-  }
-
-  /** @param {string} type @param {Event<T>} event */
-  #notify(type, event) {
-    for (const listener of this.#listeners.get(type) ?? []) {
-      try {
-        listener(event);
-      } catch (fault) {
-        queueMicrotask(() => {
-          throw fault;
-        });
-      }
-    }
+    for (const listener of this.#listeners.get(event.type) ?? []) guarded(listener, event);
+    for (const listener of this.#listeners.get("*") ?? []) guarded(listener, event);
   }
 
   /** @param {Disconnect} reason */

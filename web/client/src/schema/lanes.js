@@ -12,13 +12,15 @@ const floatBits = new Int32Array(float.buffer);
 export class Unsuitable extends Error {
   /** Where it is, inside the whole value. */
   path = "";
+  /** Whether it is of the right kind, but too large or too small. */
+  outOfRange = false;
 }
 
 /** @param {string} noun @param {unknown} value */
-export function expected(noun, value) {
+export function expected(noun, value, outOfRange = false) {
   const shown = typeof value === "string" ? JSON.stringify(value.slice(0, 40)) : value;
   const got = Array.isArray(value) ? `an array of ${value.length}` : Object(value) === value ? "an object" : shown;
-  return new Unsuitable(`expected ${noun}, but got ${String(got)}`);
+  return Object.assign(new Unsuitable(`expected ${noun}, but got ${String(got)}`), { outOfRange });
 }
 
 /** @param {number} number @param {number} min @param {number} max */
@@ -104,7 +106,7 @@ function packFloat({ min, max, precision, per, low, top }, value) {
     const within = float[0] >= Math.fround(min) && float[0] <= Math.fround(max);
     if (!precision && within) return (float[0] < 0 ? ~floatBits[0] : floatBits[0] | (1 << 31)) >>> 0;
   }
-  throw expected(`a number from ${min} to ${max}`, value);
+  throw expected(`a number from ${min} to ${max}`, value, Number.isFinite(value));
 }
 
 /** @param {any} value @param {number} length @returns {number[]} */
@@ -142,8 +144,9 @@ export function pack(type, value) {
       if (!variants.includes(value)) throw expected(`one of ${variants.slice(0, 16).join(", ")}`, value);
       return [variants.indexOf(value)];
     case "int":
-      if (!Number.isInteger(value) || value < min || value > max)
-        throw expected(`an integer from ${min} to ${max}`, value);
+      if (!Number.isInteger(value) || value < min || value > max) {
+        throw expected(`an integer from ${min} to ${max}`, value, Number.isInteger(value));
+      }
       return type.tops.length === 1 ? [value - min] : [value >>> 0, highWord(value) - highWord(min)];
     case "float":
       return [packFloat(scales[0], value)];

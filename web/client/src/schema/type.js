@@ -63,6 +63,10 @@ export class Type {
     const parts = this.inner === this ? this.fields.map((field) => field.type) : [this.inner];
     /** @type {boolean} */
     this.hasReferences = kind === "reference" || parts.some((part) => part.hasReferences);
+    /** @type {boolean} */
+    this.isSpatial = this.scales.length > 1 || this.bits > 0 || parts.some((part) => part.isSpatial);
+    /** @type {boolean} */
+    this.hasFloats = kind === "float" || parts.some((part) => part.hasFloats);
     this.isCollection = kind === "list" || kind === "map";
     const tops = topsOf(this);
     /** @type {boolean} */

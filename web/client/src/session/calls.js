@@ -12,8 +12,6 @@ import { ValueReader, encodeValue } from "../wire/values.js";
 /** @import { Session } from "./session.js" */
 
 const VERDICTS = /** @type {const} */ ([null, "not held", "not owner", "rate limited", "queue full"]);
-/** What a packet needs besides an unreliable call's item. */
-const OVERHEAD_BITS = 120;
 
 /**
  * Drops the arguments that the game's types have and an older server's lack. Any other stray one is a mistake.
@@ -42,20 +40,19 @@ export class Calls {
 
   /** The welcome's terms, if there is room to send. @param {string} name */
   #terms(name) {
-    const { stay, ending } = this.#session;
-    if (ending) throw new Error(`cannot send \`${name}\`: the session has ended`);
-    if (!stay.terms) throw new Error(`cannot send \`${name}\` yet: wait for "connected" or "moved"`);
+    const { stay } = this.#session;
+    const terms = this.#session.requireTerms(name);
     const waiting = Math.max(stay.outbox.messages.length, stay.loose.length, this.#open.size);
     if (waiting >= MAX_WAITING_CALLS || stay.outbox.size + stay.looseBytes >= MAX_WAITING_BYTES) {
       throw new RangeError(`cannot send \`${name}\`: too many calls are waiting for the server`);
     }
-    return stay.terms;
+    return terms;
   }
 
   /** @param {string} name @param {unknown} args @param {CallOptions} options */
   call(name, args, { entity = null, receipt = false }) {
     const { stay, world, now, options } = this.#session;
-    const { schema, packetBytes } = this.#terms(name);
+    const { schema } = this.#terms(name);
     const kind = schema.calls.findIndex((call) => call.name === name);
     const type = schema.calls[kind];
     if (!type || type.caller === "server") {
@@ -88,9 +85,8 @@ export class Calls {
       startItem(Item.CALLS)
         .number(after + 1, 8)
         .append(body);
-    if (item && item.length <= 8 * packetBytes - OVERHEAD_BITS) {
-      stay.loose.push(item);
-      stay.looseBytes += item.length / 8;
+    if (item && item.length <= stay.looseRoom()) {
+      stay.sendOnce(item);
     } else {
       const message = stay.outbox.push(startMessage(Message.CALL).append(body), after);
       if (type.ordered) stay.lastOrdered.set(line, message);

@@ -4,6 +4,7 @@ import { MAX_PACKET_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
 import { readAcks } from "../link/acks.js";
 import { readFragment } from "../link/inbox.js";
 import { Reader, ensure } from "../wire/bits.js";
+import { readReport } from "../wire/inputs.js";
 import { Batch, RecordReader } from "../wire/records.js";
 import { Item, Message, readTag } from "../wire/tags.js";
 import { readWelcome } from "./stay.js";
@@ -95,6 +96,9 @@ function takeData(session, terms, reader, { table, number, tick }) {
       fragments.push(readFragment(reader));
     } else if (tag === Item.ACKS) {
       stay.outbox.acknowledge(readAcks(reader, session.replaying ? Infinity : stay.sent), session.now);
+    } else if (tag === Item.INPUTS) {
+      const report = readReport(reader);
+      session.motion?.inputs.takeReport(tick, report, session.now);
     } else {
       records.read(tag);
     }
@@ -107,6 +111,7 @@ function takeData(session, terms, reader, { table, number, tick }) {
   stay.accepted.add(number);
   if (tick !== stay.newest?.tick) stats.ticks++;
   stay.newest = { number: Math.max(number, stay.newest?.number ?? 0), tick };
+  session.motion?.hear(number, tick);
   session.batches.push(batch);
   for (const message of messages) takeMessage(session, terms, new Reader(message));
 }

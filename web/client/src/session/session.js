@@ -10,6 +10,8 @@ import { takeDatagram } from "./receive.js";
 import { REMINDERS, greetings, nextDatagram } from "./send.js";
 import { Stay } from "./stay.js";
 
+/** @import { Motion } from "../motion/motion.js" */
+/** @import { Recorder } from "../recording/format.js" */
 /** @import { Cause, ClientOptions, Disconnect, Stats, Status } from "../types.js" */
 /** @import { Batch } from "../wire/records.js" */
 /** @import { Terms } from "./stay.js" */
@@ -37,10 +39,14 @@ export class Session {
   ending;
   /** Whether the packets were sent to another client, so that their acks mean nothing here. */
   replaying = false;
+  /** @type {Motion | undefined} */
+  motion;
+  /** @type {Recorder | undefined} */
+  recorder;
   /** The close that the transport has yet to send. @type {Disconnect | undefined} */
   #farewell;
   /** @type {number | undefined} */
-  #lastHeard;
+  lastHeard;
   #lost = false;
   /** How many of the world's notifications have been polled. */
   #polled = 0;
@@ -56,14 +62,31 @@ export class Session {
     this.calls = new Calls(this, previous?.calls.nextId ?? 0);
     if (!previous) return;
     this.#polled = previous.#polled;
-    this.world.leaveZone();
+    this.adopt(previous.motion);
+    this.#leaveZone();
+    this.motion?.observe(this.world.events);
+  }
+
+  /** Takes over another session's settings and rules of prediction. @param {Motion | undefined} motion */
+  adopt(motion) {
+    this.motion = motion;
+    if (!motion) return;
+    motion.session = this;
+    motion.clock.rate = this.terms?.tickRate ?? 1;
+  }
+
+  /** This stay's welcome, which must have come before anything is sent. @param {string} name What is to be sent. */
+  requireTerms(name) {
+    if (this.ending) throw new Error(`cannot send \`${name}\`: the session has ended`);
+    if (!this.stay.terms) throw new Error(`cannot send \`${name}\` yet: wait for "connected" or "moved"`);
+    return this.stay.terms;
   }
 
   /** @param {number} milliseconds */
   setTime(milliseconds) {
     if (!Number.isFinite(milliseconds)) throw new TypeError("`now` must be a time in milliseconds");
     this.now = Math.max(this.now, Math.round(milliseconds * 1000));
-    this.#lastHeard ??= this.now;
+    this.lastHeard ??= this.now;
   }
 
   /** @param {Uint8Array} bytes */
@@ -71,11 +94,12 @@ export class Session {
     if (this.ending) return;
     this.stats.packets++;
     this.stats.bytes += bytes.length;
-    this.#lastHeard = this.now;
+    this.lastHeard = this.now;
     this.greeting = this.#lost = false;
     // One byte too many is enough to refuse it by.
-    const reader = new Reader(bytes.length > MAX_PACKET_BYTES ? bytes.subarray(0, MAX_PACKET_BYTES + 1) : bytes);
-    if (this.datagrams.push(reader) > MAX_WAITING_DATAGRAMS) this.datagrams.shift();
+    if (bytes.length > MAX_PACKET_BYTES) bytes = bytes.subarray(0, MAX_PACKET_BYTES + 1);
+    this.recorder?.packet(this.now, bytes);
+    if (this.datagrams.push(new Reader(bytes)) > MAX_WAITING_DATAGRAMS) this.datagrams.shift();
   }
 
   /** @param {Disconnect} reason */
@@ -99,6 +123,7 @@ export class Session {
     const farewell = this.#farewell;
     this.#farewell = undefined;
     if (this.ending) return farewell;
+    if (this.stay.terms && !this.greeting) this.motion?.send();
     const datagram = nextDatagram(this);
     if (datagram) this.lastSent = this.now;
     return datagram;
@@ -112,8 +137,14 @@ export class Session {
       while (events.length === 0 && this.#work());
       this.#drained = events.length === 0;
       if (this.#drained) return undefined;
+      this.motion?.observe(events);
     }
     return events[this.#polled++];
+  }
+
+  /** Takes the notifications that wait, with no more work. */
+  takeUnpolled() {
+    return this.world.events.splice(this.#polled);
   }
 
   /** Does the next piece of work, and returns whether there was any. */
@@ -124,7 +155,8 @@ export class Session {
       if (applying) {
         if (world.applyStage(batches[0])) batches.shift();
       } else if (datagrams.length === 0) {
-        this.#watchTime();
+        world.events.push(...(this.motion?.check() ?? []));
+        if (world.events.length === 0) this.#watchTime();
         return false;
       } else {
         if (this.status === "interrupted") {
@@ -144,13 +176,14 @@ export class Session {
   #watchTime() {
     const { terms, world, status } = this;
     if (status === "disconnected") return;
-    const silence = this.now - (this.#lastHeard ?? this.now);
+    const silence = this.now - (this.lastHeard ?? this.now);
     if (silence >= (terms ? terms.timeout + terms.grace : CONNECT_TIMEOUT)) {
       this.close("timed out", terms ? "the server has stopped answering" : "the server did not answer");
     }
     this.calls.expire();
     if (this.ending) {
       this.calls.abandon();
+      world.events.push(...(this.motion?.check() ?? []));
       this.status = "disconnected";
       world.events.push({ type: "disconnected", ...this.ending });
     } else if (terms && status === "connected" && (this.#lost || silence >= terms.timeout)) {
@@ -159,9 +192,14 @@ export class Session {
     }
   }
 
+  #leaveZone() {
+    this.world.events.push(...(this.motion?.restart() ?? []));
+    this.world.leaveZone();
+  }
+
   /** @param {number} number @param {number} firstPacket */
   beginStay(number, firstPacket) {
-    this.world.leaveZone();
+    this.#leaveZone();
     this.calls.abandon();
     this.stay = new Stay(number, firstPacket, this.roundTrip);
   }
@@ -176,6 +214,7 @@ export class Session {
     this.world.events.push({ type: this.terms ? "moved" : "connected" });
     this.status = "connected";
     this.terms = stay.terms = terms;
+    if (this.motion) this.motion.clock.rate = terms.tickRate;
     this.datagrams.unshift(...stay.aside.splice(0));
     if (!options.loadsZones) this.finishLoading();
   }

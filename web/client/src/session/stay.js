@@ -15,6 +15,9 @@ import { readSchema } from "../wire/schema.js";
 /** @import { Interned } from "../wire/values.js" */
 /** @typedef {ReturnType<typeof readWelcome>} Terms */
 
+/** What a packet needs besides one item. */
+const OVERHEAD_BITS = 120;
+
 /** Times come out in microseconds. @param {Reader} reader @param {Stats} stats */
 export function readWelcome(reader, stats) {
   const id = `c${reader.bits(32)}v${reader.bits(32)}`;
@@ -41,7 +44,7 @@ export class Stay {
   interned = new Map();
   /** The client's packets so far. */
   sent = 0;
-  /** Unreliable calls, as items that go once. @type {Writer[]} */
+  /** Unreliable calls and inputs, as items that go once. @type {Writer[]} */
   loose = [];
   looseBytes = 0;
   /** The last message with an ordered call, by entity and attachment. @type {Map<string, number>} */
@@ -57,5 +60,16 @@ export class Stay {
     this.number = number;
     this.firstPacket = firstPacket;
     this.outbox = new Outbox(roundTrip);
+  }
+
+  /** The bits that an item may have, to be sure of fitting in a packet. */
+  looseRoom() {
+    return 8 * (this.terms?.packetBytes ?? MIN_PACKET_BYTES) - OVERHEAD_BITS;
+  }
+
+  /** @param {Writer} item */
+  sendOnce(item) {
+    this.loose.push(item);
+    this.looseBytes += item.length / 8;
   }
 }

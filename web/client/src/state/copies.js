@@ -5,31 +5,21 @@ import { put, unpack } from "../schema/lanes.js";
 import { mask } from "../schema/values.js";
 import { entityOf, indexOf } from "../wire/bits.js";
 
-/** @import { Part, Slot } from "../schema/schema.js" */
+/** @import { Slot } from "../schema/schema.js" */
 /** @import { Entity } from "../types.js" */
 /** @import { Shape } from "../wire/records.js" */
 
-export class Copy {
-  bulkTick = 0;
-  held = true;
-  /** For each attachment, the lowest number of a call that has not run. */
-  nextCalls = [0, 0, 0, 0];
-  /** The values of fields that are not plain, by slot: as the server sent them, and as the game sees them. */
-  sent = /** @type {any[]} */ ([]);
-  shown = /** @type {any[]} */ ([]);
-  /** The entities that `sent` refers to. @type {Entity[]} */
-  targets = [];
-
-  /** @param {number} index @param {number} generation @param {Shape} shape @param {boolean} stale @param {number} tick */
-  constructor(index, generation, { layout, access }, stale, tick) {
-    this.entity = entityOf(index, generation);
-    this.index = index;
-    this.generation = generation;
+/** What the game can read of an entity. */
+export class State {
+  /**
+   * @param {Shape} shape @param {Int32Array} lanes
+   * @param {any[]} shown The values of the fields that are not plain, by slot.
+   */
+  constructor({ layout, access }, lanes, shown) {
     this.layout = layout;
     this.access = access;
-    this.stale = stale;
-    this.tick = tick;
-    this.lanes = new Int32Array(layout.laneCount);
+    this.lanes = lanes;
+    this.shown = shown;
   }
 
   /** A field's value, if it has one. @param {Slot} slot */
@@ -38,9 +28,10 @@ export class Copy {
     return field.bit & this.access ? unpack(field.type, this.lanes, lane) : undefined;
   }
 
-  /** @param {Part} part */
-  component(part) {
-    /** @type {Record<string, any>} */
+  /** A new object of a component's fields. @param {string} name @returns {any} */
+  component(name) {
+    const part = this.layout.named.get(name);
+    if (!part) return undefined;
     const fields = {};
     for (const slot of part.slots) {
       const value = this.field(slot);
@@ -49,14 +40,45 @@ export class Copy {
     return fields;
   }
 
-  /** Component 0 is `Parent`: its reference has the first slot, and its order the first lane. */
-  hasParentComponent() {
-    return this.layout.parts[0]?.component.id === 0;
+  /** Component 0 is `Parent`: its reference has the first slot, and its order the first lane. @returns {Entity | null} */
+  parent() {
+    return this.layout.parts[0]?.component.id === 0 ? (this.shown[0] ?? null) : null;
+  }
+
+  /** Its teleports and its parent. Nothing is blended across a change of either. */
+  marks() {
+    const teleports = this.layout.named.get("Teleports")?.slots[0];
+    return (this.parent() ?? "") + (teleports ? ` ${this.field(teleports)}` : "");
+  }
+
+  snapshot() {
+    return new State(this, this.lanes.slice(), this.shown.slice());
+  }
+}
+
+export class Copy extends State {
+  bulkTick = 0;
+  held = true;
+  /** For each attachment, the lowest number of a call that has not run. */
+  nextCalls = [0, 0, 0, 0];
+  /** Like `shown`, but with the references to entities that are not held. @type {any[]} */
+  sent = [];
+  /** The entities that `sent` refers to. @type {Entity[]} */
+  targets = [];
+
+  /** @param {number} index @param {number} generation @param {Shape} shape @param {boolean} stale @param {number} tick */
+  constructor(index, generation, shape, stale, tick) {
+    super(shape, new Int32Array(shape.layout.laneCount), []);
+    this.entity = entityOf(index, generation);
+    this.index = index;
+    this.generation = generation;
+    this.stale = stale;
+    this.tick = tick;
   }
 
   /** The index of its parent as sent, or -1. */
   parentIndex() {
-    return this.hasParentComponent() && this.sent[0] ? indexOf(this.sent[0]) : -1;
+    return this.layout.parts[0]?.component.id === 0 && this.sent[0] ? indexOf(this.sent[0]) : -1;
   }
 }
 
@@ -134,7 +156,7 @@ export class Copies {
   /** @param {Entity} entity */
   children(entity) {
     const referrers = [...(this.#referrers.get(entity) ?? [])];
-    const children = referrers.filter((copy) => copy.hasParentComponent() && copy.shown[0] === entity);
+    const children = referrers.filter((copy) => copy.parent() === entity);
     return children.sort((a, b) => (a.lanes[0] >>> 0) - (b.lanes[0] >>> 0) || a.index - b.index);
   }
 }

@@ -24,7 +24,15 @@ export const Item = /** @type {const} */ ({
 
 export const TAG_BITS = 5;
 
-export const Message = /** @type {const} */ ({ UNIT: 0, TABLE: 1, SYNCED: 2, VERDICT: 3, REPLY: 4, CALL: 5 });
+export const Message = /** @type {const} */ ({
+  UNIT: 0,
+  TABLE: 1,
+  SYNCED: 2,
+  VERDICT: 3,
+  REPLY: 4,
+  CALL: 5,
+  INTERPOLATES: 6,
+});
 
 /** The causes that end a connection. Each one's place is its code. */
 export const CAUSES = Object.freeze(

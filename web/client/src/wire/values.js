@@ -126,7 +126,7 @@ function writePart(writer, type, value, step) {
 function writeString(writer, { kind, maxBytes }, value) {
   const bytes = kind === "bytes" ? value : typeof value === "string" && encoder.encode(value);
   if (!(bytes instanceof Uint8Array)) throw expected(kind === "bytes" ? "a Uint8Array" : "a string", value);
-  if (bytes.length > maxBytes) throw new Unsuitable(`it has ${bytes.length} bytes, and may have ${maxBytes}`);
+  if (bytes.length > maxBytes) throw expected(`at most ${maxBytes} bytes`, bytes.length, true);
   if (kind === "interned") writer.number(0, 4).bit(true);
   writer.blob(bytes);
 }
@@ -198,7 +198,9 @@ export function encodeValue(owner, type, value, limit) {
     write(bits, type, value);
     return { bits, value: new ValueReader(new Reader(bits.finish()), new Map(), limit).read(type) };
   } catch (fault) {
-    if (fault instanceof Unsuitable) throw new TypeError(`${owner}${fault.path}: ${fault.message}`);
+    if (fault instanceof Unsuitable) {
+      throw new (fault.outOfRange ? RangeError : TypeError)(`${owner}${fault.path}: ${fault.message}`);
+    }
     throw fault instanceof Malformed ? new RangeError(`${owner}: ${fault.message} (at most ${limit} bytes)`) : fault;
   }
 }

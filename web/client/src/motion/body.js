@@ -1,0 +1,92 @@
+// One predicted entity: its state after each recent input.
+
+import { MAX_FIELD_BYTES } from "../limits.js";
+import { put } from "../schema/lanes.js";
+import { encodeValue } from "../wire/values.js";
+import { shift } from "./blend.js";
+
+/** @import { Component } from "../schema/schema.js" */
+/** @import { Field } from "../schema/type.js" */
+/** @import { Step } from "../types.js" */
+/** Quantised values. @typedef {Map<Field, any>} Values */
+/** @typedef {{ components: readonly string[], step: (step: Step<any>) => void }} Rule */
+
+/** The share of a correction that is left when it stops being shown. */
+const FADED = 1e-3;
+
+/** A plain value that the game may change without harm. @param {any} value @returns {any} */
+function copyOf(value) {
+  if (!value || typeof value !== "object") return value;
+  if (Array.isArray(value)) return [...value];
+  return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, copyOf(member)]));
+}
+
+/** A component as an object. @param {Component} component @param {(field: Field) => unknown} read */
+export function gather(component, read) {
+  /** @type {any} */
+  const fields = {};
+  for (const field of component.fields) {
+    const value = read(field);
+    if (value !== undefined) put(fields, field.name, field.type.plain ? copyOf(value) : value);
+  }
+  return fields;
+}
+
+/**
+ * Quantises and writes those of `fields` that `values` has. If it throws, nothing has changed.
+ * @param {Values} values @param {Component} component @param {Record<string, unknown>} fields
+ */
+export function write(values, component, fields) {
+  const written = component.fields
+    .filter((field) => values.has(field) && Object.hasOwn(fields, field.name))
+    .map((field) => {
+      const { value } = encodeValue(`${component.name}.${field.name}`, field.type, fields[field.name], MAX_FIELD_BYTES);
+      return { field, value };
+    });
+  for (const { field, value } of written) values.set(field, value);
+}
+
+export class Body {
+  /** @type {Component[]} */
+  components = [];
+  /** @type {Rule[]} */
+  rules = [];
+  /** The state after each input from `first` to the last. @type {Values[]} */
+  states = [];
+  first = 0;
+  /** The last server tick that it was compared at, and the entity's marks then. */
+  checked = 0;
+  marks = "";
+  /** Whether the last step was a jump. */
+  jumped = false;
+  /** What was shown before a correction, and the state after it. @type {{ from: Values, to: Values, time: number } | undefined} */
+  correction;
+  /** For a spawn that the server has yet to confirm. @type {{ input: number, nth: number, deadline?: number } | undefined} */
+  spawn;
+
+  get state() {
+    return this.states[this.states.length - 1];
+  }
+
+  /** @param {string} name */
+  component(name) {
+    return this.components.find((component) => component.name === name);
+  }
+
+  /**
+   * A value with what is left of the last correction.
+   * @param {Field} field @param {unknown} value @param {number} now @param {number} smoothing
+   */
+  ease(field, value, now, smoothing) {
+    if (!this.correction || smoothing === 0) return value;
+    const { from, to, time } = this.correction;
+    const left = Math.exp(-Math.max(0, now - time) / smoothing);
+    return left > FADED ? shift(field.type, value, to.get(field), from.get(field), left) : value;
+  }
+
+  /** A field between the last two steps. @param {Field} field @param {number} phase How far the frame is between them. */
+  between(field, phase) {
+    const value = this.state.get(field);
+    return this.jumped ? value : shift(field.type, value, value, this.states.at(-2)?.get(field), 1 - phase);
+  }
+}

@@ -1,0 +1,134 @@
+// The inputs that a client gives: when they are due, and sending them until they have arrived. Times are in microseconds.
+
+import { clamp } from "../schema/lanes.js";
+import { writeRun } from "../wire/inputs.js";
+import { Recent } from "./recent.js";
+
+/** @import { Type } from "../schema/type.js" */
+/** @import { Entity } from "../types.js" */
+/** @import { Entry, Report } from "../wire/inputs.js" */
+/** @import { Clock } from "./clock.js" */
+/** @typedef {Entry & { name: string, type: Type, value: unknown, time: number }} Given */
+
+/** The reports that are kept, for state that is applied after later ones have come. */
+const REPORTS = 64;
+/** A game that falls further behind than this gives those ticks up. */
+const CATCH_UP = 250_000;
+/** The most that inputs are sent early by, for the sake of a few slow packets. */
+const MAX_CUSHION = 250_000;
+/** An input aims to arrive this long before its tick, plus an eighth of a tick. */
+const MARGIN = 2000;
+/** Each input makes up this share of the distance from its ideal time, but at most runs a tenth fast or at half speed. */
+const GAIN = 0.15;
+const STRETCH = { least: -0.1, most: 1 };
+
+export class Inputs {
+  /** The input tick of the last one. */
+  given = 0;
+  /** The last report, and its tick. @type {Report} */
+  report = { applied: 0, waiting: 0, waited: undefined, spawns: 0, resting: new Map() };
+  reportTick = 0;
+  /** @type {number | undefined} */
+  roundTrip;
+  /** The latest inputs. @type {Given[]} */
+  #log = [];
+  #received = 0;
+  /** The last input that the server had applied at each of some ticks, the oldest first. @type {{ tick: number, input: number }[]} */
+  #applied = [];
+  #lastSent = -Infinity;
+  /** When the last input was due, and when the next is. @type {{ last: number, next: number } | undefined} */
+  #due;
+  /** The server's time at each input's arrival, less the client's when it was given. The server's counts from `#origin`. */
+  #transits = new Recent();
+  #origin = 0;
+  #clock;
+
+  /** @param {Clock} clock */
+  constructor(clock) {
+    this.#clock = clock;
+  }
+
+  /** The input before the oldest that is kept. */
+  get forgotten() {
+    return this.given - this.#log.length;
+  }
+
+  /** @param {number} tick An input tick. */
+  get(tick) {
+    return this.#log[tick - this.forgotten - 1];
+  }
+
+  /** The last input that the state of a server tick includes, if that is known. @param {number} tick */
+  appliedAt(tick) {
+    const settled = tick > this.reportTick && this.report.applied === this.given;
+    return settled ? this.given : this.#applied.find((entry) => entry.tick === tick)?.input;
+  }
+
+  /** How far `now` is from the last input's time to the next one's. @param {number} now */
+  phase(now) {
+    return this.#due ? clamp((now - this.#due.last) / (this.#due.next - this.#due.last), 0, 1) : 1;
+  }
+
+  /** Whether less than a second's worth waits to be applied. */
+  hasRoom() {
+    return this.given - this.report.applied < clamp(Math.ceil(this.#clock.rate), 8, 512);
+  }
+
+  isDue() {
+    return this.hasRoom() && (this.#clock.frame ?? NaN) >= (this.#due?.next ?? -Infinity);
+  }
+
+  /** @param {Given} input */
+  push(input) {
+    const [interval, now] = [1e6 / this.#clock.rate, input.time];
+    this.#log.push(input);
+    this.given++;
+    this.#lastSent = -Infinity;
+    // The first two go together, so that the server has one in hand until the link has been measured.
+    let last = Math.min(this.#due?.next ?? now - interval, now + interval);
+    if (last < now - Math.max(CATCH_UP, interval)) last = now;
+    const tick = this.reportTick - this.#origin + this.given + 1 - this.report.applied;
+    const transit = Math.min(this.#transits.high, this.#transits.low + MAX_CUSHION);
+    const error = this.#transits.isEmpty() ? 0 : tick * interval - transit - MARGIN - interval / 8 - (last + interval);
+    this.#due = { last, next: last + interval * (1 + clamp((GAIN * error) / interval, STRETCH.least, STRETCH.most)) };
+  }
+
+  /** @param {number} tick @param {Report} report @param {number} now */
+  takeReport(tick, report, now) {
+    const { applied, waiting, waited } = report;
+    if (tick <= this.reportTick || applied < this.report.applied || applied + waiting > this.given) return;
+    this.#origin ||= tick;
+    const input = this.get(applied);
+    if (input && waited !== undefined) {
+      this.#transits.push(now, ((tick - this.#origin) * 1e6) / this.#clock.rate - waited - input.time);
+      const sample = Math.max(0, now - input.time - waited);
+      const old = this.roundTrip ?? sample;
+      this.roundTrip = (15 * old + Math.min(sample, 2 * old + 50_000)) / 16;
+    }
+    this.#received = Math.max(this.#received, applied + waiting);
+    if (this.#applied.push({ tick, input: applied }) > REPORTS) {
+      this.#applied.shift();
+      this.#log.splice(0, this.#applied[0].input - this.forgotten);
+    }
+    this.report = report;
+    this.reportTick = tick;
+  }
+
+  /**
+   * Items with every input that is not known to have arrived, if it is time to send them. While some are only not known
+   * to be applied, an empty one asks for a report.
+   * @param {number} now @param {() => Entity[]} predicted @param {number} room
+   */
+  items(now, predicted, room) {
+    if (now - this.#lastSent < 1.5e6 / this.#clock.rate || this.report.applied === this.given) return [];
+    this.#lastSent = now;
+    const items = [];
+    let sent = this.#received;
+    do {
+      const { item, count } = writeRun(sent + 1, this.#log.slice(sent - this.forgotten), predicted(), room);
+      items.push(item);
+      sent += count;
+    } while (sent < this.given);
+    return items;
+  }
+}
