@@ -107,7 +107,7 @@ export class Client {
 
   /** The server tick that all of an entity's fields, bulk ones aside, are from. @param {Entity} entity */
   tickOf(entity) {
-    return this.#copies.find(entity)?.tick;
+    return this.#copies.find(entity)?.stateTick;
   }
 
   /** Whether this client is the entity's owner. @param {Entity} entity */

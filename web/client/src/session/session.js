@@ -63,8 +63,9 @@ export class Session {
     if (!previous) return;
     this.#polled = previous.#polled;
     this.adopt(previous.motion);
+    const known = this.world.events.length;
     this.#leaveZone();
-    this.motion?.observe(this.world.events);
+    this.motion?.observe(this.world.events.slice(known));
   }
 
   /** Takes over another session's settings and rules of prediction. @param {Motion | undefined} motion */

@@ -66,12 +66,13 @@ export class World {
     /** @type {Map<Copy, Update>} */
     const entering = new Map();
     for (const record of records) {
-      const { index, generation, shape, stale } = record;
+      const { index, generation, shape, age } = record;
       if (generation === undefined || !shape) continue;
       const held = copies.byIndex[index];
       ensure(!held || held.generation === generation, "an entity enters in the place of another");
       if (held) continue;
-      const copy = new Copy(index, generation, shape, stale, tick);
+      const copy = new Copy(index, generation, shape);
+      copy.date(tick, age);
       copies.add(copy);
       entering.set(copy, new Update(copy, copies, events).enter(record));
     }
@@ -106,7 +107,7 @@ export class World {
       const copy = byIndex[indices[member]];
       if (copy === undefined || copy.tick >= tick || skipped?.has(member)) continue;
       ensure(copy.layout === layouts[member], "a page disagrees on an entity's components");
-      copy.tick = tick;
+      copy.tick = copy.stateTick = tick;
       const { parts, pagedPlaces, pagedFields } = copy.layout;
       const own = copy.lanes;
       const start = starts[member];

@@ -57,7 +57,11 @@ export class State {
 }
 
 export class Copy extends State {
+  /** The tick of its last record or page, and the one that its state is from. They differ once its entity has ended. */
+  tick = 0;
+  stateTick = 0;
   bulkTick = 0;
+  stale = false;
   held = true;
   /** For each attachment, the lowest number of a call that has not run. */
   nextCalls = [0, 0, 0, 0];
@@ -66,14 +70,19 @@ export class Copy extends State {
   /** The entities that `sent` refers to. @type {Entity[]} */
   targets = [];
 
-  /** @param {number} index @param {number} generation @param {Shape} shape @param {boolean} stale @param {number} tick */
-  constructor(index, generation, shape, stale, tick) {
+  /** @param {number} index @param {number} generation @param {Shape} shape */
+  constructor(index, generation, shape) {
     super(shape, new Int32Array(shape.layout.laneCount), []);
     this.entity = entityOf(index, generation);
     this.index = index;
     this.generation = generation;
-    this.stale = stale;
+  }
+
+  /** Takes a newer record's tick and age. @param {number} tick @param {number | undefined} age */
+  date(tick, age) {
     this.tick = tick;
+    this.stateTick = Math.max(tick - (age ?? 0), this.stateTick);
+    this.stale = age === 0;
   }
 
   /** The index of its parent as sent, or -1. */

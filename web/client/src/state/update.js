@@ -53,16 +53,14 @@ export class Update {
   }
 
   /** @param {Record} record @param {number} tick */
-  apply({ bulk, stale, shape, fields }, tick) {
+  apply({ bulk, age, shape, fields }, tick) {
     const copy = this.#copy;
     const had = bulk ? copy.bulkTick : copy.tick;
     if (had >= tick) return;
+    const wasStale = copy.stale;
     if (bulk) copy.bulkTick = tick;
-    else copy.tick = tick;
-    if (!bulk && copy.stale !== stale) {
-      copy.stale = stale;
-      this.#events.push({ type: "stale", entity: copy.entity, stale });
-    }
+    else copy.date(tick, age);
+    if (copy.stale !== wasStale) this.#events.push({ type: "stale", entity: copy.entity, stale: copy.stale });
     const reshaped = shape && (shape.layout !== copy.layout || shape.access !== copy.access);
     if (reshaped) this.#reshape(shape);
     for (const brought of fields) this.#take(brought, had);

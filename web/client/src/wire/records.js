@@ -18,8 +18,9 @@ import { ValueReader } from "./values.js";
  * @typedef {{ component: Component, place: number, value: any, splices: Splices[] | undefined }} Brought
  */
 /**
- * An enter, which alone has a generation, an update or a bulk item.
- * @typedef {{ index: number, generation?: number, bulk: boolean, stale: boolean, shape?: Shape, fields: Brought[] }} Record
+ * An enter, which alone has a generation, an update or a bulk item. An `age` of 0 says that the entity is stale,
+ * and a higher one that it has ended, and had this state that many ticks before.
+ * @typedef {{ index: number, generation?: number, bulk: boolean, age: number | undefined, shape?: Shape, fields: Brought[] }} Record
  */
 /** @typedef {{ index: number, reason: LeaveReason }} Leave */
 /**
@@ -73,7 +74,7 @@ export class RecordReader {
   #next = 0;
   #order = 12;
   #nextCall = 0;
-  /** @type {{ generation: number, stale: boolean, shape: Shape } | undefined} */
+  /** @type {{ generation: number, age: number | undefined, shape: Shape } | undefined} */
   #lastEnter;
 
   /** @param {Reader} reader @param {Schema} schema @param {Interned} interned @param {Batch} batch */
@@ -98,7 +99,7 @@ export class RecordReader {
   }
 
   readBulk() {
-    this.#batch.records.push({ index: this.#index(), bulk: true, stale: false, fields: this.#changes() });
+    this.#batch.records.push({ index: this.#index(), bulk: true, age: undefined, fields: this.#changes() });
   }
 
   #index() {
@@ -108,6 +109,10 @@ export class RecordReader {
     this.#next = index + 1;
     if (gap > 0) this.#order = (this.#order + 32 - Math.clz32(gap)) >> 1;
     return index | 0;
+  }
+
+  #age() {
+    return this.#reader.bit() ? this.#reader.number(1) : undefined;
   }
 
   #shape() {
@@ -120,10 +125,10 @@ export class RecordReader {
     const reader = this.#reader;
     if (!reader.bit()) {
       const generation = reader.below(1, 2 ** 32, "a generation");
-      this.#lastEnter = { generation, stale: reader.bit(), shape: this.#shape() };
+      this.#lastEnter = { generation, age: this.#age(), shape: this.#shape() };
     }
     ensure(this.#lastEnter, "an enter repeats one that is not there");
-    const { generation, stale, shape } = this.#lastEnter;
+    const { generation, age, shape } = this.#lastEnter;
     /** @type {Brought[]} */
     const fields = [];
     for (const { component } of shape.layout.parts) {
@@ -131,14 +136,14 @@ export class RecordReader {
         if (field.bit & shape.access && !field.bulk) fields.push(this.#field(component, place, false));
       });
     }
-    return { index, generation, bulk: false, stale, shape, fields };
+    return { index, generation, bulk: false, age, shape, fields };
   }
 
   /** @param {number} index @returns {Record} */
   #update(index) {
-    const stale = this.#reader.bit();
+    const age = this.#age();
     const shape = this.#reader.bit() ? this.#shape() : undefined;
-    return { index, generation: undefined, bulk: false, stale, shape, fields: this.#changes() };
+    return { index, generation: undefined, bulk: false, age, shape, fields: this.#changes() };
   }
 
   #changes() {
