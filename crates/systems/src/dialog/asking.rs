@@ -6,6 +6,7 @@ use std::time::Duration;
 use worldcast::{ClientId, Entity, Error, Incoming, Relevancy, Result, Server};
 
 use super::{Answer, Dialog, MAX_ASKED, Question};
+use crate::party::Parties;
 use crate::settings::{after, count, invalid};
 
 /// Names a question among those of one [`Dialogs`].
@@ -38,6 +39,8 @@ struct Open {
     asked: BTreeMap<ClientId, bool>,
     /// Whether players have yet to be shown how it stands.
     changed: bool,
+    /// The party whose members are asked, as they come and go.
+    party: Option<String>,
 }
 
 /// The open dialogs of one zone.
@@ -83,10 +86,38 @@ impl Dialogs {
             asked: 0,
         };
         let id = QuestionId(self.last_id);
-        self.open
-            .insert(id, Open { dialog, deadline: after(now, question.timeout), asked: BTreeMap::new(), changed: true });
-        clients.into_iter().try_for_each(|client| self.include(server, id, client).map(drop))?;
+        self.open.insert(
+            id,
+            Open { dialog, deadline: after(now, question.timeout), asked: BTreeMap::new(), changed: true, party: None },
+        );
+        clients.into_iter().try_for_each(|client| self.include(server, id, client))?;
         Ok(id)
+    }
+
+    /// Asks a party's members. See [`follow`](Self::follow).
+    pub fn ask_party(
+        &mut self,
+        server: &mut Server,
+        now: Duration,
+        parties: &Parties,
+        party: &str,
+        question: &Question,
+    ) -> Result<QuestionId> {
+        let id = self.ask(server, now, present(server, parties, party), question)?;
+        self.open.entry(id).and_modify(|open| open.party = Some(party.into()));
+        Ok(id)
+    }
+
+    /// Runs before [`tick`](Self::tick) in a game with parties. Whoever has joined a party that is being asked must
+    /// confirm too, and whoever has left it need not.
+    pub fn follow(&mut self, server: &mut Server, parties: &Parties) -> Result<()> {
+        let (mut left, mut members) = (Vec::new(), Vec::new());
+        for (&id, open, party) in self.open.iter().filter_map(|(id, open)| Some((id, open, open.party.as_ref()?))) {
+            left.extend(open.asked.keys().filter(|&&client| parties.of(client) != Some(party)));
+            members.extend(present(server, parties, party).into_iter().map(|client| (id, client)));
+        }
+        left.into_iter().for_each(|client| self.excuse(server, client));
+        members.into_iter().try_for_each(|(id, client)| self.include(server, id, client))
     }
 
     /// Makes sure that a player has a screen.
@@ -101,24 +132,22 @@ impl Dialogs {
         Ok(())
     }
 
-    /// Asks one more player, such as a member who arrives late. Returns whether the question is still open.
-    pub fn include(&mut self, server: &mut Server, id: QuestionId, client: ClientId) -> Result<bool> {
-        match self.open.get(&id) {
-            None => return Ok(false),
-            Some(open) if open.asked.contains_key(&client) => return Ok(true),
-            Some(open) if open.asked.len() == MAX_ASKED => return Err(Error::Limit("players to ask", MAX_ASKED)),
-            Some(_) => self.prepare(server, client)?,
+    /// Adds a player to an open question that does not have it yet.
+    fn include(&mut self, server: &mut Server, id: QuestionId, client: ClientId) -> Result<()> {
+        if self.question_of(client) == Some(id) || !self.open.contains_key(&id) {
+            return Ok(());
         }
+        self.prepare(server, client)?;
         if let Some(&earlier) = self.questions.get(&client) {
             self.close(server, earlier, Verdict::Replaced(client));
         }
         self.questions.insert(client, id);
         self.open.entry(id).and_modify(|open| (_, open.changed) = (open.asked.insert(client, false), true));
-        Ok(true)
+        Ok(())
     }
 
-    /// Stops asking a player, such as a member who leaves the party. The others decide.
-    pub fn excuse(&mut self, server: &mut Server, client: ClientId) {
+    /// Stops asking a player. The others decide.
+    fn excuse(&mut self, server: &mut Server, client: ClientId) {
         if let Some(open) = self.questions.remove(&client).and_then(|id| self.open.get_mut(&id)) {
             open.asked.remove(&client);
             open.changed = true;
@@ -191,6 +220,10 @@ impl Dialogs {
     pub fn poll_verdict(&mut self) -> Option<(QuestionId, Verdict)> {
         self.verdicts.pop_front()
     }
+}
+
+fn present(server: &Server, parties: &Parties, party: &str) -> Vec<ClientId> {
+    parties.members(party).iter().copied().filter(|&client| server.hello(client).is_some()).collect()
 }
 
 impl Open {

@@ -197,6 +197,11 @@ impl Population {
         self.map.remove_blackout(blackout)
     }
 
+    /// Ends it, and despawns its clusters.
+    pub fn close(self, server: &mut Server) {
+        self.alive.iter().for_each(|site| group::remove(server, &site.members));
+    }
+
     /// The heat map.
     pub fn map(&self) -> &HeatMap {
         &self.map

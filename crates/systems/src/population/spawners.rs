@@ -65,7 +65,7 @@ struct State {
 }
 
 /// A zone's spawners, by name.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Spawners {
     states: BTreeMap<String, State>,
     progress: Vec<(String, Progress)>,
@@ -75,7 +75,7 @@ impl Spawners {
     /// Fails if a setting is unsound, or a spawner gives a signal that none waits for.
     pub fn new(spawners: BTreeMap<String, Spawner>) -> Result<Self, Fault> {
         count("spawners", spawners.len(), 0..=MAX_ENTRIES)?;
-        let mut all = Self { states: BTreeMap::new(), progress: Vec::new() };
+        let mut all = Self::default();
         for (name, mut spawner) in spawners {
             spawner.check().map_err(|fault| fault.inside(&name))?;
             if spawner.waves.is_empty() {
@@ -130,19 +130,19 @@ impl Spawners {
         Ok(())
     }
 
-    /// Runs before each of the server's ticks, as [`Population::tick`](super::Population::tick) does. With a
-    /// `map`, nothing lands on its unwalkable or blacked-out cells unless a marker puts it there.
+    /// Runs before each of the server's ticks, as [`Population::tick`](super::Population::tick) does. Nothing lands
+    /// on an unwalkable or blacked-out cell of `maps` unless a marker puts it there.
     pub fn tick(
         &mut self,
         server: &mut Server,
         now: Duration,
         rng: &mut Rng,
         players: &[Entity],
-        map: Option<&HeatMap>,
+        maps: &[&HeatMap],
         mut make: impl FnMut(&mut Server, Spawn<'_>) -> Result<Entity>,
     ) -> Result<()> {
         self.progress.clear();
-        let open = |at: Vec3| map.is_none_or(|map| map.is_open(at) || map.cell_at(at).is_none());
+        let open = |at: Vec3| maps.iter().all(|map| map.is_open(at) || map.cell_at(at).is_none());
         let (mut placer, mut signals) = (Placer { server, rng, make: &mut make, failure: None }, Vec::new());
         let players = BTreeSet::from_iter(players.iter().copied());
         for (name, state) in &mut self.states {
@@ -167,6 +167,11 @@ impl Spawners {
             }
         }
         signals.iter().try_for_each(|signal| self.signal(signal)).and(placer.finish())
+    }
+
+    /// Ends them all at once, and despawns what they have placed.
+    pub fn close(self, server: &mut Server) {
+        self.states.into_values().for_each(|mut state| state.end(server, Duration::ZERO));
     }
 
     /// What happened in the last tick, with each spawner's name.

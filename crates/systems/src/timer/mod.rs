@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldcast::{Component, SchemaBuilder, Server, Tick};
+use worldcast::{Client, Component, Moment, SchemaBuilder, Server, Tick};
 
 /// Declares [`ScoreTimer`].
 pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
@@ -56,12 +56,17 @@ impl ScoreTimer {
 
     /// Its time on the server, at the next tick.
     pub fn time(&self, server: &Server) -> Duration {
-        self.time_at((server.last_tick() + 1) as f64, server.tick_rate())
+        self.time_at(Moment::after(server.last_tick(), 1.0), server.tick_rate())
     }
 
-    /// Its time at a tick, which may lie between two.
-    pub fn time_at(&self, tick: f64, tick_rate: f64) -> Duration {
-        let running = self.since.map_or(0.0, |since| (tick - since as f64) / tick_rate);
+    /// Its time on a client, in the [frame](Client::begin_frame) that is being drawn.
+    pub fn shown(&self, client: &Client) -> Duration {
+        let now = client.server_time().unwrap_or(Moment::after(client.last_tick(), 0.0));
+        self.time_at(now, client.tick_rate().unwrap_or(f64::INFINITY))
+    }
+
+    fn time_at(&self, now: Moment, tick_rate: f64) -> Duration {
+        let running = self.since.map_or(0.0, |since| now.since(since) / tick_rate);
         Duration::from_micros(self.counted.saturating_add((running * 1e6).round() as u64))
     }
 }

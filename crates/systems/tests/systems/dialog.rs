@@ -1,6 +1,9 @@
+use std::time::Duration;
+
 use worldcast::sim::{Player, Sim};
 use worldcast::{ClientId, Outgoing, ServerEvent, Value};
 use worldcast_systems::dialog::{Button, Dialog, Dialogs, Placement, Question, QuestionId, Style, Verdict};
+use worldcast_systems::party::Parties;
 
 use crate::arena;
 
@@ -11,6 +14,7 @@ const EVE: usize = 2;
 struct Zone {
     sim: Sim,
     dialogs: Dialogs,
+    parties: Parties,
     players: [Player; 3],
     ids: [ClientId; 3],
 }
@@ -22,12 +26,20 @@ fn question(text: &str) -> Question {
 }
 
 impl Zone {
-    /// Ann and Bob have been asked, and Eve has not.
+    /// The party of Ann and Bob has been asked, and Eve has not.
     fn asked(seed: u64) -> (Self, QuestionId) {
         let mut sim = arena::sim(seed);
         let players = ["ann", "bob", "eve"].map(|name| arena::join(&mut sim, name));
-        let mut zone = Self { ids: players.map(|player| sim.id(player)), sim, dialogs: Dialogs::new(), players };
-        let id = zone.ask(&[ANN, BOB], &question("go_on")).unwrap();
+        let mut zone = Self {
+            ids: players.map(|player| sim.id(player)),
+            sim,
+            dialogs: Dialogs::new(),
+            parties: Parties::new(),
+            players,
+        };
+        let server = zone.sim.server();
+        zone.ids[..2].iter().for_each(|&client| zone.parties.join(server, client, "red").unwrap());
+        let id = zone.dialogs.ask_party(server, Duration::ZERO, &zone.parties, "red", &question("go_on")).unwrap();
         assert_eq!(zone.run(2), []);
         (zone, id)
     }
@@ -45,6 +57,7 @@ impl Zone {
                     assert!(self.dialogs.handle_call(server, client, &call));
                 }
             }
+            self.dialogs.follow(server, &self.parties).unwrap();
             self.dialogs.tick(server, now).unwrap();
             self.sim.step_with(|_, client, _| assert!(client.iter::<Dialog>().count() <= 1));
         }
@@ -110,6 +123,7 @@ fn those_who_stay_decide_when_a_member_leaves() {
     let id = zone.ask(&[ANN], &question("again")).unwrap();
     _ = zone.sim.server().depart(zone.ids[ANN]).unwrap();
     assert_eq!(zone.run(1), [(id, Verdict::Deserted)]);
+    zone.parties.tick(zone.sim.server());
     assert_eq!(zone.sim.server().entity_count(), 0);
 }
 
@@ -153,12 +167,15 @@ fn a_new_dialog_replaces_the_open_one_and_takes_no_answer_meant_for_it() {
 }
 
 #[test]
-fn a_member_who_arrives_late_must_confirm_too() {
+fn one_who_joins_the_party_must_confirm_too_and_one_who_leaves_it_need_not() {
     let (mut zone, id) = Zone::asked(7);
     zone.press(ANN, 1);
-    assert_eq!(zone.dialogs.include(zone.sim.server(), id, zone.ids[EVE]), Ok(true));
+    zone.parties.join(zone.sim.server(), zone.ids[EVE], "red").unwrap();
     assert_eq!(zone.press(BOB, 1), []);
-    assert_eq!(zone.press(EVE, 1), [(id, Verdict::Confirmed(zone.ids.into()))]);
+    assert_eq!(zone.shown(EVE).map(|shown| (shown.confirmed, shown.asked)), Some((2, 3)));
+    zone.parties.leave(zone.sim.server(), zone.ids[EVE]);
+    assert_eq!(zone.run(2), [(id, Verdict::Confirmed(zone.ids[..2].into()))]);
+    assert!(zone.all_closed());
 }
 
 #[test]

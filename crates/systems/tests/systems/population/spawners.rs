@@ -31,7 +31,7 @@ impl Zone {
         let mut progress = Vec::new();
         for _ in 0..ticks {
             let (now, map) = (self.sim.now(), self.population.as_ref().map(Population::map));
-            self.spawners.tick(self.sim.server(), now, &mut self.rng, &[self.player], map, make).unwrap();
+            self.spawners.tick(self.sim.server(), now, &mut self.rng, &[self.player], map.as_slice(), make).unwrap();
             progress.extend(self.spawners.progress().map(|progress| progress.1));
             self.sim.step();
         }
