@@ -17,6 +17,8 @@ pub const MAX_NESTING: usize = 32;
 pub const MAX_TABLE_BYTES: usize = 32 << 20;
 /// Timers in one zone, and likewise calls whose outcomes it awaits.
 pub const MAX_WAITING: usize = 100_000;
+/// Populated areas in one zone.
+pub const MAX_AREAS: usize = 64;
 /// The longest time that a script can name, in seconds.
 pub const MAX_SECONDS: f64 = 1e9;
 /// Lines that a zone may print in one tick.

@@ -51,6 +51,7 @@ loot.define({
 
 	cooldowns = {
 		shards = { seconds = 360 },
+		free_key = { seconds = 120 },
 		chest = { seconds = 10, per_source = true },
 		boss = { reset = { at = "06:00", time_zone = "America/New_York" }, per_source = true },
 		weekly = { reset = { day = "tuesday", at = "06:00", time_zone = "America/New_York" } },

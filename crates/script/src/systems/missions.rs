@@ -3,11 +3,13 @@
 use mlua::Function;
 use worldcast::sim::Rng;
 use worldcast::{ClientId, Disconnect, Incoming, SchemaBuilder, Server};
+use worldcast_systems::Fault as DataFault;
 use worldcast_systems::loot::Catalog;
 use worldcast_systems::missions::{self, Book, MissionData, MissionEvent, Stage};
 use worldcast_systems::party::Parties;
 
 use super::loot::{Loot, admit, answer, define_once};
+use super::party::Party;
 use super::{Cx, Module, System};
 use crate::data::Plain;
 use crate::fault::{Place, Result};
@@ -26,7 +28,18 @@ pub(crate) struct Missions {
 }
 
 fn with_parties<T>(cx: &mut Cx, job: impl FnOnce(&mut Server, &Parties) -> T) -> Result<T> {
-    Ok(job(cx.server, &Parties::new()))
+    match cx.has::<Party>() {
+        true => cx.with(|Party(parties), cx| Ok(job(cx.server, parties))),
+        false => Ok(job(cx.server, &Parties::new())),
+    }
+}
+
+/// For the systems that come after. A zone without missions has none of any name.
+pub(super) fn check_mission(cx: &mut Cx, name: &str) -> Result<Result<(), DataFault>> {
+    match cx.has::<Missions>() {
+        true => cx.with(|missions: &mut Missions, _| Ok(missions.book()?.check_mission(name))),
+        false => Ok(Err(DataFault::new(format!("there is no mission `{name}`: define it with `@worldcast/missions`")))),
+    }
 }
 
 impl Missions {

@@ -8,10 +8,15 @@
 
 mod bodies;
 mod context;
+mod dialog;
+mod endless;
 pub(crate) mod loot;
 mod missions;
+mod party;
+mod population;
 mod safe_zones;
 mod saves;
+mod score_timer;
 mod seats;
 mod slot;
 
@@ -34,6 +39,11 @@ pub(crate) const BINDINGS: &[Binding] = &[
     Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")),
     Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]),
     Binding::of::<missions::Missions>("missions", include_str!("../../types/missions.luau")),
+    Binding::of::<party::Party>("party", include_str!("../../types/party.luau")),
+    Binding::of::<dialog::Dialog>("dialog", include_str!("../../types/dialog.luau")),
+    Binding::of::<endless::Endless>("endless", include_str!("../../types/endless.luau")).needs(&["party"]),
+    Binding::of::<population::Population>("population", include_str!("../../types/population.luau")),
+    Binding::of::<score_timer::ScoreTimers>("score_timer", include_str!("../../types/score_timer.luau")),
 ];
 
 /// One zone's instance of a system. It starts as its `Default`, and the script's top level fills it.

@@ -1,6 +1,6 @@
 //! Journeys and messages to other zones.
 
-use mlua::Value;
+use mlua::{Table, Value};
 use serde::Deserialize;
 use serde_json::Value as Json;
 use worldcast::ClientId;
@@ -76,9 +76,14 @@ impl Runtime {
         self.order(None, address(to, recipient.key), to_json(message)?)
     }
 
+    /// The table that travels with a player.
+    pub fn state_of(&self, client: ClientId) -> Result<Table> {
+        let state = self.members.borrow().get(&client).map(|member| member.state.clone());
+        Ok(state.ok_or("the player has left the zone: check `present` first")?)
+    }
+
     pub(super) fn carried_state(&self, client: ClientId) -> Result<Json> {
-        let state = self.members.borrow().get(&client).map(|member| Value::Table(member.state.clone()));
-        let state = to_json(&state.ok_or("the player has left the zone: check `present` first")?);
+        let state = to_json(&Value::Table(self.state_of(client)?));
         let state = state.map_err(|fault| fault.inside("state"))?;
         worldcast_host::limits::weigh(&state)?;
         Ok(state)

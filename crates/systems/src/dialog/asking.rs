@@ -78,6 +78,7 @@ impl Dialogs {
         let dialog = Dialog {
             id: self.last_id,
             text: question.text.clone(),
+            values: question.values.clone(),
             placement: question.placement,
             buttons: question.buttons.clone(),
             closes: server.last_tick() + 1 + (question.timeout * server.tick_rate()).ceil() as u64,

@@ -5,14 +5,18 @@
 
 mod asking;
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use worldcast::{Call, Component, Data, SchemaBuilder, Tick};
 
 pub use self::asking::{Dialogs, QuestionId, Verdict};
-use crate::settings::{self, Checked, each, within};
+use crate::settings::{self, Checked, each, require, within};
 
 /// Players in one question.
 pub const MAX_ASKED: usize = 256;
+/// Bytes in the names and texts of a question's values together.
+pub const MAX_VALUES_BYTES: usize = 4096;
 
 /// Declares [`Dialog`] and [`Answer`].
 pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
@@ -77,6 +81,8 @@ impl Button {
 pub struct Question {
     /// The key of its text, which clients look up in the player's language.
     pub text: String,
+    /// What to put in the text's placeholders, such as a player's name.
+    pub values: BTreeMap<String, String>,
     /// Where it goes.
     pub placement: Placement,
     /// Up to two. The first confirms, and the second refuses.
@@ -94,11 +100,23 @@ impl Default for Question {
 impl Question {
     /// A question with the default placement and timeout.
     pub fn new(text: &str, buttons: impl IntoIterator<Item = Button>) -> Self {
-        Self { text: text.into(), placement: Placement::default(), buttons: Vec::from_iter(buttons), timeout: 60.0 }
+        Self {
+            text: text.into(),
+            values: BTreeMap::new(),
+            placement: Placement::default(),
+            buttons: Vec::from_iter(buttons),
+            timeout: 60.0,
+        }
     }
 
     fn check(&self) -> Checked {
         settings::name("text", &self.text)?;
+        let bytes: usize = self.values.iter().map(|(name, value)| name.len() + value.len()).sum();
+        require(
+            bytes <= MAX_VALUES_BYTES,
+            "values",
+            format_args!("have at most {MAX_VALUES_BYTES} bytes, not {bytes}"),
+        )?;
         each("buttons", &self.buttons, 0..=2, |button| settings::name("text", &button.text))?;
         within("timeout", self.timeout, 0.001..=86_400.0)
     }
@@ -112,6 +130,8 @@ pub struct Dialog {
     pub id: u64,
     /// The key of its text.
     pub text: String,
+    /// What to put in the text's placeholders. Show them as text, since players may have chosen them.
+    pub values: BTreeMap<String, String>,
     /// Where it goes.
     pub placement: Placement,
     /// Up to two.

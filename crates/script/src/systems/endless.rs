@@ -1,0 +1,79 @@
+//! `@worldcast/endless`.
+
+use mlua::{Function, IntoLua};
+use worldcast::{ClientId, Incoming, SchemaBuilder};
+use worldcast_systems::endless::{self, EnterPortal, Portals, Run, Scenario};
+
+use super::missions::{Missions, check_mission};
+use super::party::Party;
+use super::{Cx, Module, System};
+use crate::data::Plain;
+use crate::fault::{Place, Result};
+use crate::zone::{Handle, Player};
+
+/// How near to a portal a player must be, unless the script says.
+const RANGE: f32 = 4.0;
+
+#[derive(Default)]
+pub(super) struct Endless {
+    portals: Portals,
+    on_enter: Vec<Function>,
+    /// Until their missions have been checked.
+    scenarios: Vec<(Place, Scenario)>,
+}
+
+impl System for Endless {
+    fn install(module: &Module<Self>) -> Result {
+        module.declaration("level", |this, cx, (Plain(scenario), Plain(run)): (Plain<Scenario>, Plain<Run>)| {
+            let level = Plain(scenario.level(&run)?).into_lua(cx.zone.lua())?;
+            this.scenarios.push((cx.place(), scenario));
+            Ok(level)
+        })?;
+        module.handlers("on_enter", |this| &mut this.on_enter)?;
+        module.function("next", |_, _, Plain(run): Plain<Run>| Ok(Plain(run.next())))?;
+        module.function(
+            "open_portal",
+            |this, cx, (Handle(portal), party, Plain(run), range): (Handle, String, Plain<Run>, Option<f32>)| {
+                Ok(this.portals.open(cx.server, portal, &party, run, range.unwrap_or(RANGE))?)
+            },
+        )
+    }
+
+    fn reload(&mut self, _: &mut Cx, fresh: Self) -> Result {
+        self.on_enter = fresh.on_enter;
+        Ok(())
+    }
+
+    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
+        endless::declare(schema)
+    }
+
+    /// Without missions, their names are the script's own affair.
+    fn check(&mut self, cx: &mut Cx) -> Result {
+        let has_missions = cx.has::<Missions>();
+        for (place, scenario) in self.scenarios.drain(..).filter(|_| has_missions) {
+            for (at, mission) in scenario.missions.iter().enumerate() {
+                check_mission(cx, &mission.name)?
+                    .map_err(|fault| place.fault(fault.inside("name").at(at).inside("missions")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {
+        let Some(EnterPortal {}) = call.get() else { return Ok(false) };
+        let Some((portal, avatar)) = call.entity().zip(cx.avatar(client)) else { return Ok(true) };
+        let run = cx.with(|Party(parties), cx| Ok(self.portals.enter(cx.server, parties, client, avatar, portal)))?;
+        for (handler, run) in self.on_enter.iter().filter_map(|handler| Some((handler, run?))) {
+            cx.defer(handler, (Player(client), Plain(run), Handle(portal)))?;
+        }
+        Ok(true)
+    }
+
+    fn tick(&mut self, cx: &mut Cx) -> Result {
+        cx.with(|Party(parties), cx| {
+            self.portals.tick(cx.server, parties);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! `@worldcast/party`.
+
+use worldcast::{ClientId, Disconnect, SchemaBuilder};
+use worldcast_systems::party::{self, Parties};
+
+use super::{Cx, Module, System};
+use crate::fault::Result;
+use crate::zone::Player;
+
+/// Where in its state a player carries its party's id from zone to zone.
+const CARRIED: &str = "worldcast.party";
+
+#[derive(Default)]
+pub(super) struct Party(pub Parties);
+
+impl System for Party {
+    fn install(module: &Module<Self>) -> Result {
+        module.function("join", |this, cx, (Player(client), id): (Player, Option<String>)| {
+            // A zone that reopens draws the same numbers again, so the time goes in too.
+            let id = id.unwrap_or_else(|| format!("{:016x}", cx.rng.next() ^ cx.now.as_micros() as u64));
+            this.0.join(cx.server, client, &id)?;
+            cx.zone.state_of(client)?.raw_set(CARRIED, &*id)?;
+            Ok(id)
+        })?;
+        module.function("leave", |this, cx, Player(client)| {
+            cx.zone.state_of(client)?.raw_set(CARRIED, mlua::Nil)?;
+            Ok(this.0.leave(cx.server, client))
+        })?;
+        module.function("of", |this, _, Player(client)| Ok(this.0.of(client).map(str::to_owned)))?;
+        module.function("members", |this, _, id: String| {
+            Ok(Vec::from_iter(this.0.members(&id).iter().copied().map(Player)))
+        })?;
+        module.function("group", |_, _, id: String| Ok(party::group(&id)))
+    }
+
+    fn reload(&mut self, _: &mut Cx, _: Self) -> Result {
+        Ok(())
+    }
+
+    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
+        party::declare(schema)
+    }
+
+    fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        let id: Option<String> = cx.zone.state_of(client)?.raw_get(CARRIED)?;
+        Ok(id.map_or(Ok(()), |id| self.0.join(cx.server, client, &id))?)
+    }
+
+    fn leave(&mut self, cx: &mut Cx, client: ClientId, _: &Disconnect) -> Result {
+        self.0.leave(cx.server, client);
+        Ok(())
+    }
+}

@@ -1,0 +1,230 @@
+//! `@worldcast/population`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mlua::Function;
+use worldcast::glam::Vec3;
+use worldcast::{ClientId, Disconnect, Entity, SchemaBuilder, Server};
+use worldcast_systems::missions::Stage;
+use worldcast_systems::population::{
+    self, Area, Blackout, HeatMap, Member, Progress, Spawn, Spawner, Spawners, Trigger,
+};
+use worldcast_systems::{Fault as DataFault, Step};
+
+use super::missions::{Missions, check_mission};
+use super::{Cx, Module, System};
+use crate::data::{Plain, Vector};
+use crate::fault::{Place, Result, unknown};
+use crate::limits::MAX_AREAS;
+use crate::zone::Handle;
+
+#[derive(Default)]
+struct Declared {
+    /// Each with the script's test of walkability.
+    areas: BTreeMap<String, (Area, Option<Function>)>,
+    spawners: BTreeMap<String, Spawner>,
+    places: BTreeMap<String, Place>,
+    on_spawn: Vec<Function>,
+    on_progress: Vec<Function>,
+}
+
+#[derive(Default)]
+pub(super) struct Population {
+    declared: Declared,
+    areas: BTreeMap<String, population::Population>,
+    spawners: Spawners,
+    /// The script's own, by number: each circle, and what it is in each area.
+    blackouts: BTreeMap<u64, (Vec3, f32, Vec<Blackout>)>,
+    last_blackout: u64,
+    /// Who is on which mission, for the spawners of a reloaded script.
+    missions: BTreeSet<(ClientId, String)>,
+}
+
+impl Declared {
+    fn claim(&mut self, cx: &Cx, name: &str) -> Result {
+        match self.places.insert(name.into(), cx.place()) {
+            Some(first) => Err(format!("`{name}` already names an area or a spawner, at {first}").into()),
+            None => Ok(()),
+        }
+    }
+
+    fn spawners(&self) -> Result<Spawners> {
+        Spawners::new(self.spawners.clone()).map_err(|fault| {
+            let place = self.places.iter().find(|place| fault.path().first() == Some(&Step::Key(place.0.clone())));
+            place.map_or_else(|| fault.clone().into(), |place| place.1.fault(&fault).into())
+        })
+    }
+}
+
+fn check_prefabs(cx: &Cx, members: &[Member]) -> Result<(), DataFault> {
+    let check = |(at, member): (_, &Member)| {
+        cx.zone.check_prefab(&member.prefab).map_err(|fault| fault.inside("prefab").at(at))
+    };
+    members.iter().enumerate().try_for_each(check).map_err(|fault| fault.inside("spawn"))
+}
+
+impl Population {
+    fn follow_missions(&mut self, stages: &[(ClientId, String, Stage)]) {
+        for (client, mission, stage) in stages.iter().filter(|stage| !matches!(stage.2, Stage::Objective(_))) {
+            let (key, is_on_it) = ((*client, mission.clone()), matches!(stage, Stage::Started | Stage::Resumed));
+            _ = if is_on_it { self.missions.insert(key) } else { self.missions.remove(&key) };
+            self.spawners.set_mission(*client, mission, is_on_it);
+        }
+    }
+
+    fn area(&self, name: &str) -> Result<&population::Population> {
+        Ok(self.areas.get(name).ok_or_else(|| unknown("area", name, self.areas.keys()))?)
+    }
+
+    fn cover(&mut self, centre: Vec3, radius: f32) -> worldcast::Result<Vec<Blackout>> {
+        self.areas.values_mut().map(|area| area.black_out(centre, radius)).collect()
+    }
+
+    fn open_areas(&mut self, cx: &mut Cx) -> Result {
+        for (name, (area, test)) in &self.declared.areas {
+            let (up, mut failure) = (cx.server.up(), None);
+            let opened = population::Population::with_ground(up, area.clone(), |position| match test {
+                Some(test) if failure.is_none() => cx
+                    .zone
+                    .ask(cx.server, test, Vector(position))
+                    .map_err(|error| failure = Some(error))
+                    .unwrap_or(false),
+                _ => true,
+            });
+            failure.map_or(Ok(()), Err)?;
+            self.areas.insert(name.clone(), opened.map_err(|fault| self.declared.places[name].fault(fault))?);
+        }
+        for (number, (centre, radius, _)) in std::mem::take(&mut self.blackouts) {
+            let covers = self.cover(centre, radius)?;
+            self.blackouts.insert(number, (centre, radius, covers));
+        }
+        Ok(())
+    }
+
+    fn open_spawners(&mut self, cx: &mut Cx) -> Result {
+        std::mem::replace(&mut self.spawners, self.declared.spawners()?).close(cx.server);
+        self.missions.iter().for_each(|(client, mission)| self.spawners.set_mission(*client, mission, true));
+        Ok(())
+    }
+}
+
+impl System for Population {
+    fn install(module: &Module<Self>) -> Result {
+        module.declaration(
+            "area",
+            |this, cx, (name, Plain(area), test): (String, Plain<Area>, Option<Function>)| {
+                if this.declared.areas.len() == MAX_AREAS {
+                    return Err(worldcast::Error::Limit("areas", MAX_AREAS).into());
+                }
+                this.declared.claim(cx, &name).map(|()| _ = this.declared.areas.insert(name, (area, test)))
+            },
+        )?;
+        module.declaration("spawner", |this, cx, (name, Plain(spawner)): (String, Plain<Spawner>)| {
+            this.declared.claim(cx, &name).map(|()| _ = this.declared.spawners.insert(name, spawner))
+        })?;
+        module.handlers("on_spawn", |this| &mut this.declared.on_spawn)?;
+        module.handlers("on_progress", |this| &mut this.declared.on_progress)?;
+        module.function("signal", |this, _, name: String| Ok(this.spawners.signal(&name)?))?;
+        module.function("stop", |this, _, name: String| Ok(this.spawners.stop(&name)?))?;
+        module.function("black_out", |this, _, (Vector(centre), radius): (Vector, f32)| {
+            if this.areas.is_empty() {
+                return Err("the zone has no area to black out: declare one with `population.area`".into());
+            }
+            let covers = this.cover(centre, radius)?;
+            this.last_blackout += 1;
+            this.blackouts.insert(this.last_blackout, (centre, radius, covers));
+            Ok(this.last_blackout)
+        })?;
+        module.function("remove_blackout", |this, _, Plain(number): Plain<u64>| {
+            let Some((.., covers)) = this.blackouts.remove(&number) else { return Ok(false) };
+            this.areas.values_mut().zip(covers).for_each(|(area, cover)| _ = area.remove_blackout(cover));
+            Ok(true)
+        })?;
+        module.function("census", |this, _, name: String| Ok(Plain(this.area(&name)?.census())))?;
+        module.function("heat_map", |this, cx, name: String| {
+            Ok(cx.zone.lua().create_buffer(this.area(&name)?.map().cells())?)
+        })?;
+        module.function("is_open", |this, _, Vector(position)| {
+            Ok(this.areas.values().any(|area| area.map().is_open(position)))
+        })
+    }
+
+    fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result {
+        let old = std::mem::replace(&mut self.declared, fresh.declared);
+        if old.areas != self.declared.areas {
+            std::mem::take(&mut self.areas).into_values().for_each(|area| area.close(cx.server));
+            self.open_areas(cx)?;
+        }
+        if old.spawners == self.declared.spawners { Ok(()) } else { self.open_spawners(cx) }
+    }
+
+    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
+        schema
+    }
+
+    fn check(&mut self, cx: &mut Cx) -> Result {
+        let Declared { areas, spawners, places, .. } = &self.declared;
+        for (name, (area, _)) in areas {
+            let mut checked = population::Population::new(cx.server.up(), area.clone()).map(drop);
+            for (kind, cluster) in &area.clusters {
+                checked = checked
+                    .and(check_prefabs(cx, &cluster.spawn).map_err(|fault| fault.inside(kind).inside("clusters")));
+            }
+            checked.map_err(|fault| places[name].fault(fault))?;
+        }
+        for (name, spawner) in spawners {
+            let mut checked = check_prefabs(cx, &spawner.spawn);
+            if let Trigger::Mission(mission) = &spawner.on {
+                checked =
+                    checked.and(check_mission(cx, mission)?.map_err(|fault| fault.inside("mission").inside("on")));
+            }
+            for (at, wave) in spawner.waves.iter().enumerate() {
+                checked = checked.and(check_prefabs(cx, &wave.spawn).map_err(|fault| fault.at(at).inside("waves")));
+            }
+            checked.map_err(|fault| places[name].fault(fault))?;
+        }
+        self.declared.spawners().map(drop)
+    }
+
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        self.open_areas(cx).and(self.open_spawners(cx))
+    }
+
+    fn leave(&mut self, _: &mut Cx, client: ClientId, _: &Disconnect) -> Result {
+        self.missions.retain(|mission| mission.0 != client);
+        Ok(())
+    }
+
+    fn tick(&mut self, cx: &mut Cx) -> Result {
+        if cx.has::<Missions>() {
+            cx.with(|missions: &mut Missions, _| Ok(missions.stages.clone()))
+                .map(|stages| self.follow_missions(&stages))?;
+        }
+        let players: Vec<Entity> = cx.avatars().into_iter().map(|avatar| avatar.1).collect();
+        let (zone, mut made, mut outcome) = (cx.zone, Vec::new(), Ok(()));
+        let mut make = |server: &mut Server, spawn: Spawn<'_>| {
+            let entity = zone.spawn_at(server, spawn.prefab, Some(spawn.position));
+            let entity = entity.map_err(|error| worldcast::Error::Invalid(format!("{}: {error}", spawn.source)))?;
+            made.push((entity, spawn.source.to_owned()));
+            Ok(entity)
+        };
+        for area in self.areas.values_mut() {
+            outcome = outcome.and(area.tick(cx.server, cx.now, cx.rng, &players, &mut make));
+        }
+        let maps: Vec<&HeatMap> = self.areas.values().map(population::Population::map).collect();
+        outcome = outcome.and(self.spawners.tick(cx.server, cx.now, cx.rng, &players, &maps, make));
+        for (entity, source) in made {
+            self.declared.on_spawn.iter().try_for_each(|handler| cx.defer(handler, (Handle(entity), &*source)))?;
+        }
+        for (name, progress) in self.spawners.progress() {
+            let (word, wave) = match progress {
+                Progress::Started => ("started", None),
+                Progress::Wave(wave) => ("wave", Some(wave)),
+                Progress::Cleared => ("cleared", None),
+                _ => ("stopped", None),
+            };
+            self.declared.on_progress.iter().try_for_each(|handler| cx.defer(handler, (name, word, wave)))?;
+        }
+        Ok(outcome?)
+    }
+}
