@@ -3,10 +3,12 @@
 mod bench;
 mod bots;
 mod options;
+mod replay;
 mod roll;
 mod serve;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod stage;
+mod tape;
 mod terminal;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod trace;
@@ -47,6 +49,8 @@ enum Command {
     Test(worlds::TestArgs),
     /// Roll a loot table and print its distribution
     Roll(roll::Args),
+    /// Print a recording as `watch` printed it
+    Replay(replay::Args),
 }
 
 fn main() -> ExitCode {
@@ -54,6 +58,7 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(&args),
         Command::Watch(args) => watch::run(&args),
         Command::Bench(args) => return bench::run(args),
+        Command::Replay(args) => replay::run(&args),
         Command::Bots(args) => bots::run(&args),
         Command::New(args) => worlds::new(&args),
         Command::Check(args) => worlds::check(&args),

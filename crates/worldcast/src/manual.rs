@@ -6,6 +6,12 @@ struct Calls;
 #[doc = include_str!("../../../docs/hierarchy.md")]
 struct Hierarchy;
 
+#[doc = include_str!("../../../docs/motion.md")]
+struct Motion;
+
+#[doc = include_str!("../../../docs/recordings.md")]
+struct Recordings;
+
 #[doc = include_str!("../../../docs/relevancy.md")]
 struct Relevancy;
 

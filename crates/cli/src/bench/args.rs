@@ -21,6 +21,12 @@ pub struct Args {
     /// The share of packets lost each way after the warm-up, such as 0.1
     #[arg(long, value_name = "P", value_parser = loss, allow_negative_numbers = true)]
     pub loss: Option<f64>,
+    /// Delay each packet by up to this many milliseconds more, each way. A trace's interpolation is then measured too
+    #[arg(long, value_name = "MS", value_parser = jitter, allow_negative_numbers = true)]
+    pub jitter: Option<Duration>,
+    /// Measure a trace's interpolation at this many frames a second [default with --jitter: 144]
+    #[arg(long, value_name = "HZ", value_parser = value_parser!(u16).range(1..=1000))]
+    pub fps: Option<u16>,
     /// Ticks to measure [default: 100, or one pass of a trace]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub ticks: Option<u32>,
@@ -58,6 +64,11 @@ fn round_trips(text: &str) -> Result<RangeInclusive<Duration>, String> {
     let (min, max) = text.split_once("..").unwrap_or((text, text));
     let range = time(min)?..=time(max)?;
     if range.is_empty() { Err(format!("the shorter time goes first, as in {max}..{min}")) } else { Ok(range) }
+}
+
+fn jitter(text: &str) -> Result<Duration, String> {
+    let time = round_trips(text).ok().filter(|range| range.start() == range.end());
+    time.map(|range| *range.start()).ok_or_else(|| format!("expected milliseconds from 0 to {MAX_RTT_MS}, as in 20"))
 }
 
 fn loss(text: &str) -> Result<f64, String> {

@@ -21,6 +21,7 @@ mod peer;
 mod plan;
 mod report;
 mod rig;
+mod smoothness;
 mod staleness;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,7 @@ use std::process::ExitCode;
 
 pub use self::args::Args;
 use self::plan::Plan;
+use self::smoothness::Smoothness;
 use self::trial::Trial;
 use crate::stage::StageError;
 
@@ -67,7 +69,11 @@ pub fn run(args: Args) -> ExitCode {
 /// Returns whether the clients were verified.
 fn measure_and_print(args: &Args) -> Result<bool, BenchError> {
     let (stage, plan) = Plan::of(args)?;
-    let report = Trial::new(stage, plan)?.run()?;
+    let mut report = Trial::new(stage, plan)?.run()?;
+    if let Some(frame_rate) = report.plan.frame_rate {
+        let (stage, ticks) = (Plan::of(args)?.0, report.costs.ticks);
+        report.smoothness = Some(Smoothness::measure(stage, &report.plan, ticks, frame_rate.into())?);
+    }
     if let Some(checksum) = report.checksum {
         eprintln!("checksum {checksum:08x}");
     }

@@ -44,8 +44,8 @@ impl Peer {
         }
     }
 
-    pub fn set_loss(&mut self, loss: f64) {
-        let conditions = Conditions::default().delay(self.down.delay()).loss(loss);
+    pub fn set_faults(&mut self, loss: f64, jitter: Duration) {
+        let conditions = Conditions::default().delay(self.down.delay()).loss(loss).jitter(jitter);
         self.down.set_conditions(conditions.clone());
         self.up.set_conditions(conditions);
     }

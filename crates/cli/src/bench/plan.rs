@@ -13,6 +13,7 @@ use crate::workload::Workload;
 
 const WARM_UP_TICKS: u32 = 50;
 const MEASURED_TICKS: u32 = 100;
+const FRAME_RATE: u16 = 144;
 /// The clients that decode, unless all do.
 const DECODERS: usize = 10;
 /// Each tier's distance as a share of the view's radius, and its period.
@@ -37,6 +38,9 @@ pub struct Plan {
     pub decoders: usize,
     pub rtt: RangeInclusive<Duration>,
     pub loss: f64,
+    pub jitter: Duration,
+    /// The frames a second at which interpolation is measured, if it is.
+    pub frame_rate: Option<u16>,
     pub threads: Option<u16>,
     /// Whether nothing excuses a client from being right at every tick.
     pub perfect: bool,
@@ -59,6 +63,7 @@ impl Plan {
                 let ticks = args.ticks.unwrap_or(playback.trace().frame_count() as u32);
                 (Span::Steady { warm_up: 0, ticks }, 1, 0.0, None)
             }
+            Play::Workload(_) if args.fps.is_some() => return refuse("--fps is for traces, not for workloads"),
             Play::Workload(population) => {
                 let Workload { name, clients, loss_percent, view_radius, .. } = *population.workload();
                 let span = match (name, args.ticks) {
@@ -89,8 +94,17 @@ impl Plan {
             decoders: if args.decode_all { clients } else { clients.min(DECODERS) },
             rtt: args.rtt.clone(),
             loss,
+            jitter: args.jitter.unwrap_or_default(),
+            frame_rate: args
+                .fps
+                .or(args.jitter.and(Some(FRAME_RATE)))
+                .filter(|_| matches!(stage.play(), Play::Trace(_))),
             threads: args.threads,
-            perfect: loss == 0.0 && args.rtt.end().is_zero() && args.budget.is_none() && !args.tiers,
+            perfect: loss == 0.0
+                && args.jitter.is_none()
+                && args.rtt.end().is_zero()
+                && args.budget.is_none()
+                && !args.tiers,
         })
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::plan::{Plan, Span};
 use super::rig::{Costs, PHASES};
+use super::smoothness::Smoothness;
 
 pub struct Report {
     pub plan: Plan,
@@ -15,6 +16,7 @@ pub struct Report {
     /// The rows of a trace that were played.
     pub rows: Option<usize>,
     pub stale_p99: u64,
+    pub smoothness: Option<Smoothness>,
     /// A workload's own checksum after the last measured tick.
     pub checksum: Option<u32>,
     /// Why the run is not verified.
@@ -62,6 +64,21 @@ impl Report {
             add("bits_per_row", "", bytes * 8.0 / rows as f64, 2, "bits a row");
         }
         add("stale_p99_ticks", "staleness, p99", self.stale_p99 as f64, 0, "ticks");
+        if let Some(smoothness) = &self.smoothness {
+            let (frames, [mean, p99]) = (smoothness.frames as f64, smoothness.error());
+            add("frames", "frames", frames, 0, "");
+            add("frozen_frames_percent", "  frozen", smoothness.frozen as f64 * 100.0 / frames, 3, "%");
+            add(
+                "extrapolated_frames_percent",
+                "  extrapolated",
+                smoothness.extrapolated as f64 * 100.0 / frames,
+                3,
+                "%",
+            );
+            add("interpolation_delay_ms", "  delay", smoothness.delay * 1e3 / frames, 1, "ms beyond the link's least");
+            add("interpolation_error_cm", "  error, mean", mean * 100.0, 2, "cm");
+            add("interpolation_error_p99_cm", "  error, p99", p99 * 100.0, 2, "cm");
+        }
         if let Some(megabytes) = peak_rss_mb() {
             add("peak_rss_mb", "peak memory", megabytes, 0, "MB, clients and links included");
         }

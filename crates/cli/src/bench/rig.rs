@@ -70,8 +70,8 @@ impl Rig {
         self.peers.iter().map_while(|peer| Some((peer, peer.client()?)))
     }
 
-    pub fn set_loss(&mut self, loss: f64) {
-        self.peers.iter_mut().for_each(|peer| peer.set_loss(loss));
+    pub fn set_faults(&mut self, loss: f64, jitter: Duration) {
+        self.peers.iter_mut().for_each(|peer| peer.set_faults(loss, jitter));
     }
 
     /// Runs a tick, and then the time until the next. The world rests unless it is `playing`.

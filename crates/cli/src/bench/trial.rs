@@ -61,7 +61,7 @@ impl Trial {
             }
         }
         self.rig.costs = Costs::default();
-        self.rig.set_loss(self.plan.loss);
+        self.rig.set_faults(self.plan.loss, self.plan.jitter);
         let rows = match self.plan.span {
             Span::Steady { warm_up, ticks } => self.measure(ticks, warm_up > 0)?,
             Span::Join => self.join().map(|()| 0)?,
@@ -74,10 +74,10 @@ impl Trial {
                 (held as f64 / self.plan.clients as f64, None, Some(population.simulation().checksum()))
             }
         };
-        self.rig.set_loss(0.0);
+        self.rig.set_faults(0.0, Duration::ZERO);
         self.rest()?;
         let (stale_p99, Self { plan, fault, .. }) = (self.staleness.p99(), self);
-        Ok(Report { plan, costs, visible, rows, stale_p99, checksum, fault })
+        Ok(Report { plan, costs, visible, rows, stale_p99, checksum, fault, smoothness: None })
     }
 
     /// Returns how many rows of a trace were played.

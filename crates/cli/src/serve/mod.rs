@@ -1,6 +1,7 @@
 //! `worldcast serve`: runs a world for native clients and browsers.
 
 mod journal;
+mod recorder;
 mod site;
 mod staged;
 mod start;
@@ -15,6 +16,7 @@ use worldcast_net::web::Web;
 use worldcast_net::{Identity, Listener, Settings, instant, now};
 
 use self::journal::Journal;
+use self::recorder::Recorder;
 use self::site::Site;
 use crate::terminal::{self, Stop, log};
 use crate::{Outcome, options};
@@ -41,6 +43,12 @@ pub struct Args {
     /// Another site whose pages may connect, such as https://example.com, or * for any
     #[arg(long, value_name = "URL", value_parser = origin)]
     origin: Vec<String>,
+    /// Write all of one zone to this file, for `replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// The zone to record, in place of the first
+    #[arg(long, value_name = "NAME", requires = "record")]
+    record_zone: Option<String>,
     /// Stop after this long
     #[arg(long, value_name = "N", value_parser = options::seconds)]
     seconds: Option<Duration>,
@@ -80,6 +88,8 @@ pub fn run(args: &Args) -> Outcome {
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
     let mut listener = Listener::with_settings(&args.listen, &identity, &Settings::default().web(web))?;
     let stop = Stop::on_signals()?;
+    let record = |path| Recorder::start(path, args.record_zone.as_deref(), &mut host);
+    let mut recorder = args.record.as_deref().map(record).transpose()?;
     announce(args, &host, listener.local_address(), &identity)?;
 
     let end = args.seconds.map(|seconds| Instant::now() + seconds);
@@ -95,11 +105,14 @@ pub fn run(args: &Args) -> Outcome {
         host.set_wall_clock(now(), SystemTime::now());
         listener.tick(&mut host);
         journal.ticked(&mut host);
+        recorder.iter_mut().for_each(|recorder| recorder.ticked(&mut host));
     };
     journal.summarise();
+    let recorded = recorder.map_or(Ok(()), |recorder| recorder.finish(&mut host));
     listener.shut_down(&mut host, ending);
     journal.note_failures(&mut host);
-    Ok(host.saves().map_or(Ok(()), |saves| saves.flush())?)
+    host.saves().map_or(Ok(()), |saves| saves.flush())?;
+    recorded
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {

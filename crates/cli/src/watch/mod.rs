@@ -6,14 +6,16 @@ mod printer;
 mod tests;
 
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use worldcast::{Cause, Client, ClientConfig, Event, Schema, Status};
 use worldcast_net::{Dialer, Line};
 
-use self::printer::Printer;
+pub use self::printer::Printer;
 use crate::Outcome;
 use crate::options::{self, Target};
+use crate::tape::Tape;
 use crate::terminal::{self, Inert, Stop, log};
 
 /// The longest sleep between turns, which bounds how late a keep-alive or a stop can be.
@@ -37,6 +39,9 @@ pub struct Args {
     /// Leave this long after connecting
     #[arg(long, value_name = "N", value_parser = options::seconds)]
     seconds: Option<Duration>,
+    /// Write all that is received to this file, for `replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// Print a line of JSON for each notification
     #[arg(long)]
     json: bool,
@@ -44,12 +49,19 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let [zone, name, token] = [&args.zone, &args.name, &args.token].map(|text| text.as_deref().unwrap_or_default());
-    let client = Client::with_config(Schema::default(), ClientConfig::default().zone(zone).name(name).token(token))?;
+    let mut client =
+        Client::with_config(Schema::default(), ClientConfig::default().zone(zone).name(name).token(token))?;
+    let mut tape = args.record.as_deref().map(Tape::new).transpose()?;
+    if tape.is_some() {
+        client.record()?;
+    }
     let mut dialer = args.target.dialer()?;
     let line = options::connect(&mut dialer, client)?;
-    let printed = follow(args, &mut dialer, line, &Stop::on_signals()?);
+    let printed = follow(args, &mut dialer, line, tape.as_mut(), &Stop::on_signals()?);
+    keep(tape.as_mut(), &mut dialer[line], Client::finish_recording);
     let status = dialer[line].status().clone();
     dialer.shut_down("the watcher has finished");
+    tape.map_or(Ok(()), Tape::close)?;
     match (printed, status) {
         (Err(error), _) => terminal::unless_closed(Err(error))?,
         (_, Status::Disconnected(reason)) if reason.cause() == Cause::Shutdown => {
@@ -68,12 +80,20 @@ pub fn run(args: &Args) -> Outcome {
     Ok(())
 }
 
+/// Writes the bytes that `take` gives, once there is a session to record.
+fn keep(tape: Option<&mut Tape>, client: &mut Client, take: fn(&mut Client) -> Vec<u8>) {
+    tape.filter(|_| client.id().is_some()).into_iter().for_each(|tape| tape.append(&take(client)));
+}
+
 /// Prints until the session ends, the time is up or a signal comes.
-fn follow(args: &Args, dialer: &mut Dialer, line: Line, stop: &Stop) -> io::Result<()> {
+fn follow(args: &Args, dialer: &mut Dialer, line: Line, mut tape: Option<&mut Tape>, stop: &Stop) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut printer = Printer::new(args.json);
     let mut end = args.seconds.map(|seconds| Instant::now() + seconds.max(LEAST_PATIENCE));
-    while !stop.is_asked() && end.is_none_or(|end| Instant::now() < end) {
+    while !stop.is_asked()
+        && !tape.as_deref().is_some_and(Tape::has_failed)
+        && end.is_none_or(|end| Instant::now() < end)
+    {
         dialer.wait(Instant::now() + TURN);
         while let Some(event) = dialer[line].poll_event() {
             match event {
@@ -88,6 +108,7 @@ fn follow(args: &Args, dialer: &mut Dialer, line: Line, stop: &Stop) -> io::Resu
             }
         }
         dialer.send();
+        keep(tape.as_deref_mut(), &mut dialer[line], Client::take_recording);
         out.flush()?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod bots;
 mod process;
 mod relay;
+mod replaying;
 mod serving;
 mod usage;
 mod walk;

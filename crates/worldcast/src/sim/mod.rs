@@ -3,6 +3,7 @@
 //! [`Sim`] runs a server and its clients. [`Link`] is one direction of one connection, for other set-ups.
 
 mod acker;
+mod frames;
 mod link;
 mod rng;
 
@@ -170,6 +171,13 @@ impl Sim {
     /// Like [`step`](Self::step), but gives each event to `handle` while the client's state is as the event says.
     /// A client polls whenever a packet arrives. What it sends reaches the server by the end of the step, link permitting.
     pub fn step_with(&mut self, mut handle: impl FnMut(Player, &mut Client, Event)) -> Tick {
+        self.step_seats(|player, seat, server, time| {
+            seat.run(server, time, &mut |client, event| handle(player, client, event))
+        })
+    }
+
+    /// Runs one tick, and has `run` play each seat's part in the time until the next.
+    fn step_seats(&mut self, mut run: impl FnMut(Player, &mut Seat, &mut Server, std::ops::Range<Duration>)) -> Tick {
         let now = self.now();
         self.flush();
         let tick = self.server.tick(now);
@@ -177,7 +185,7 @@ impl Sim {
         self.steps += 1;
         let end = self.now();
         for (at, seat) in self.seats.iter_mut().enumerate() {
-            seat.run(&mut self.server, now..end, &mut |client, event| handle(Player(at), client, event));
+            run(Player(at), seat, &mut self.server, now..end);
         }
         // The server's clock must not run ahead for one seat while another has earlier packets.
         let mut arrivals = Vec::new();
@@ -246,6 +254,10 @@ impl Seat {
         while let Some(event) = self.client.poll_event() {
             handle(&mut self.client, event);
         }
+        self.transmit(server, now, server_time);
+    }
+
+    fn transmit(&mut self, server: &mut Server, now: Duration, server_time: Duration) {
         while let Some(transmit) = self.client.poll_transmit(now) {
             match transmit {
                 Transmit::Datagram(bytes) => self.up.send(now, bytes),

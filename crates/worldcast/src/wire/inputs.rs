@@ -1,5 +1,7 @@
 //! The `Inputs` item, each way: a client's inputs, and the server's report on them.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::value::{self, Plainly, ValueReader, read_entity, write_entity};
@@ -25,7 +27,8 @@ pub(crate) fn window(tick_rate: f64) -> usize {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Entry {
     pub kind: u16,
-    pub value: Packed,
+    /// Shared, since one bit on the wire repeats it.
+    pub value: Arc<Packed>,
     /// What the client showed when it gave it.
     pub view: Moment,
 }
@@ -68,7 +71,7 @@ impl Entry {
         if left - reader.remaining() > 8 * MAX_INPUT_BYTES {
             return Err(Malformed("an input is past the limit on size"));
         }
-        Ok(Self { kind: kind as u16, value, view })
+        Ok(Self { kind: kind as u16, value: value.into(), view })
     }
 }
 

@@ -7,6 +7,7 @@
 mod actions;
 mod calls;
 mod model;
+mod motion;
 mod observer;
 mod run;
 mod schema;
@@ -22,10 +23,20 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn guarantees_hold_for_every_seed() {
+    check_seeds(|seed| run::Run::new(seed).play(), &run::EXPECTED);
+}
+
+#[test]
+fn inputs_and_prediction_hold_for_every_seed() {
+    check_seeds(motion::play, &motion::EXPECTED);
+}
+
+/// Plays every seed. Together, the runs must have come across all that is `expected`.
+fn check_seeds(play: fn(u64) -> run::Totals, expected: &[&str]) {
     let mut totals = run::Totals::default();
     let mut failed = Vec::new();
     for seed in seeds() {
-        match std::panic::catch_unwind(|| run::Run::new(seed).play()) {
+        match std::panic::catch_unwind(|| play(seed)) {
             Ok(counts) => counts.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count),
             Err(_) => {
                 println!("seed {seed} failed: replay it with WORLDCAST_SEEDS={seed} WORLDCAST_LOG=1");
@@ -39,7 +50,7 @@ fn guarantees_hold_for_every_seed() {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     println!("{totals:#?}");
     if seeds().count() >= 1000 {
-        let missed: Vec<_> = run::EXPECTED.iter().filter(|what| !totals.contains_key(**what)).collect();
+        let missed: Vec<_> = expected.iter().filter(|what| !totals.contains_key(**what)).collect();
         assert!(missed.is_empty(), "no run came across {missed:?}");
     }
 }

@@ -97,7 +97,7 @@ impl Clock {
         };
         self.hands = Some(self.hands.map_or(targets, |(server, shown)| {
             // The picture waits for a silent server, since it must not go back if that turns out to have paused.
-            let horizon = (self.newest - self.origin) as f64 + jump + 2.0;
+            let horizon = if self.late.is_some() { shown } else { (self.newest - self.origin) as f64 + jump + 2.0 };
             let server = if server - targets.0 > jump { targets.0 } else { follow(server, targets.0) };
             (server, follow(shown, targets.1).min(horizon).max(shown))
         }));

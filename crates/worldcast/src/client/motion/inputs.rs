@@ -20,13 +20,13 @@ const MAX_CUSHION: f64 = 250_000.0;
 /// An input aims to arrive this long before its tick, plus an eighth of a tick.
 const MARGIN: f64 = 2_000.0;
 /// Each input makes up this share of the distance from its ideal time, but at most runs a tenth fast or at half speed.
-const GAIN: f64 = 0.15;
+const GAIN: f64 = 0.05;
 const STRETCH: (f64, f64) = (-0.1, 1.0);
 
 #[derive(Default)]
 pub(super) struct Inputs {
-    /// The latest inputs, each with when it was given. The last has the input tick `given`.
-    log: VecDeque<(Entry, Micros)>,
+    /// The latest inputs, each with when it was given and when it was due. The last has the input tick `given`.
+    log: VecDeque<(Entry, Micros, f64)>,
     pub given: u64,
     received: u64,
     /// The last input that the server had applied at each of some ticks, the oldest first.
@@ -37,7 +37,7 @@ pub(super) struct Inputs {
     sent: Option<Micros>,
     /// When the last input was due, and when the next is.
     due: Option<(f64, f64)>,
-    /// The server's time at each input's arrival, less the client's when it was given. The server's counts from `origin`.
+    /// The server's time at each input's arrival, less the client's when it was due. The server's counts from `origin`.
     transits: Recent,
     origin: Option<Tick>,
     pub round_trip: Option<Micros>,
@@ -77,12 +77,12 @@ impl Inputs {
     }
 
     fn push(&mut self, entry: Entry, now: Micros, rate: f64) {
-        self.log.push_back((entry, now));
         (self.given, self.sent) = (self.given + 1, None);
-        let (interval, now) = (1e6 / rate, now as f64);
+        let (interval, given, now) = (1e6 / rate, now, now as f64);
         // The first two go together, so that the server has one in hand until the link has been measured.
         let due = self.due.map_or(now - interval, |due| due.1);
         let due = if due < now - CATCH_UP.max(interval) { now } else { due.min(now + interval) };
+        self.log.push_back((entry, given, due));
         let error = self.origin.filter(|_| !self.transits.is_empty()).map_or(0.0, |origin| {
             let tick = self.report.0 - origin + (self.given + 1 - self.confirmed());
             let transit = self.transits.high.min(self.transits.low + MAX_CUSHION);
@@ -97,9 +97,9 @@ impl Inputs {
             return;
         }
         let origin = *self.origin.get_or_insert(tick);
-        let given = report.applied.checked_sub(self.forgotten() + 1).map(|at| self.log[at as usize].1);
-        if let Some((given, waited)) = given.zip(report.waited) {
-            self.transits.push(now, (tick - origin) as f64 * 1e6 / rate - waited as f64 - given as f64);
+        let given = report.applied.checked_sub(self.forgotten() + 1).map(|at| &self.log[at as usize]);
+        if let Some((&(_, given, due), waited)) = given.zip(report.waited) {
+            self.transits.push(now, (tick - origin) as f64 * 1e6 / rate - waited as f64 - due);
             let sample = (now - given).saturating_sub(waited);
             self.round_trip =
                 Some(self.round_trip.map_or(sample, |old| (15 * old + sample.min(2 * old + 50_000)) / 16));
@@ -162,7 +162,7 @@ impl Client {
             members.retain(|member| declared.fields().iter().any(|field| field.name == member.0));
         }
         let view = self.shown().time().unwrap_or(Moment::from(self.last_tick()));
-        let (entry, mut sized) = (Entry { kind, value: declared.pack(&value)?, view }, BitWriter::default());
+        let (entry, mut sized) = (Entry { kind, value: declared.pack(&value)?.into(), view }, BitWriter::default());
         entry.write_value(&mut sized, self.schema());
         let bytes = sized.len().div_ceil(8);
         require(bytes <= MAX_INPUT_BYTES, || {

@@ -115,12 +115,11 @@ impl Track {
         }
         // A long gap is a rest, unless the entity was moving and packets were lost in it.
         let (gap, was_moving) = (tick.saturating_sub(self.seen), self.seen == last.tick && last.start < last.tick);
-        let missed = if was_moving && gap as f64 <= clock.rate { 1 + clock.lost - self.lost } else { 0 };
+        let missed = if was_moving && gap as f64 <= clock.rate { clock.lost - self.lost } else { 0 };
         if news == News::Moved {
             self.measure(tick, clock);
         }
-        let span =
-            if gap <= self.period.saturating_mul(1 + missed) { gap } else { gap.min(self.period + clock.missed) };
+        let span = if gap < self.period.saturating_mul(2 + missed) { gap } else { gap.min(self.period + clock.missed) };
         let start = if news == News::Jump { tick } else { tick - span };
         self.frames.push_back(Frame { copy: copy.clone(), tick, start, gone: false });
         (self.seen, self.lost) = (tick, clock.lost);
@@ -165,7 +164,9 @@ impl Track {
             }
             None if at > 0 && frame.start < frame.tick => {
                 let ahead = self.extrapolation(time.since(frame.tick), reach, clock);
-                (ahead > 0.0).then(|| (&self.frames[at - 1].copy, &frame.copy, ahead / span(frame)))
+                // The movement may have begun before `start`, so only the whole gap gives a speed that is never too high.
+                let before = &self.frames[at - 1];
+                (ahead > 0.0).then(|| (&before.copy, &frame.copy, ahead / (frame.tick - before.tick) as f64))
             }
             _ => None,
         };

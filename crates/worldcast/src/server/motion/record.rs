@@ -38,6 +38,11 @@ impl Server {
         Ok(())
     }
 
+    /// Whether the zone is being recorded.
+    pub fn is_recording(&self) -> bool {
+        self.recorder.is_some()
+    }
+
     /// The bytes that were recorded since the last call, to append to the file. They are kept until they are taken.
     pub fn take_recording(&mut self) -> Vec<u8> {
         self.recorder.as_mut().map(|recorder| recorder.client.take_recording()).unwrap_or_default()

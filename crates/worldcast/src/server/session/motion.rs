@@ -54,6 +54,8 @@ impl Motion {
 
     /// Takes the inputs that come next, as far as there is room. The client sends the others again.
     pub fn accept(&mut self, run: Run, world: &World) {
+        // The message that says so may be lost, or still on its way.
+        self.interpolates |= run.entries.iter().any(|entry| entry.view.fraction() > 0.0);
         let next = self.applied + self.waiting.len() as u64 + 1;
         if let Some(known) = next.checked_sub(run.first) {
             let room = window(world.config.tick_rate) - self.waiting.len();
@@ -99,6 +101,13 @@ impl Turn<'_> {
     /// Spends this tick's input, and drafts the report on it.
     #[inline]
     pub(super) fn spend_input(&mut self) {
+        if self.session.motion.is_some() {
+            self.draft_report();
+        }
+    }
+
+    #[inline(never)]
+    fn draft_report(&mut self) {
         let Some(mut motion) = self.session.motion.take() else { return };
         let (session, world, tick) = (&*self.session, self.world, self.tick);
         let waited = motion.spend(world.now);

@@ -1,0 +1,11 @@
+//! The clock, inputs, interpolation, prediction, lag compensation and recordings, on the simulated network.
+//! A test's name is the rule it checks.
+
+mod clock;
+mod fixture;
+mod inputs;
+mod interpolation;
+mod prediction;
+mod recordings;
+mod rewind;
+mod zones;
