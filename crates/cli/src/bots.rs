@@ -62,6 +62,8 @@ struct Crowd {
     /// The same, with those that never connected.
     ended: usize,
     first_failure: Option<Disconnect>,
+    /// Whether each has been synced. It is again in each zone that it is moved to.
+    joined: Vec<bool>,
     start: Instant,
 }
 
@@ -73,7 +75,8 @@ impl Crowd {
             options::connect(&mut dialer, Client::with_config(Schema::default(), config)?)?;
         }
         let (connected, synced, settled, disconnected, ended, first_failure) = Default::default();
-        Ok(Self { dialer, count, connected, synced, settled, disconnected, ended, first_failure, start })
+        let joined = vec![false; count];
+        Ok(Self { dialer, count, connected, synced, settled, disconnected, ended, first_failure, joined, start })
     }
 
     fn run_while(&mut self, stop: &Stop, go_on: impl Fn(&Self) -> bool) {
@@ -93,14 +96,16 @@ impl Crowd {
     }
 
     fn poll(&mut self) {
-        for bot in self.dialer.clients() {
+        for (bot, joined) in self.dialer.clients().zip(&mut self.joined) {
             while let Some(event) = bot.poll_event() {
                 match event {
                     Event::Connected => self.connected += 1,
-                    Event::Synced => (self.synced, self.settled) = (self.synced + 1, self.settled + 1),
+                    Event::Synced if !*joined => {
+                        (*joined, self.synced, self.settled) = (true, self.synced + 1, self.settled + 1)
+                    }
                     Event::Disconnected(reason) => {
                         self.ended += 1;
-                        self.settled += usize::from(!bot.is_synced());
+                        self.settled += usize::from(!*joined);
                         self.disconnected += usize::from(bot.id().is_some());
                         self.first_failure.get_or_insert(reason);
                     }

@@ -30,6 +30,10 @@ impl Printer {
             }
             Event::Call(ref call) => self.call(client, call),
             Event::Synced => self.begin(client.last_tick(), "synced", None),
+            Event::Moved => {
+                self.begin(client.last_tick(), "moved", None);
+                self.label("zone", client.zone().unwrap_or_default());
+            }
             _ => {}
         }
         if !self.line.text.is_empty() {

@@ -13,8 +13,9 @@ use super::limits::MAX_WINDOW_BYTES;
 
 const FIRST_WINDOW: usize = 16 << 10;
 const SMALLEST_WINDOW: usize = 3 * MAX_PACKET_BYTES;
-/// A ping follows each such share of the window, so light traffic has hardly any.
-const PINGS_PER_WINDOW: usize = 4;
+/// One tick may use one such share of the window, so that a burst is not taken for a queue. A ping follows each share,
+/// so light traffic has hardly any.
+const SHARES: usize = 4;
 /// A wait beyond the quickest round trip that counts as a queue. It allows for a loop that reads once a tick.
 const STANDING_QUEUE: Duration = Duration::from_millis(100);
 
@@ -24,6 +25,10 @@ pub(super) struct Window {
     sent: u64,
     pinged: u64,
     read: u64,
+    /// The total at the end of the last batch.
+    batched: u64,
+    /// Whether the window has nearly held a batch back since the last answer. Only then may it grow.
+    tight: bool,
     /// The total at which the window last shrank. Earlier pings say nothing of its present size.
     shrunk_at: u64,
     pings: VecDeque<(u64, Duration)>,
@@ -32,8 +37,8 @@ pub(super) struct Window {
 
 impl Window {
     pub fn new() -> Self {
-        let (sent, pinged, read, shrunk_at, pings) = Default::default();
-        Self { size: FIRST_WINDOW, sent, pinged, read, shrunk_at, pings, quickest: Duration::MAX }
+        let (sent, pinged, read, batched, tight, shrunk_at, pings) = Default::default();
+        Self { size: FIRST_WINDOW, sent, pinged, read, batched, tight, shrunk_at, pings, quickest: Duration::MAX }
     }
 
     fn unread(&self) -> usize {
@@ -41,7 +46,7 @@ impl Window {
     }
 
     pub fn allowance(&self) -> usize {
-        self.size.saturating_sub(self.unread())
+        self.size.saturating_sub(self.unread()).min(self.size / SHARES)
     }
 
     /// Counts a datagram, unless it must be dropped. The core may overdraw by a packet or two that it has saved up for.
@@ -51,10 +56,13 @@ impl Window {
         fits
     }
 
-    /// The number to send in a ping, if one is due. The first goes at once, to time a round trip with no queue.
+    /// Ends a batch of datagrams, and gives the number to send in a ping if one is due. The first goes at once, to time
+    /// a round trip with no queue.
     pub fn ping(&mut self, now: Duration) -> Option<u64> {
+        let batch = (self.sent - std::mem::replace(&mut self.batched, self.sent)) as usize;
+        self.tight |= (SHARES + 1) * batch >= self.size || 2 * self.unread() >= self.size;
         let first = self.quickest == Duration::MAX && self.pings.is_empty();
-        if !first && self.sent - self.pinged < (self.size / PINGS_PER_WINDOW) as u64 {
+        if !first && self.sent - self.pinged < (self.size / SHARES) as u64 {
             return None;
         }
         self.pinged = self.sent;
@@ -65,16 +73,16 @@ impl Window {
     /// The other side may answer only the latest of several pings.
     pub fn pong(&mut self, number: u64, now: Duration) {
         let Some(at) = self.pings.iter().position(|ping| ping.0 == number) else { return };
-        let (trip, was_busy) = (now - self.pings[at].1, 2 * self.unread() >= self.size);
+        let (trip, was_tight) = (now - self.pings[at].1, std::mem::take(&mut self.tight));
         self.pings.drain(..=at);
         self.quickest = self.quickest.min(trip);
         if trip <= self.quickest + STANDING_QUEUE {
             let growth = if self.shrunk_at == 0 { (number - self.read) as usize } else { self.size / 16 };
-            self.size = MAX_WINDOW_BYTES.min(self.size + if was_busy { growth } else { 0 });
+            self.size = MAX_WINDOW_BYTES.min(self.size + if was_tight { growth } else { 0 });
         } else if number > self.shrunk_at {
             // A delay that the smallest window does not cure is a longer route, not a queue of ours.
             self.quickest += if self.size == SMALLEST_WINDOW { (trip - self.quickest) / 8 } else { Duration::ZERO };
-            (self.size, self.shrunk_at) = (SMALLEST_WINDOW.max(self.size / 2), self.sent);
+            (self.size, self.shrunk_at) = (SMALLEST_WINDOW.max(self.size / 4 * 3), self.sent);
         }
         self.read = number;
     }
@@ -85,8 +93,8 @@ mod tests {
     use super::*;
 
     /// Offers 8 KiB a tick at 30 Hz to a link with a round trip of 100 ms. For the last half of a minute, returns the
-    /// bytes a second that it carried and the longest that any waited.
-    fn run(bytes_per_second: f64) -> (f64, f64) {
+    /// bytes a second that it carried and the longest that any waited, and then the window's size.
+    fn run(bytes_per_second: f64) -> (f64, f64, usize) {
         let (mut window, mut pongs) = (Window::new(), VecDeque::new());
         let (mut busy_until, mut carried, mut longest) = (0.0_f64, 0, 0.0_f64);
         for tick in 0..1800 {
@@ -95,26 +103,30 @@ mod tests {
                 window.pong(number, Duration::from_secs_f64(time));
             }
             let bytes = if tick == 0 { 0 } else { window.allowance().min(8 << 10) };
-            assert!(window.admit(bytes));
+            assert!(bytes == 0 || window.admit(bytes));
             busy_until = busy_until.max(now) + bytes as f64 / bytes_per_second;
             pongs.extend(window.ping(Duration::from_secs_f64(now)).map(|number| (number, busy_until + 0.1)));
             if tick >= 900 {
                 (carried, longest) = (carried + bytes, longest.max(busy_until - now));
             }
         }
-        (carried as f64 / 30.0, longest)
+        (carried as f64 / 30.0, longest, window.size)
     }
 
     #[test]
-    fn a_wide_link_carries_the_whole_budget() {
-        assert_eq!(run(5e6).0, 30.0 * 8192.0);
+    fn a_wide_link_carries_the_whole_budget_and_its_window_stops_growing() {
+        let (carried, _, size) = run(5e6);
+        assert!(
+            carried == 30.0 * 8192.0 && size < MAX_WINDOW_BYTES / 4,
+            "{carried} bytes a second in a window of {size}"
+        );
     }
 
     #[test]
     fn a_thin_link_stays_busy_with_a_short_queue() {
         for rate in [10_000.0, 30_000.0, 100_000.0] {
-            let (carried, wait) = run(rate);
-            assert!(carried > 0.7 * rate && wait < 0.4, "{carried} of {rate} bytes a second waited {wait} s");
+            let (carried, wait, _) = run(rate);
+            assert!(carried > 0.8 * rate && wait < 0.4, "{carried} of {rate} bytes a second waited {wait} s");
         }
     }
 

@@ -4,6 +4,7 @@ mod certificates;
 mod closing;
 mod datagrams;
 mod loss;
+mod webtransport;
 
 use std::{
     net::{SocketAddr, UdpSocket},
