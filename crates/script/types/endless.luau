@@ -6,7 +6,12 @@ local zone = require("./zone")
 --- Left out, the seed is 0, and the tier and the level are 1.
 export type Run = { seed: number?, tier: number?, affixes: { string }?, level: number? }
 
-export type Theme = { name: string, challenges: { { layout: string, weight: number? } }?, boss: string, treasure: string }
+export type Theme = {
+	name: string,
+	challenges: { { layout: string, weight: number? } }?,
+	boss: string,
+	treasure: string,
+}
 
 export type Scenario = {
 	themes: { Theme },

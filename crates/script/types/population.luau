@@ -48,7 +48,14 @@ export type Spawner = {
 
 export type Progress = "started" | "wave" | "cleared" | "stopped"
 
-export type Census = { clusters: number, landing: number, destroyed: number, held: number, on_map: number, pool: number }
+export type Census = {
+	clusters: number,
+	landing: number,
+	destroyed: number,
+	held: number,
+	on_map: number,
+	pool: number,
+}
 
 type Module = {
 	--- `is_walkable` is asked once for each cell, when the zone starts.

@@ -11,7 +11,7 @@ local SPACING = 45
 --- Made on a ship, or on any of its wingmen.
 declare.call("Choose", { from = "client", rate = 2 })
 
-travel.offer({ "town" })
+travel.offer({ "town", "field" })
 
 local parked: { [number]: { zone.Entity } } = {}
 

@@ -13,7 +13,7 @@ local BOUND = 120
 local HEIGHT = 12
 local SQUARE = vector.zero
 
-travel.offer({ "hangar" })
+travel.offer({ "hangar", "field" })
 
 local function ground(x: number, z: number): vector
 	return vector.create(x, 0, z)

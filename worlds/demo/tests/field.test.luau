@@ -1,0 +1,229 @@
+local test = require("@worldcast/test")
+
+local FIELD = { zone = "field", link = { rtt = 0.1, jitter = 0.03, loss = 0.2, duplication = 0.05 } }
+
+local function avatar(player, name)
+	return player:find("Name", { text = name or player.name })
+end
+
+local function put(world, player, x, z)
+	world:eval(player, "player.avatar.position = ...", vector.create(x, 0, z))
+end
+
+local function nearest(player, component)
+	local at, best = avatar(player).position, nil
+	for _, entity in player:entities(component) do
+		if not best or vector.magnitude(entity.position - at) < vector.magnitude(best.position - at) then
+			best = entity
+		end
+	end
+	return best
+end
+
+local function walk_to(player, goal, near)
+	local way = goal - avatar(player).position
+	local stick = if vector.magnitude(way) > near then vector.normalize(way) * 100 else vector.zero
+	player:input("Walk", { x = math.round(stick.x), z = math.round(stick.z) })
+	return stick == vector.zero
+end
+
+--- Plays as a person would, with inputs and calls alone, until `done` holds.
+local function fight(world, players, done)
+	for _ = 1, 600 do
+		if done() then
+			for _, player in players do
+				player:input("Walk", {})
+			end
+			return
+		end
+		for _, player in players do
+			local foe = nearest(player, "Enemy")
+			walk_to(player, if foe then foe.position else avatar(player).position, 20)
+			if foe then
+				local way = foe.position - avatar(player).position
+				player:call("Fire", { yaw = math.atan2(-way.x, -way.z) })
+			end
+		end
+		world:run(0.25)
+	end
+	error("the fight did not end")
+end
+
+local function dialog(world, player, text)
+	return world:wait(function()
+		return player:find("Dialog", { text = text, answered = false })
+	end).Dialog
+end
+
+local function answer(world, player, text, button)
+	player:call("Answer", { dialog = dialog(world, player, text).id, button = button })
+end
+
+local function form_party(world)
+	local ann, bo = world:join("Ann", FIELD), world:join("Bo", FIELD)
+	local guest = world:wait(function()
+		return avatar(ann, "Bo")
+	end)
+	test.equal(ann:request("Invite", {}, guest).reply, "asked")
+	test.equal(dialog(world, bo, "party.invite").values, { from = "Ann" })
+	answer(world, bo, "party.invite", 1)
+	world:run(2)
+	test.equal(bo:find("Party").Party.members, { "Ann", "Bo" })
+	return ann, bo
+end
+
+--- Uses the player's rift key, asks the party to go through, and returns the key.
+local function open_portal(world, player)
+	local key = player:find("Inventory").Inventory.items[1]
+	test.equal(player:request("UseItem", { item = key.id }).reply, nil)
+	player:call("EnterPortal", {}, world:wait(function()
+		return player:find("Portal")
+	end))
+	return key
+end
+
+local function is_at(player, level)
+	return player.zone == "rift" and player:find("Rift", { level = level }) ~= nil
+end
+
+local function arrive(world, players, level)
+	for _, player in players do
+		world:wait(function()
+			return is_at(player, level) and avatar(player)
+		end)
+	end
+	world:run(1)
+	return players[1]:find("Rift").Rift
+end
+
+test.case("the field is populated around the camp, and a hunt earns loot", function(world)
+	local ann, bo = world:join("Ann", FIELD), world:join("Bo", FIELD)
+	world:run(3)
+	assert(#ann:entities("Enemy") >= 10)
+	local foe = nearest(ann, "Enemy")
+	assert(vector.magnitude(foe.position) > 25)
+	test.equal(nearest(bo, "Enemy").id, foe.id)
+	fight(world, { ann }, function()
+		return ann:find("Progress").Progress.experience >= 50
+	end)
+	world:wait(function()
+		local orb = ann:find("Pickup", { kind = "Credits" })
+		walk_to(ann, (orb or avatar(ann)).position, 0.5)
+		return ann:find("Wallet").Wallet.credits > 0
+	end)
+	test.equal(bo:find("Progress").Progress.experience, 0)
+end)
+
+test.case("new ground is populated ahead of a walker", function(world)
+	local ann = world:join("Ann", FIELD)
+	put(world, ann, -200, 0)
+	ann:input("Walk", { z = -100 })
+	world:eval(ann, "player.avatar.Vitals = { health = 9999, max_health = 9999 }")
+	world:run(15)
+	local ahead = 0
+	for _, foe in ann:entities("Enemy") do
+		ahead += if foe.position.z < -90 then 1 else 0
+	end
+	assert(ahead >= 5)
+end)
+
+test.case("a broken crate comes back", function(world)
+	local ann = world:join("Ann", FIELD)
+	put(world, ann, 8, 0)
+	local function crates()
+		return #ann:entities("Health") - #ann:entities("Enemy")
+	end
+	world:run(2)
+	ann:call("Fire", { yaw = math.pi })
+	world:run(18)
+	test.equal(crates(), 2)
+	world:run(4)
+	test.equal(crates(), 3)
+end)
+
+test.case("the guards of the eastern chest call their warlord", function(world)
+	local ann = world:join("Ann", FIELD)
+	put(world, ann, 82, 0)
+	fight(world, { ann }, function()
+		return ann:find("Name", { text = "Warlord" })
+	end)
+end)
+
+test.case("a party of two plays through the boss to the treasure room", function(world)
+	local ann, bo = form_party(world)
+	local both, eve = { ann, bo }, world:join("Eve", FIELD)
+	local key = open_portal(world, ann)
+	local theme, counted = ({ "forest", "ruins" })[key.seed % 2 + 1], 0
+	for level, kind in { "challenge", "challenge", "boss", "treasure" } do
+		answer(world, ann, "rift.enter", 1)
+		world:run(3)
+		test.equal({ dialog(world, bo, "rift.enter").confirmed, is_at(ann, level) }, { 1, false })
+		test.equal({ eve:find("Portal"), eve:find("Dialog") }, {})
+		answer(world, bo, "rift.enter", 1)
+
+		local rift, timer = arrive(world, both, level), bo:find("ScoreTimer").ScoreTimer
+		test.equal({ rift.kind, rift.theme, rift.tier }, { kind, theme, key.tier })
+		for _, affix in { "crowded", "bountiful" } do
+			test.equal(table.find(rift.affixes, affix) ~= nil, key.affixes[affix] ~= nil)
+		end
+		test.equal(bo:find("Party").Party.members, { "Ann", "Bo" })
+		test.near(timer.counted, counted, 1)
+		test.equal({ timer.since ~= nil, timer.ended }, { kind ~= "treasure", kind == "treasure" })
+		fight(world, both, function()
+			return bo:find("Rift").Rift.cleared and bo:find("ScoreTimer").ScoreTimer.since == nil
+		end)
+		assert(kind == "treasure" or bo:find("ScoreTimer").ScoreTimer.counted > counted)
+		counted = bo:find("ScoreTimer").ScoreTimer.counted
+	end
+	for _, player in both do
+		assert(table.find(player:find("Titles").Titles.unlocked, "Giant Slayer"))
+		local chest = nearest(player, "Interactable")
+		world:wait(function()
+			return walk_to(player, chest.position, 2.5)
+		end)
+		test.equal(player:request("Interact", {}, chest).reply, nil)
+		local drop = world:wait(function()
+			return player:find("Pickup", { kind = "Item" })
+		end)
+		world:wait(function()
+			return walk_to(player, drop.position, 1.5)
+		end)
+		local before = #player:find("Inventory").Inventory.items
+		test.equal(player:request("Interact", {}, drop).reply, nil)
+		world:run(1)
+		test.equal(#player:find("Inventory").Inventory.items, before + 1)
+	end
+	test.equal(eve.zone, "field")
+end)
+
+test.case("a refusal keeps the party in the field, and the portal asks again", function(world)
+	local ann, bo = form_party(world)
+	open_portal(world, ann)
+	answer(world, ann, "rift.enter", 1)
+	answer(world, bo, "rift.enter", 2)
+	world:run(3)
+	test.equal({ ann.zone, bo.zone, ann:find("Dialog") }, { "field", "field" })
+	ann:call("EnterPortal", {}, ann:find("Portal"))
+	answer(world, ann, "rift.enter", 1)
+	bo:call("LeaveParty")
+	arrive(world, { ann }, 1)
+	test.equal({ ann:find("Party").Party.members, bo.zone, bo:find("Portal") }, { { "Ann" }, "field" })
+end)
+
+test.case("two parties get an instance each, and are still parties when they come back", function(world)
+	local ann, bo = form_party(world)
+	local eve = world:join("Eve", FIELD)
+	world:run(1)
+	open_portal(world, ann)
+	open_portal(world, eve)
+	for _, player in { ann, bo, eve } do
+		answer(world, player, "rift.enter", 1)
+	end
+	arrive(world, { ann, bo, eve }, 1)
+	test.equal({ #ann:entities("Walker"), #eve:entities("Walker") }, { 2, 1 })
+	for _, player in { ann, bo } do
+		player:call("Travel", { zone = "field" })
+		world:run(3)
+	end
+	test.equal({ ann.zone, ann:find("Party").Party.members }, { "field", { "Ann", "Bo" } })
+end)
