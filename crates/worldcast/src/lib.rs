@@ -39,6 +39,7 @@ mod schema;
 mod server;
 pub mod sim;
 mod store;
+mod unrolled;
 mod wire;
 
 // The derives name this crate as its users do.

@@ -3,6 +3,9 @@
 //! A large zone is far bigger than a core's cache, and one read from main memory takes as long as thousands of
 //! instructions. So each loop of a tick asks for what it needs a few turns ahead. A hint changes no result.
 
+/// How many entities ahead a loop over them prefetches.
+pub(crate) const AHEAD: usize = 16;
+
 const LINE: usize = 64;
 /// The processor follows a longer run of bytes by itself.
 const MOST_BYTES: usize = 32 * LINE;

@@ -89,7 +89,7 @@ pub(super) struct Copies {
     /// In no order, and without holes.
     pub all: Vec<Copy>,
     /// Where each entity's index is in `all`.
-    places: FxHashMap<u32, u32>,
+    pub places: FxHashMap<u32, u32>,
     /// As parent, order and child.
     pub children: BTreeSet<(u32, u32, u32)>,
     /// As target and holder.

@@ -5,6 +5,7 @@ mod calls;
 mod copies;
 mod decode;
 mod motion;
+mod paged;
 mod pages;
 mod read;
 mod receive;
@@ -195,10 +196,14 @@ impl Client {
     /// The next notification, after applying what it describes. Poll until there is none.
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.events.pop_front().or_else(|| self.advance())
+        if self.events.is_empty() {
+            self.advance();
+        }
+        self.events.pop_front()
     }
 
-    fn advance(&mut self) -> Option<Event> {
+    #[inline(never)]
+    fn advance(&mut self) {
         if std::mem::take(&mut self.drained) {
             self.copies.forget_departed();
         }
@@ -213,7 +218,6 @@ impl Client {
             }
         }
         self.observe_events();
-        self.events.pop_front()
     }
 
     /// Notices silence and the session's end. Returns whether that made an event.

@@ -9,6 +9,7 @@ use crate::Tick;
 use crate::bits::{BitReader, Malformed, Parsed};
 use crate::limits::{MAX_ENTITIES, MAX_PACKET_BYTES};
 use crate::schema::{LayoutId, Layouts};
+use crate::unrolled::unrolled;
 use crate::wire::code::{Table, Trend, restore};
 use crate::wire::page::{Checksum, GAP_ORDER, HISTORY, MAX_PAGES};
 use crate::wire::recipe::{Recipe, Recipes};
@@ -155,6 +156,7 @@ fn read_removed(reader: &mut BitReader, now: &mut Snapshot, layouts: &Layouts) -
 }
 
 /// Turns the newer baseline's lanes into this tick's. The first `old` members are in the `older` one too.
+#[inline(never)]
 fn read_dense(
     reader: &mut BitReader,
     now: &mut Snapshot,
@@ -162,26 +164,28 @@ fn read_dense(
     trend: Trend,
     cookbook: &mut Cookbook,
 ) -> Result<(), Refusal> {
-    let (mut bits, mut earlier) = (*reader, older.members.iter());
+    let (mut bits, mut earlier, lanes) = (*reader, older.members.iter(), &mut now.lanes[..]);
     let alike = |a: &Member, b: &Member| a.layout == b.layout;
     for run in now.members[..old].chunk_by(alike) {
         let recipe = cookbook.get(run[0].layout);
-        for member in run {
-            let same = earlier.find(|other| other.entity == member.entity).filter(|other| alike(other, member));
-            let older = &older.lanes[usize::from(same.ok_or(Refusal::Mismatch)?.start)..][..recipe.len];
-            let row = &mut now.lanes[usize::from(member.start)..][..recipe.len];
-            for step in &recipe.dense[1] {
-                let at = usize::from(step.at);
-                let prediction = trend.predict(step.gain, row[at], older[at], step.bits);
-                row[at] = restore(step.code.decode(&mut bits, step.bits), prediction, step.bits);
+        unrolled!(count = recipe.dense[1].len(), {
+            for member in run {
+                let same = earlier.find(|other| other.entity == member.entity).filter(|other| alike(other, member));
+                let older = &older.lanes[usize::from(same.ok_or(Refusal::Mismatch)?.start)..][..recipe.len];
+                let row = &mut lanes[usize::from(member.start)..][..recipe.len];
+                for step in &recipe.dense[1][..count] {
+                    let at = usize::from(step.at);
+                    let prediction = trend.predict(step.gain, row[at], older[at], step.bits);
+                    row[at] = restore(step.decode(&mut bits), prediction, step.bits);
+                }
             }
-        }
+        });
     }
     for run in now.members[old..].chunk_by(alike) {
         let recipe = cookbook.get(run[0].layout);
         for (member, step) in run.iter().flat_map(|member| recipe.dense[0].iter().map(move |step| (member, step))) {
-            let value = &mut now.lanes[usize::from(member.start + step.at)];
-            *value = restore(step.code.decode(&mut bits, step.bits), *value, step.bits);
+            let value = &mut lanes[usize::from(member.start + step.at)];
+            *value = restore(step.decode(&mut bits), *value, step.bits);
         }
     }
     *reader = bits;
@@ -197,7 +201,7 @@ fn read_rare(reader: &mut BitReader, now: &mut Snapshot, cookbook: &mut Cookbook
         loop {
             let step = rare.nth(reader.number(0) as usize).ok_or(Malformed("a rare lane is not its member's"))?;
             let value = &mut now.lanes[usize::from(member.start + step.at)];
-            *value = restore(step.code.decode(reader, step.bits).wrapping_add(1), *value, step.bits);
+            *value = restore(step.decode(reader).wrapping_add(1), *value, step.bits);
             if !reader.bit() {
                 break;
             }

@@ -1,4 +1,4 @@
-//! Writes records and pages into copies, and works out the notifications by comparing values.
+//! Writes records into copies, and works out the notifications by comparing values.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 
 use super::apply::{Batch, Content, Record, Shape};
 use super::copies::{Copies, Copy, Held};
-use super::pages::Snapshot;
 use crate::bits::{Malformed, Parsed};
 use crate::schema::diff::diff;
 use crate::schema::{ComponentId, OWNER, Packed};
-use crate::{Change, Entity, Event, FieldId, Tick, Type, event};
+use crate::{Change, Entity, Event, FieldId, Type, event};
 
 /// What happened to one copy.
 #[derive(Default)]
@@ -210,7 +209,7 @@ impl Copies {
     }
 
     /// Brings the indices of children and of references in line with a copy.
-    fn reindex(&mut self, place: usize) {
+    pub fn reindex(&mut self, place: usize) {
         let copy = &mut self.all[place];
         let (index, layout, mut targets) = (copy.entity.index, &self.layouts[copy.layout], Vec::new());
         let listed = copy.place(layout).map(|(parent, order)| (parent.index, order));
@@ -254,54 +253,5 @@ impl Copies {
         let change = |(component, fields, initial)| Event::Change(Change { entity, component, fields, initial });
         events.extend(changes.components.into_iter().map(change));
         events.extend(changes.edits);
-    }
-
-    /// Gives a page's values to the members that are held, but for the places in `skips`.
-    pub fn apply_page(
-        &mut self,
-        page: &mut Snapshot,
-        mut skips: &[usize],
-        tick: Tick,
-        events: &mut VecDeque<Event>,
-    ) -> Parsed<()> {
-        for (at, member) in page.members.iter_mut().enumerate() {
-            if skips.first() == Some(&at) {
-                skips = &skips[1..];
-                continue;
-            }
-            if self.all.get(member.hint as usize).is_none_or(|copy| copy.entity.index != member.entity) {
-                let Some(place) = self.place_of(member.entity) else { continue };
-                member.hint = place as u32;
-            }
-            let copy = &mut self.all[member.hint as usize];
-            if copy.tick >= tick {
-                continue;
-            } else if copy.layout != member.layout {
-                return Err(Malformed("a page's member has other components than its copy"));
-            }
-            let (paged, entity, held) = (&self.layouts[member.layout].paged, copy.entity, &mut copy.lanes[..]);
-            let (mut change, mut reordered) =
-                (Change { entity, component: ComponentId::PARENT, fields: 0, initial: false }, false);
-            for (lane, &value) in paged.iter().zip(&page.lanes[usize::from(member.start)..]) {
-                if lane.field.component != change.component {
-                    if change.fields != 0 {
-                        reordered |= change.component == ComponentId::PARENT;
-                        events.push_back(Event::Change(change));
-                    }
-                    (change.component, change.fields) = (lane.field.component, 0);
-                }
-                change.fields |=
-                    u64::from(std::mem::replace(&mut held[usize::from(lane.at)], value) != value) << lane.field.index;
-            }
-            copy.tick = tick;
-            if change.fields != 0 {
-                reordered |= change.component == ComponentId::PARENT;
-                events.push_back(Event::Change(change));
-            }
-            if reordered {
-                self.reindex(member.hint as usize);
-            }
-        }
-        Ok(())
     }
 }

@@ -24,8 +24,13 @@ pub(crate) enum Rule {
 
 impl Rule {
     /// Evaluates the rule, given the truth of each rule that combines no others.
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, leaf: &impl Fn(&Self) -> bool) -> bool {
+        if matches!(self, Self::Any(_) | Self::All(_)) { self.combination_holds(leaf) } else { leaf(self) }
+    }
+
+    #[inline(never)]
+    fn combination_holds(&self, leaf: &impl Fn(&Self) -> bool) -> bool {
         match self {
             Self::Any(rules) => rules.iter().any(|rule| rule.holds(leaf)),
             Self::All(rules) => rules.iter().all(|rule| rule.holds(leaf)),

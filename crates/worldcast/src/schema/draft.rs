@@ -46,7 +46,7 @@ impl Draft {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn finish(&mut self, component: &ComponentType) -> Result<()> {
         lanes::quantise(&component.plan.0, &self.numbers, &mut self.lanes).map_err(|at| self.refusal(component, at))
     }
@@ -57,12 +57,12 @@ impl Draft {
         lanes::refusal(&component.plan.0, &self.numbers, at).inside(&component.fields[field].name).of(&component.name)
     }
 
+    /// It must then be [finished](Self::finish).
     #[inline(always)]
-    pub fn typed<T: Component>(&mut self, schema: &Schema, value: &T) -> Result<()> {
+    pub fn typed<'a, T: Component>(&mut self, schema: &'a Schema, value: &T) -> Result<&'a ComponentType> {
         let component = schema.declared::<T>()?;
         self.begin(component);
-        value.write(&mut FieldWriter { draft: self, component })?;
-        self.finish(component)
+        value.write(&mut FieldWriter { draft: self, component }).map(|()| component)
     }
 
     pub fn dynamic(&mut self, component: &ComponentType, value: &Value) -> Result<()> {
@@ -135,7 +135,8 @@ pub trait Bundle {
 impl<T: Component> Bundle for T {
     fn draft(self, drafts: &mut Drafts<'_>) -> Result<()> {
         let schema = drafts.schema;
-        drafts.next().typed(schema, &self)
+        let draft = drafts.next();
+        draft.typed(schema, &self).and_then(|component| draft.finish(component))
     }
 }
 

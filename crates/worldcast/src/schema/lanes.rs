@@ -117,14 +117,46 @@ pub(crate) fn quantise(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Res
             }
             lanes[at] = whole(step);
             at += 1;
-        } else if plan[at].op == Op::Angle && numbers[at].abs() < 1e5 {
-            lanes[at] = whole(numbers[at] * ((f64::from(plan[at].max) + 1.0) / TAU) + 0.5) & plan[at].max;
-            at += 1;
         } else {
             at += quantise_other(&plan[at..], &numbers[at..], &mut lanes[at..]).ok_or(at)?;
         }
     }
     Ok(())
+}
+
+/// A lane that counts steps, or an angle, in a form that treats both alike.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Linear {
+    per_unit: f64,
+    base: f64,
+    bottom: f64,
+    top: f64,
+    mask: u32,
+}
+
+impl Plan {
+    /// Its lanes if all are linear, and else none.
+    pub fn linear(&self) -> Vec<Linear> {
+        let linear = |lane: &Lane| match lane.op {
+            Op::Steps { per_unit, base, top } => Some(Linear { per_unit, base, bottom: 0.0, top, mask: u32::MAX }),
+            Op::Angle => {
+                let per_unit = (f64::from(lane.max) + 1.0) / TAU;
+                Some(Linear { per_unit, base: 0.0, bottom: -1e15, top: 1e15, mask: lane.max })
+            }
+            _ => None,
+        };
+        self.0.iter().map(linear).collect::<Option<_>>().unwrap_or_default()
+    }
+}
+
+/// A short cut to what [`quantise`] gives. If it fails, that must decide.
+#[inline(always)]
+pub(crate) fn quantise_linear(plan: &[Linear], numbers: &[f64], lanes: &mut [u32]) -> bool {
+    plan.iter().zip(numbers).zip(lanes).all(|((plan, number), lane)| {
+        let step = number * plan.per_unit - plan.base + 0.5;
+        *lane = whole(step) & plan.mask;
+        step >= plan.bottom && step < plan.top
+    })
 }
 
 /// The low 32 bits of `number` rounded down, which must be within ±2^51. A cast would cost thrice as much,
@@ -137,7 +169,7 @@ fn whole(number: f64) -> u32 {
 }
 
 /// Returns how many lanes it made.
-#[inline(never)]
+#[inline]
 fn quantise_other(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Option<usize> {
     let number = numbers[0];
     match plan[0].op {

@@ -83,6 +83,7 @@ pub struct ComponentType {
     pub(crate) fields: Vec<Field>,
     pub(crate) plans: Vec<FieldPlan>,
     pub(crate) plan: lanes::Plan,
+    pub(crate) linear: Vec<lanes::Linear>,
     /// Its first lane and its first field among all those of the schema.
     pub(crate) first_lane: usize,
     pub(crate) first_field: usize,
@@ -329,7 +330,17 @@ impl Compiled {
         }
         let first_field = self.components.last().map_or(0, |last| last.first_field + last.fields.len());
         self.component_names.insert(name.clone(), id);
-        self.components.push(ComponentType { id, name, fields, plans, plan, first_lane, first_field, packed });
+        self.components.push(ComponentType {
+            id,
+            name,
+            fields,
+            plans,
+            linear: plan.linear(),
+            plan,
+            first_lane,
+            first_field,
+            packed,
+        });
         Ok(id)
     }
 

@@ -25,7 +25,7 @@ impl Server {
     ///
     /// Read them after the tick and before the next write. They cost nothing unless they are read.
     pub fn changes(&self) -> impl Iterator<Item = Event> {
-        self.world.committed.iter().flat_map(|committed| self.changes_of(committed))
+        self.world.store.committed().iter().flat_map(|committed| self.changes_of(committed))
     }
 
     fn changes_of(&self, committed: &Committed) -> SmallVec<[Event; 2]> {

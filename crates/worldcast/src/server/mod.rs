@@ -27,10 +27,11 @@ use self::motion::{Past, Recorder};
 use self::session::{Made, Session, Sessions, Stage, Turn, Worker};
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
-use self::world::{AHEAD, Ages, Tuner, World};
+use self::world::{Ages, Tuner, World};
 use crate::ids::{Micros, Slots, micros};
 use crate::interest::Source;
 use crate::limits::MAX_EVENTS;
+use crate::prefetch::AHEAD;
 use crate::{
     CallId, ClientId, Connection, Disconnect, Error, Incoming, Outcome, Result, Schema, Tick, To, Transmit, prefetch,
 };

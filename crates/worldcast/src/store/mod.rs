@@ -1,13 +1,16 @@
 //! The server's copy of all state. A write is staged; the tick commits it, and only then can a client be sent it.
 
+mod commit;
 mod stored;
 mod table;
 
+pub(crate) use self::commit::{Committed, Found};
 pub(crate) use self::stored::Stored;
 pub(crate) use self::table::Row;
 use self::table::Table;
 use crate::limits::{MAX_ENTITIES, MAX_LAYOUTS};
-use crate::schema::{Access, ComponentId, Draft, EVERYONE, FieldId, Layout, LayoutId, Layouts, Offsets, lanes};
+use crate::prefetch::AHEAD;
+use crate::schema::{ComponentId, Draft, FieldId, Layout, LayoutId, Layouts, Offsets, lanes};
 use crate::{Entity, Error, LeaveReason, Result, Schema, Tick, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,9 +20,6 @@ pub(crate) enum Life {
     Ended(LeaveReason),
     Free,
 }
-
-/// An entity whose lanes change twice within this many ticks is busy from then on.
-const BUSY_TICKS: Tick = 2;
 
 #[derive(Debug, Clone, Copy)]
 #[repr(align(32))]
@@ -47,20 +47,6 @@ impl Slot {
     }
 }
 
-/// What one commit found in one entity.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Committed {
-    pub index: u32,
-    /// The layout before, unless it has just spawned.
-    pub was: Option<LayoutId>,
-    pub ended: bool,
-    /// If a paged lane changed, when one had last changed before.
-    pub moved_after: Option<Tick>,
-    /// The audiences of the changed fields that pages do not carry, bulk fields aside.
-    pub unpaged: Access,
-    pub bulk: Access,
-}
-
 pub(crate) struct Store {
     pub schema: Schema,
     pub layouts: Layouts,
@@ -71,6 +57,8 @@ pub(crate) struct Store {
     tables: Vec<Table>,
     free: Vec<u32>,
     dirty: Vec<u32>,
+    /// What the last commit went through, in the order of their first writes.
+    committed: Vec<Committed>,
     /// The components removed in this tick. One that is put back is compared with what it was.
     removed: rustc_hash::FxHashMap<(u32, ComponentId), Table>,
     alive: usize,
@@ -79,8 +67,8 @@ pub(crate) struct Store {
 
 impl Store {
     pub fn new(schema: Schema, tick: Tick, first_generation: u32) -> Self {
-        let (layouts, slots, tables, free, dirty, removed) = Default::default();
-        Self { schema, layouts, tick, slots, tables, free, dirty, removed, alive: 0, first_generation }
+        let (layouts, slots, tables, free, dirty, committed, removed) = Default::default();
+        Self { schema, layouts, tick, slots, tables, free, dirty, committed, removed, alive: 0, first_generation }
     }
 
     pub fn len(&self) -> usize {
@@ -139,7 +127,7 @@ impl Store {
         Ok(layout)
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, index: u32) {
         if !std::mem::replace(&mut self.slots[index as usize].dirty, true) {
             self.dirty.push(index);
@@ -223,7 +211,7 @@ impl Store {
 
     /// Stages the whole component in `draft`, which starts at `at`.
     pub fn write(&mut self, index: u32, at: Offsets, draft: &mut Draft) {
-        self.write_lanes(index, at, draft);
+        self.write_lanes(index, at, &draft.numbers[..draft.len], &draft.lanes[..draft.len]);
         let slot = *self.slot(index);
         while let Some((field, value, packed)) = draft.packed.pop() {
             let own = self.schema[draft.component].plans[field].packed.expect("only such fields are packed");
@@ -235,9 +223,9 @@ impl Store {
 
     /// The same for its plain fields.
     #[inline(always)]
-    pub fn write_lanes(&mut self, index: u32, at: Offsets, draft: &Draft) {
+    pub fn write_lanes(&mut self, index: u32, at: Offsets, numbers: &[f64], lanes: &[u32]) {
         let slot = &self.slots[index as usize];
-        if self.tables[slot.table()].stage(slot.row, at.lane, &draft.numbers[..draft.len], &draft.lanes[..draft.len]) {
+        if self.tables[slot.table()].stage(slot.row, at.lane, numbers, lanes) {
             self.mark(index);
         }
     }
@@ -268,47 +256,18 @@ impl Store {
         }
     }
 
-    /// The entities that were written since the last commit, in the order of their first writes.
-    #[inline]
-    pub fn dirty(&self) -> &[u32] {
-        &self.dirty
+    pub fn committed(&self) -> &[Committed] {
+        &self.committed
     }
 
-    /// Takes that list, for each to be [committed](Self::commit), and starts the next in `spare`.
-    pub fn take_dirty(&mut self, mut spare: Vec<u32>) -> Vec<u32> {
-        spare.clear();
-        self.removed.clear();
-        std::mem::replace(&mut self.dirty, spare)
+    /// The entity that will be written a few writes from now, if the game keeps to the order of the last tick.
+    #[inline(always)]
+    pub fn soon_written(&self) -> Option<u32> {
+        self.committed.get(self.dirty.len() + AHEAD).map(|committed| committed.index)
     }
 
     #[inline(always)]
     pub fn prefetch_slot(&self, index: u32) {
         crate::prefetch::at(&self.slots, index);
-    }
-
-    /// Makes an entity's staged values its state of this tick.
-    #[inline(always)]
-    pub fn commit(&mut self, index: u32) -> Committed {
-        let slot = &mut self.slots[index as usize];
-        let (layout, table) = (&self.layouts[slot.layout], &mut self.tables[slot.table()]);
-        let was = (!slot.new).then_some(slot.committed_layout);
-        let audiences = table.commit_lanes(slot.row, layout, self.tick);
-        let moved_after = (audiences & EVERYONE != 0).then(|| std::mem::replace(&mut slot.moved, self.tick));
-        let ended = slot.life != Life::Alive;
-        let mut found = Committed { index, was, ended, moved_after, unpaged: audiences & !EVERYONE, bulk: 0 };
-        if layout.len.packed > 0 {
-            for (number, field) in layout.fields.iter().enumerate() {
-                let Some(at) = field.packed else { continue };
-                if table.commit_stored(slot.row, at, number, &self.schema[field.id].ty, self.tick) {
-                    *if field.bulk { &mut found.bulk } else { &mut found.unpaged } |= field.audience;
-                }
-            }
-        }
-        (slot.dirty, slot.new, slot.committed_layout) = (false, false, slot.layout);
-        if !slot.busy && moved_after.is_some_and(|last| (1..=BUSY_TICKS).contains(&(self.tick - last))) {
-            let busy = Slot { busy: true, ..*slot };
-            self.relocate(index, busy);
-        }
-        found
     }
 }

@@ -1,10 +1,8 @@
 //! The rows of entities with one layout.
 
-use std::hint::select_unpredictable;
-
 use super::Stored;
 use crate::schema::{Access, Layout, Offsets};
-use crate::{Tick, Type};
+use crate::{Schema, Tick};
 
 pub(super) struct Table {
     len: Offsets,
@@ -112,42 +110,51 @@ impl Table {
     }
 
     /// Returns whether the staged lanes changed.
-    #[inline]
+    #[inline(always)]
     pub fn stage(&mut self, row: u32, at: usize, numbers: &[f64], lanes: &[u32]) -> bool {
         let start = row as usize * self.len.lane;
+        self.numbers[start + at..][..numbers.len()].copy_from_slice(numbers);
         let staged = &mut self.lanes[2 * start + self.len.lane + at..][..lanes.len()];
-        let written = &mut self.numbers[start + at..][..lanes.len()];
-        let mut differs = 0;
-        for ((staged, written), (&lane, &number)) in staged.iter_mut().zip(written).zip(lanes.iter().zip(numbers)) {
-            differs |= *staged ^ lane;
-            (*staged, *written) = (lane, number);
-        }
+        let differs = staged.iter().zip(lanes).fold(0, |differs, (staged, lane)| differs | staged ^ lane);
+        staged.copy_from_slice(lanes);
         differs != 0
     }
 
-    /// Returns the audiences of the fields that changed.
-    #[inline]
-    pub fn commit_lanes(&mut self, row: u32, layout: &Layout, tick: Tick) -> Access {
-        let (row, len) = (row as usize, self.len);
-        let (committed, staged) = self.lanes[2 * row * len.lane..][..2 * len.lane].split_at_mut(len.lane);
-        let stamps = &mut self.stamps[row * len.field..][..len.field];
-        let mut audiences = 0;
-        for ((committed, &mut staged), lane) in committed.iter_mut().zip(staged).zip(&layout.lanes) {
-            // Whether a lane changes is often as good as random, so no branch depends on it.
-            let (changed, stamp) =
-                (std::mem::replace(committed, staged) != staged, &mut stamps[usize::from(lane.field)]);
-            *stamp = select_unpredictable(changed, tick, *stamp);
-            audiences |= select_unpredictable(changed, lane.audience, 0);
-        }
-        audiences
+    #[inline(always)]
+    pub fn columns(&mut self) -> Columns<'_> {
+        Columns { fields: self.len.field, lanes: &mut self.lanes, stamps: &mut self.stamps, stored: &mut self.stored }
+    }
+}
+
+/// What a commit changes of a table.
+pub(super) struct Columns<'a> {
+    fields: usize,
+    lanes: &'a mut [u32],
+    stamps: &'a mut [Tick],
+    stored: &'a mut [Stored],
+}
+
+impl Columns<'_> {
+    /// The committed lanes, the staged ones, and the stamps of a row that has `len` lanes.
+    #[inline(always)]
+    pub fn row(&mut self, row: u32, len: usize) -> (&mut [u32], &[u32], &mut [Tick]) {
+        let (committed, staged) = self.lanes[2 * row as usize * len..][..2 * len].split_at_mut(len);
+        (committed, staged, &mut self.stamps[row as usize * self.fields..])
     }
 
-    /// Returns whether the packed value at `at`, which is field number `field`, changed.
-    pub fn commit_stored(&mut self, row: u32, at: usize, field: usize, ty: &Type, tick: Tick) -> bool {
-        let stamp = &mut self.stamps[row as usize * self.len.field + field];
-        if self.stored[row as usize * self.len.packed + at].commit(ty, *stamp, tick) {
-            *stamp = tick;
+    /// Commits the fields that are no lanes. Returns the audiences of those that changed: the usual, and the bulk.
+    #[inline(never)]
+    pub fn commit_stored(&mut self, row: u32, schema: &Schema, layout: &Layout, tick: Tick) -> (Access, Access) {
+        let (row, mut audiences) = (row as usize, (0, 0));
+        for (field, stamp) in layout.fields.iter().zip(&mut self.stamps[row * self.fields..]) {
+            let Some(at) = field.packed else { continue };
+            if self.stored[row * layout.len.packed + at].commit(&schema[field.id].ty, *stamp, tick) {
+                *stamp = tick;
+            }
+            if *stamp == tick {
+                *if field.bulk { &mut audiences.1 } else { &mut audiences.0 } |= field.audience;
+            }
         }
-        *stamp == tick
+        audiences
     }
 }

@@ -33,6 +33,24 @@ static SHORT: [[Short; 2]; SHORT_ORDERS + 1] = {
     all
 };
 
+pub(crate) const PEEK_BITS: u32 = 10;
+pub(crate) type Peeks = [u16; 1 << PEEK_BITS];
+
+/// The inverse of [`SHORT`].
+static PEEKS: [[Peeks; 2]; SHORT_ORDERS + 1] = {
+    let (mut all, mut at) = ([[[0; 1 << PEEK_BITS]; 2]; SHORT_ORDERS + 1], 0);
+    while at < SHORT_ORDERS * 512 {
+        let (order, kind, value) = (at / 512, at / 256 % 2, at % 256);
+        let (mut bits, len) = (SHORT[order][kind][value] as usize >> 8, SHORT[order][kind][value] & 255);
+        while len > 0 && len <= PEEK_BITS && bits < 1 << PEEK_BITS {
+            all[order][kind][bits] = (value as u16) << 4 | len as u16;
+            bits += 1 << len;
+        }
+        at += 1;
+    }
+    all
+};
+
 impl Code {
     /// The bits for `value`, which fits a lane of `bits`, and how many they are: at most 54.
     #[inline(always)]
@@ -48,6 +66,11 @@ impl Code {
             return (value << ESCAPE, ESCAPE + bits as u32);
         }
         (((tail & mask(len)) << 1 | 1) << zeros, zeros + 1 + len)
+    }
+
+    /// What each [`PEEK_BITS`] bits decode to: a value shifted up by 4 and then its code's length, or else 0.
+    pub fn peeks(self) -> &'static Peeks {
+        &PEEKS[usize::from(self.order).min(SHORT_ORDERS)][usize::from(self.rice)]
     }
 
     /// Its codes for small values.

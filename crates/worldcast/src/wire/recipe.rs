@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Short, Table, age_class};
+use super::code::{Code, PEEK_BITS, Peeks, Short, Table, age_class};
+use crate::bits::{BitReader, mask};
 use crate::schema::{LayoutId, Layouts};
 
 /// The cache starts afresh at this size, which drops the recipes of old tables.
@@ -11,11 +12,26 @@ const MAX_RECIPES: usize = 1024;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Step {
     pub short: &'static Short,
+    peeks: &'static Peeks,
     pub code: Code,
     /// The lane's place among the member's paged lanes.
     pub at: u16,
     pub bits: u8,
     pub gain: u8,
+}
+
+impl Step {
+    /// Reads the lane's residual.
+    #[inline(always)]
+    pub fn decode(&self, reader: &mut BitReader) -> u32 {
+        match self.peeks[(reader.peek() & mask(PEEK_BITS)) as usize] {
+            0 => self.code.decode(reader, self.bits),
+            known => {
+                reader.skip((known & 15).into());
+                (known >> 4).into()
+            }
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -48,7 +64,8 @@ impl Recipe {
         let mut recipe = Self { len: layouts[layout].paged.len(), ..Self::default() };
         for (at, lane) in (0..).zip(&layouts[layout].paged) {
             let param = table.class(class)[usize::from(lane.id)];
-            let step = |code: Code, gain| Step { short: code.short(), code, at, bits: lane.bits, gain };
+            let step =
+                |code: Code, gain| Step { short: code.short(), peeks: code.peeks(), code, at, bits: lane.bits, gain };
             if param.rare {
                 recipe.rare.push(step(param.delta, 0));
             } else {

@@ -75,7 +75,7 @@ impl Server {
         let Some(mut past) = self.past.take() else { return };
         let (store, tick) = (&self.world.store, self.world.tick());
         let everything = past.states.is_empty().then(|| self.entities().map(|entity| (entity.index, true)));
-        let changed = self.world.committed.iter().map(|committed| (committed.index, committed.was.is_none()));
+        let changed = self.world.store.committed().iter().map(|committed| (committed.index, committed.was.is_none()));
         for (index, is_new) in changed.chain(everything.into_iter().flatten()) {
             if past.states.len() <= index as usize {
                 past.states.resize_with(index as usize + 1, VecDeque::new);

@@ -7,7 +7,7 @@ use super::replica::{NEVER, Notice};
 use crate::ids::Micros;
 use crate::limits::MAX_IN_FLIGHT;
 use crate::link::{Acked, Fragment, KEEP_ALIVE, RoundTrip};
-use crate::server::world::AHEAD;
+use crate::prefetch::AHEAD;
 use crate::wire::Header;
 use crate::{Attach, Tick, prefetch};
 

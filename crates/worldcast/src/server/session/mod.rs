@@ -42,10 +42,11 @@ pub(super) use self::sessions::{Receipt, Sessions, Stage};
 pub(super) use self::standing::Standing;
 pub(super) use self::worker::Worker;
 use super::stats::Meter;
-use super::world::{AHEAD, Touch, World};
+use super::world::{Touch, World};
 use crate::ids::Micros;
 use crate::interest::{Point, WatchId};
 use crate::link::{Inbox, Outbox, Received, Window};
+use crate::prefetch::AHEAD;
 use crate::wire::handshake::Welcome;
 use crate::{Attach, ClientId, Connection, Disconnect, Entity, Hello, Viewpoint, prefetch};
 

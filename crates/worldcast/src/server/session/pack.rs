@@ -363,13 +363,12 @@ impl Turn<'_> {
             session.entering.sort_by(|a, b| b.cmp(a));
         }
         let entry = session.entering.pop_if(|_| blocked.len() < MAX_BLOCKED_ENTERS)?;
-        if session.replicas.get(&entry.1).is_none_or(|replica| replica.told()) {
-            return Some(Placed::Blocked);
-        }
-        let placed = self.send_entity(entry.1);
+        let placed = self.send_enter(entry.1);
         match placed {
             Placed::NoBudget => self.session.entering.push(entry),
-            Placed::Blocked => blocked.push(entry),
+            Placed::Blocked if self.session.replicas.get(&entry.1).is_some_and(|replica| !replica.told()) => {
+                blocked.push(entry)
+            }
             _ => {}
         }
         Some(placed)

@@ -12,7 +12,7 @@ use super::unit::{Part, Unit};
 use super::{Phase, Session, Turn, ZONE};
 use crate::bits::{BitWriter, mask, zigzag};
 use crate::limits::MAX_INTERNED;
-use crate::schema::{EVERYONE, FieldSlot, Layout};
+use crate::schema::{Access, EVERYONE, FieldSlot, Layout};
 use crate::server::stats::Counter;
 use crate::server::world::World;
 use crate::store::{Life, Row};
@@ -205,36 +205,53 @@ impl Scribe<'_> {
     fn record(&mut self, out: &mut BitWriter, context: &mut Context, index: u32) {
         let (replica, slot) = (&self.replicas[&index], self.world.store.slot(index));
         let (layout, currency) = (&self.world.store.layouts[slot.layout], self.currency(index, replica));
-        let shape = |out: &mut BitWriter| {
-            write_components(out, &layout.components);
-            out.number((replica.access >> 1).into(), 2);
-        };
         self.holder = Some(index);
-        Tag::Record.write(out);
-        context.index.write(out, index);
-        out.bit(replica.acked == 0);
         if replica.acked > 0 {
             let reshaped = slot.reshaped.max(replica.rest.as_ref().map_or(0, |rest| rest.regranted)) > replica.acked;
+            Tag::Record.write(out);
+            context.index.write(out, index);
+            out.bit(false);
             currency.write(out);
             out.bit(reshaped);
             if reshaped {
-                shape(out);
+                write_shape(out, layout, replica.access);
             }
             self.changes(out, index, replica, replica.acked, false);
             return;
         }
-        let kind = (slot.generation, slot.layout, replica.access, currency);
-        let alike = context.last_enter.replace(kind) == Some(kind);
-        out.bit(alike);
-        if !alike {
-            out.number(slot.generation.into(), 1);
-            currency.write(out);
-            shape(out);
-        }
+        start_enter(out, context, self.world, index, replica.access, currency);
         let row = self.world.store.row(index);
         for field in layout.fields.iter().filter(|field| field.audience & replica.access != 0 && !field.bulk) {
             self.field(out, (layout, row), field, None);
         }
+    }
+}
+
+fn write_shape(out: &mut BitWriter, layout: &Layout, access: Access) {
+    write_components(out, &layout.components);
+    out.number((access >> 1).into(), 2);
+}
+
+/// Writes an enter, up to its fields.
+#[inline(always)]
+fn start_enter(
+    out: &mut BitWriter,
+    context: &mut Context,
+    world: &World,
+    index: u32,
+    access: Access,
+    currency: Currency,
+) {
+    let slot = world.store.slot(index);
+    let kind = (slot.generation, slot.layout, access, currency);
+    let alike = context.last_enter.replace(kind) == Some(kind);
+    Tag::Record.write(out);
+    context.index.write(out, index);
+    out.bits(1 | u64::from(alike) << 1, 2);
+    if !alike {
+        out.number(slot.generation.into(), 1);
+        currency.write(out);
+        write_shape(out, &world.store.layouts[slot.layout], access);
     }
 }
 
@@ -256,6 +273,18 @@ impl Turn<'_> {
             waits: false,
         };
         (scribe, &mut worker.out, &mut worker.context, &session.calls)
+    }
+
+    /// Writes the enter of a living entity that has nothing but lanes.
+    #[inline]
+    pub(super) fn write_plain_enter(&mut self, index: u32, access: Access) {
+        let (store, out) = (&self.world.store, &mut self.worker.out);
+        start_enter(out, &mut self.worker.context, self.world, index, access, Currency::Current);
+        let (slots, lanes) = (&store.layout(index).lanes, store.row(index).lanes());
+        out.burst(32 * lanes.len(), |burst| {
+            let sent = slots.iter().zip(lanes).filter(|(slot, _)| slot.audience & access != 0);
+            sent.for_each(|(slot, &value)| burst.bits(value.into(), slot.bits.into()));
+        });
     }
 
     /// Writes the gathered unit. Returns false if it should wait after all.

@@ -7,6 +7,7 @@ use super::flights::Item;
 use super::packet::Placed;
 use super::replica::{NEVER, Notice};
 use super::{Turn, ZONE};
+use crate::store::Life;
 use crate::{Attach, Tick};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -81,6 +82,34 @@ impl Turn<'_> {
                 other => other,
             },
         })
+    }
+
+    /// The same for an entity that may have yet to enter. Most need nothing else, and so make a unit alone.
+    #[inline]
+    pub(super) fn send_enter(&mut self, index: u32) -> Placed {
+        let session = &*self.session;
+        let Some(replica) = session.replicas.get(&index).filter(|replica| !replica.told()) else {
+            return Placed::Blocked;
+        };
+        let (access, alone) =
+            (replica.access, replica.is_live() && replica.rest.is_none() && session.calls.get(index).is_none());
+        let plain = self.world.store.slot(index).life == Life::Alive && self.world.store.layout(index).len.packed == 0;
+        if !(alone && plain) || session.meter.is_some() {
+            return self.send_entity(index);
+        }
+        let write = |turn: &mut Self| {
+            turn.write_plain_enter(index, access);
+            true
+        };
+        match self.place(write) {
+            Placed::Done => {
+                self.session.flights.items.push_back(Item::Record(index));
+                self.mark_part_sent(Part::Record(index), index, None);
+                Placed::Done
+            }
+            Placed::TooLarge => self.send_entity(index),
+            other => other,
+        }
     }
 
     /// Sends the fast calls on an entity, or on the zone, that need no more than the client has.
@@ -279,11 +308,35 @@ impl Turn<'_> {
         call.needs.iter().try_for_each(|entity| self.need_state(entity.index, tick))
     }
 
+    /// The low bits of the number of the packet that a unit is in. One in a message is given that of the last.
+    #[inline]
+    fn packet_of(&self, blob: Option<u64>) -> u16 {
+        (self.session.flights.next as u16).wrapping_sub(blob.is_some().into())
+    }
+
+    /// Notes that a record or a leave is on its way.
+    #[inline(always)]
+    fn mark_part_sent(&mut self, part: Part, index: u32, blob: Option<u64>) {
+        let (tick, packet, hot) = (self.tick, self.packet_of(blob), self.world.policy(index).hot.is_some());
+        let replica = self.replica(index);
+        (replica.sent, replica.packet, replica.urgent) = (tick, packet, false);
+        if replica.since == NEVER {
+            replica.since = tick;
+        }
+        if blob.is_some() {
+            replica.rest().blob = blob;
+        }
+        if matches!(part, Part::Leave(_)) {
+            replica.notice = Notice::InFlight;
+        } else if hot && replica.page.is_none() {
+            self.join_page(index, tick + 1);
+        }
+    }
+
     /// Notes that the unit is on its way, in the open packet or as the message `blob`.
     #[inline]
     pub(super) fn mark_sent(&mut self, blob: Option<u64>) -> Vec<Item> {
-        // A record in a message is in no packet, so it is given the number of the last.
-        let (tick, packet) = (self.tick, (self.session.flights.next as u16).wrapping_sub(blob.is_some().into()));
+        let (tick, packet) = (self.tick, self.packet_of(blob));
         let (mut items, mut at) = (Vec::new(), 0);
         let mut carry = |session: &mut super::Session, item| match blob {
             Some(_) => items.push(item),
@@ -303,19 +356,7 @@ impl Turn<'_> {
                 }
             };
             carry(self.session, item);
-            let replica = self.replica(index);
-            (replica.sent, replica.packet, replica.urgent) = (tick, packet, false);
-            if replica.since == NEVER {
-                replica.since = tick;
-            }
-            if blob.is_some() {
-                replica.rest().blob = blob;
-            }
-            if matches!(part, Part::Leave(_)) {
-                replica.notice = Notice::InFlight;
-            } else if replica.page.is_none() {
-                self.join_page(index, tick + 1);
-            }
+            self.mark_part_sent(part, index, blob);
         }
         while let Some(text) = self.worker.unit.texts.pop_first() {
             self.session.texts.mark_sent(text, tick, packet);

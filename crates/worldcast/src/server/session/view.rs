@@ -6,7 +6,8 @@ use super::replica::{NEVER, Notice, Replica};
 use super::{Phase, Standing, Turn};
 use crate::ids::micros;
 use crate::interest::Exit;
-use crate::server::world::{AHEAD, Touch};
+use crate::prefetch::AHEAD;
+use crate::server::world::Touch;
 use crate::store::Life;
 use crate::{LeaveReason, Tick};
 
@@ -94,7 +95,7 @@ impl Turn<'_> {
         if self.session.rechecks.is_empty() && self.worker.releases.is_empty() {
             return;
         }
-        self.session.rechecks.sort_unstable_by(|a, b| b.cmp(a));
+        self.session.rechecks.sort_by(|a, b| b.cmp(a));
         self.session.rechecks.dedup();
         if self.session.replicas.is_empty() {
             self.session.replicas.reserve(self.session.rechecks.len());

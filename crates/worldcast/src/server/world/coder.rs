@@ -6,6 +6,7 @@
 use super::page::{Member, SKIP_BITS};
 use super::{Baselines, Page, World};
 use crate::bits::{BitWriter, Burst, WORD, mask, width};
+use crate::unrolled::unrolled;
 use crate::wire::code::{Table, Trend, residual};
 use crate::wire::page::{Checksum, GAP_ORDER};
 use crate::wire::recipe::{Recipe, Recipes, Step};
@@ -47,6 +48,25 @@ impl<'a> Frames<'a> {
         Rows(Frames { now: row(self.now), newer: row(self.newer), older, trend: self.trend })
     }
 
+    /// Codes members that are in both baselines, given where each one's code goes and where its lanes are.
+    #[inline(never)]
+    fn code_all(&self, recipe: &Recipe, members: impl Iterator<Item = (usize, u32)>, codes: &mut [Coded]) {
+        unrolled!(count = recipe.dense[1].len(), {
+            let steps = (&recipe.dense[1][..count], &recipe.rare[..]);
+            for (at, offset) in members {
+                let mut whole = WHOLE;
+                codes[at] = self.rows(offset, recipe, true).dense(steps, |_, _| whole = 0) | whole;
+            }
+        });
+    }
+
+    /// Codes any member, and appends the words before its last to `spilt`.
+    #[inline(never)]
+    fn code_one(&self, recipe: &Recipe, offset: u32, old: bool, spilt: &mut Vec<(u64, u32)>) -> Coded {
+        let steps = (&recipe.dense[usize::from(old)][..], &recipe.rare[..]);
+        self.rows(offset, recipe, old).dense(steps, |word, len| spilt.push((word, len)))
+    }
+
     #[inline(always)]
     fn prefetch(&self, offset: u32) {
         [self.now, self.newer, self.older].into_iter().for_each(|frame| prefetch::at(frame, offset));
@@ -62,9 +82,9 @@ impl Rows<'_> {
 
     /// Gives any words before the last to `spill`.
     #[inline(always)]
-    fn dense(&self, recipe: &Recipe, old: bool, mut spill: impl FnMut(u64, u32)) -> Coded {
+    fn dense(&self, (dense, rare): (&[Step], &[Step]), mut spill: impl FnMut(u64, u32)) -> Coded {
         let (mut word, mut len) = (0, 0);
-        for step in &recipe.dense[usize::from(old)] {
+        for step in dense {
             let residual = self.residual(step);
             let (bits, count) = match step.short.get(residual as usize) {
                 Some(&short @ 1..) => (u64::from(short >> 8), short & 255),
@@ -76,8 +96,7 @@ impl Rows<'_> {
             }
             (word, len) = (word | bits << len, len + count);
         }
-        let changes =
-            recipe.rare.iter().map(|step| self.0.now[usize::from(step.at)] ^ self.0.newer[usize::from(step.at)]);
+        let changes = rare.iter().map(|step| self.0.now[usize::from(step.at)] ^ self.0.newer[usize::from(step.at)]);
         word | u64::from(len) << WORD | (u64::from(changes.fold(0, |all, change| all | change) != 0) * RARE_CHANGED)
     }
 
@@ -114,11 +133,8 @@ impl Splices {
         self.codes.resize(world.history.slots(), 0);
         for run in world.history.all().chunk_by(|a, b| a.layout == b.layout) {
             let recipe = recipes.get(table, age.into(), &world.store.layouts, run[0].layout);
-            for hot in run.iter().filter(|hot| hot.since <= older) {
-                let mut whole = WHOLE;
-                let code = frames.rows(hot.offset, recipe, true).dense(recipe, true, |_, _| whole = 0);
-                self.codes[hot.slot.get() as usize] = code | whole;
-            }
+            let hot = run.iter().filter(|hot| hot.since <= older);
+            frames.code_all(recipe, hot.map(|hot| (hot.slot.get() as usize, hot.offset)), &mut self.codes);
         }
     }
 }
@@ -127,6 +143,9 @@ impl Splices {
 pub(crate) struct PageCoder {
     recipes: Recipes,
     splices: Vec<Splices>,
+    /// The codes of the members of a page that has no splices.
+    own: Vec<Coded>,
+    spilt: Vec<(u64, u32)>,
     /// The members with a changed rare lane: their place on the roster, and among the members.
     rare: Vec<(u32, u32)>,
 }
@@ -195,7 +214,7 @@ impl PageCoder {
         }
 
         let (frames, layouts) = (Frames::new(world, baselines), &world.store.layouts);
-        let Self { recipes, splices, rare } = self;
+        let Self { recipes, splices, own, spilt, rare } = self;
         let mut codes = &[][..];
         if number & 1 == 1 && span > 0 {
             let key = (baselines, table.version);
@@ -209,33 +228,41 @@ impl PageCoder {
             splices.uses[0] += page.members.len();
             codes = &splices.codes;
         }
-        if codes.is_empty() && number & 1 == 1 {
-            page.members.iter().for_each(|member| frames.prefetch(member.offset));
+        own.clear();
+        if codes.is_empty() {
+            if number & 1 == 1 {
+                page.members.iter().for_each(|member| frames.prefetch(member.offset));
+            }
+            own.resize(page.members.len(), 0);
+            let mut start = 0;
+            for run in page.members.chunk_by(|a, b| a.layout == b.layout).filter(|_| span > 0) {
+                let old = (start..).zip(run).filter(|(_, member)| member.joined <= older && member.left > tick);
+                let recipe = recipes.get(table, age.into(), layouts, run[0].layout);
+                frames.code_all(recipe, old.map(|(at, member)| (at, member.offset)), own);
+                start += run.len();
+            }
         }
 
         // Every lane takes a bit of the page's room, and its code at most a word.
         writer.burst((WORD * Page::room(&world.config)) as usize, |burst: &mut Burst| {
-            let (mut at, mut place) = (0, 0);
-            while let Some(&Member { layout, .. }) = page.members.get(at) {
-                let recipe = recipes.get(table, age.into(), layouts, layout);
-                while let Some(member) = page.members.get(at).filter(|member| member.layout == layout) {
-                    at += 1;
-                    if member.joined > newer || member.left <= tick {
-                        continue;
-                    }
-                    let old = span > 0 && member.joined <= older;
-                    let mut code = codes.get(member.slot.get() as usize).copied().filter(|_| old).unwrap_or(0);
-                    if code & WHOLE == 0 {
-                        let rows = frames.rows(member.offset, recipe, old);
-                        code = rows.dense(recipe, old, |word, len| burst.bits(word, len));
-                    }
-                    burst.bits(code & mask(WORD), (code >> WORD) as u32 & 63);
-                    if code & RARE_CHANGED != 0 {
-                        frames.prefetch(member.offset);
-                        rare.push((place, at as u32 - 1));
-                    }
-                    place += 1;
+            let (own, mut place) = (&own[..], 0);
+            for (at, member) in page.members.iter().enumerate() {
+                if member.joined > newer || member.left <= tick {
+                    continue;
                 }
+                let old = span > 0 && member.joined <= older;
+                let mut code = if codes.is_empty() { own[at] } else { codes[member.slot.get() as usize] };
+                if !old || code & WHOLE == 0 {
+                    let recipe = recipes.get(table, age.into(), layouts, member.layout);
+                    code = frames.code_one(recipe, member.offset, old, spilt);
+                    spilt.drain(..).for_each(|(word, len)| burst.bits(word, len));
+                }
+                burst.bits(code & mask(WORD), (code >> WORD) as u32 & 63);
+                if code & RARE_CHANGED != 0 {
+                    frames.prefetch(member.offset);
+                    rare.push((place, at as u32));
+                }
+                place += 1;
             }
         });
 

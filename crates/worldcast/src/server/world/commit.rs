@@ -3,13 +3,13 @@
 
 use std::num::NonZeroU32;
 
-use super::{AHEAD, Hot, Page, World};
+use super::{Hot, Page, World};
 use crate::Tick;
 use crate::interest::Rule;
-use crate::schema::{Access, EVERYONE, OWNER};
+use crate::schema::{Access, OWNER};
 use crate::server::config::MAX_PAGE_PERIOD;
 use crate::server::session::Sessions;
-use crate::store::{Committed, Life};
+use crate::store::{Found, Life};
 use crate::wire::page::MAX_PAGES;
 
 /// An entity whose lanes change twice within this many ticks becomes hot.
@@ -37,23 +37,37 @@ impl World {
         self.grid.drain_moves(|client, index| Self::recheck(sessions, client, index));
         self.history.begin(tick);
         self.settle_stirred(sessions);
-        let dirty = self.store.take_dirty(std::mem::take(&mut self.last_dirty));
-        self.committed.clear();
-        for (at, &index) in dirty.iter().enumerate() {
-            if let Some(&soon) = dirty.get(at + AHEAD) {
-                self.store.prefetch_slot(soon);
-                crate::prefetch::at(&self.policies, soon);
-            }
-            let committed = self.store.commit(index);
-            self.publish(sessions, &committed);
-            self.committed.push(committed);
-        }
-        self.last_dirty = dirty;
+        let mut found = std::mem::take(&mut self.found);
+        self.commit_store(&mut found);
+        found.drain(..).for_each(|found| self.publish(sessions, found));
+        self.found = found;
 
         let mut rested = Vec::new();
         self.history.finish(tick, REST_TICKS, &mut rested);
         rested.into_iter().for_each(|index| self.cool(sessions, index));
         self.shared.iter_mut().for_each(|page| page.refresh(&self.history, tick, 0));
+    }
+
+    /// Commits the store and writes hot entities' movement to the history. It lists whatever else must be published.
+    #[inline(never)]
+    fn commit_store(&mut self, rest: &mut Vec<Found>) {
+        let (policies, mut frame) = (&self.policies[..], self.history.writer(self.store.tick));
+        self.store.commit(
+            policies,
+            #[inline(always)]
+            |mut found, layout, lanes| {
+                let policy = &policies[found.index as usize];
+                match (policy.holders.is_empty(), policy.hot, found.moved_after) {
+                    (true, None, _) => return,
+                    (false, Some(slot), Some(_)) => frame.write(slot, layout, lanes),
+                    _ => return rest.push(found),
+                }
+                if found.unpaged | found.bulk != 0 {
+                    found.moved_after = None;
+                    rest.push(found);
+                }
+            },
+        );
     }
 
     #[inline]
@@ -121,25 +135,26 @@ impl World {
         }
     }
 
-    #[inline(always)]
-    fn publish(&mut self, sessions: &mut Sessions, committed: &Committed) {
-        let (index, tick) = (committed.index, self.tick());
+    fn publish(&mut self, sessions: &mut Sessions, Found { index, moved_after, unpaged, bulk }: Found) {
         if self.policy(index).holders.is_empty() {
             return self.cool(sessions, index);
         }
-        if let Some(last) = committed.moved_after {
-            match self.policy(index).hot.or_else(|| self.heat(sessions, index, last)) {
-                Some(slot) => self.history.write(slot, tick, self.store.layout(index), self.store.row(index).lanes()),
-                None => self.touch(sessions, index, Touch::Moved),
+        match moved_after.map(|last| self.heat(sessions, index, last)) {
+            Some(Some(slot)) => {
+                self.history.writer(self.store.tick).write(
+                    slot,
+                    self.store.layout(index),
+                    self.store.row(index).lanes(),
+                );
             }
+            Some(None) => self.touch(sessions, index, Touch::Moved),
+            None => {}
         }
-        let reshaped = self.store.slot(index).reshaped == tick;
-        let changed = committed.unpaged | if reshaped { EVERYONE } else { 0 };
-        if changed != 0 {
-            self.touch(sessions, index, Touch::Changed(changed));
+        if unpaged != 0 {
+            self.touch(sessions, index, Touch::Changed(unpaged));
         }
-        if committed.bulk != 0 {
-            self.touch(sessions, index, Touch::Bulk(committed.bulk));
+        if bulk != 0 {
+            self.touch(sessions, index, Touch::Bulk(bulk));
         }
     }
 

@@ -103,7 +103,7 @@ impl History {
         self.frames[(tick % HISTORY) as usize].resize(self.frame_len, 0);
     }
 
-    /// Adds an entity, whose lanes must then be [written](Self::write). It fills in `slot` and `offset`.
+    /// Adds an entity, whose lanes must then be [written](Writer::write). It fills in `slot` and `offset`.
     pub fn add(&mut self, mut hot: Hot) -> &Hot {
         hot.offset = self.gaps.get_mut(&hot.len).and_then(Vec::pop).unwrap_or_else(|| {
             self.frame_len += usize::from(hot.len);
@@ -131,17 +131,10 @@ impl History {
         hot
     }
 
-    /// Records that the entity moved, and its committed `lanes`.
-    #[inline]
-    pub fn write(&mut self, slot: NonZeroU32, tick: Tick, layout: &Layout, lanes: &[u32]) {
-        let entry = &mut self.entries[slot.get() as usize];
-        let row = &mut self.frames[(tick % HISTORY) as usize][entry.offset as usize..][..layout.paged.len()];
-        if row.len() == lanes.len() {
-            row.copy_from_slice(lanes);
-        } else {
-            row.iter_mut().zip(&layout.paged).for_each(|(value, lane)| *value = lanes[usize::from(lane.at)]);
-        }
-        (entry.moved, self.written) = (tick, self.written + 1);
+    #[inline(always)]
+    pub fn writer(&mut self, tick: Tick) -> Writer<'_> {
+        let frame = &mut self.frames[(tick % HISTORY) as usize];
+        Writer { tick, frame, entries: &mut self.entries, written: &mut self.written }
     }
 
     /// Carries over the lanes of entities that did not move, and lists those that have not for `rest` ticks.
@@ -159,5 +152,28 @@ impl History {
                 rested.push(hot.entity);
             }
         }
+    }
+}
+
+/// Fills in the frame of one tick.
+pub(crate) struct Writer<'a> {
+    tick: Tick,
+    frame: &'a mut [u32],
+    entries: &'a mut [Entry],
+    written: &'a mut usize,
+}
+
+impl Writer<'_> {
+    /// Records that the entity moved, and its committed `lanes`.
+    #[inline(always)]
+    pub fn write(&mut self, slot: NonZeroU32, layout: &Layout, lanes: &[u32]) {
+        let entry = &mut self.entries[slot.get() as usize];
+        let row = &mut self.frame[entry.offset as usize..];
+        if layout.paged.len() == lanes.len() {
+            row[..lanes.len()].copy_from_slice(lanes);
+        } else {
+            row.iter_mut().zip(&layout.paged).for_each(|(value, lane)| *value = lanes[usize::from(lane.at)]);
+        }
+        (entry.moved, *self.written) = (self.tick, *self.written + 1);
     }
 }

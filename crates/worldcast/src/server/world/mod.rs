@@ -23,12 +23,9 @@ pub(super) use self::tuner::{Ages, Tuner};
 use crate::ids::Micros;
 use crate::interest::{Grid, Point, Rule};
 use crate::schema::Draft;
-use crate::store::{Committed, Life, Store};
+use crate::store::{Found, Life, Store};
 use crate::wire::code::Table;
 use crate::{ClientId, ComponentId, Relevancy, Schema, ServerConfig, Tick};
-
-/// How many entities ahead a loop over them prefetches.
-pub(super) const AHEAD: usize = 16;
 
 /// Whether the game lets an entity be seen at all.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -88,9 +85,8 @@ pub(super) struct World {
     pub shared: Vec<Page>,
     pub table: Arc<Table>,
     pub stirred: Vec<u32>,
-    /// What the last tick committed.
-    pub committed: Vec<Committed>,
-    last_dirty: Vec<u32>,
+    /// What the commit found that takes more than a write to the history.
+    found: Vec<Found>,
     /// Ended entities that no client holds. The next tick gives them up.
     pub unheld: Vec<u32>,
     default_relevancy: Relevancy,
@@ -101,7 +97,7 @@ pub(super) struct World {
 
 impl World {
     pub fn new(schema: Schema, config: ServerConfig) -> Self {
-        let (policies, groups, always, guarded, shared, stirred, committed, unheld) = Default::default();
+        let (policies, groups, always, guarded, shared, stirred, found, unheld) = Default::default();
         Self {
             now: 0,
             grid: Grid::new(config.cell, config.height_counts),
@@ -115,8 +111,7 @@ impl World {
             history: History::default(),
             shared,
             stirred,
-            committed,
-            last_dirty: Vec::new(),
+            found,
             unheld,
             default_relevancy: Relevancy::default(),
             recent_relevancy: Arc::default(),

@@ -2,9 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::{AHEAD, Policy, World};
+use super::{Policy, World};
 use crate::interest::Grid;
+use crate::schema::lanes::quantise_linear;
 use crate::schema::{Draft, Fault, Layout, Offsets, Strength};
+use crate::unrolled::unrolled;
 use crate::{Bundle, Component, ComponentId, Entity, Error, FieldId, Result, Up, Value};
 
 /// Moves the entity in the grid, if the draft, which starts at `at`, has its position.
@@ -133,18 +135,40 @@ impl World {
         Ok(())
     }
 
-    /// The same for the first draft, which has only plain fields.
-    fn overwrite_lanes(&mut self, entity: Entity) -> Result<()> {
-        // A game tends to write the same entities in the same order in every tick.
-        if let Some(&soon) = self.last_dirty.get(self.store.dirty().len() + AHEAD) {
+    /// Finishes the first draft, and overwrites a component with it.
+    fn overwrite_first(&mut self, entity: Entity) -> Result<()> {
+        if let Some(soon) = self.store.soon_written() {
             self.store.prefetch_slot(soon);
             self.grid.prefetch(soon);
         }
-        let draft = &self.drafts[0];
-        let at = self.offsets(entity, draft.component)?;
-        follow(&mut self.grid, self.config.up, (entity.index, self.store.layout(entity.index)), at, draft);
-        self.store.write_lanes(entity.index, at, draft);
-        Ok(())
+        let Self { drafts, store, grid, config, .. } = self;
+        let draft = &mut drafts[0];
+        if draft.packed.is_empty()
+            && store.is_alive(entity)
+            && let layout = store.layout(entity.index)
+            && let Some(at) = layout.find(draft.component)
+        {
+            let component = &store.schema[draft.component];
+            return unrolled!(len = draft.len, {
+                let linear = component.linear.get(..len);
+                if !linear.is_some_and(|plan| quantise_linear(plan, &draft.numbers[..len], &mut draft.lanes[..len])) {
+                    draft.finish(component)?;
+                }
+                follow(grid, config.up, (entity.index, layout), at, draft);
+                store.write_lanes(entity.index, at, &draft.numbers[..len], &draft.lanes[..len]);
+                Ok(())
+            });
+        }
+        self.overwrite_first_in_full(entity)
+    }
+
+    #[inline(never)]
+    fn overwrite_first_in_full(&mut self, entity: Entity) -> Result<()> {
+        self.with_drafts(|world, drafts| {
+            let draft = &mut drafts[0];
+            draft.finish(&world.store.schema[draft.component])?;
+            world.overwrite(entity, draft)
+        })
     }
 
     #[inline(always)]
@@ -159,14 +183,6 @@ impl World {
         self.overwrite_first(entity)
     }
 
-    #[inline]
-    fn overwrite_first(&mut self, entity: Entity) -> Result<()> {
-        match self.drafts[0].packed.is_empty() {
-            true => self.overwrite_lanes(entity),
-            false => self.with_drafts(|world, drafts| world.overwrite(entity, &mut drafts[0])),
-        }
-    }
-
     pub fn set_field(&mut self, entity: Entity, id: FieldId, value: Value) -> Result<()> {
         Self::refuse_parent([id.component].into_iter())?;
         self.with_drafts(|world, drafts| {
@@ -176,8 +192,7 @@ impl World {
             let (at, len) = (world.offsets(entity, id.component)?, component.plan.0.len());
             draft.begin(component);
             draft.numbers[..len].copy_from_slice(&world.store.row(entity.index).numbers()[at.lane..][..len]);
-            draft.put(component, field, value).map_err(|fault| fault.inside(name).of(&component.name))?;
-            draft.finish(component)
+            draft.put(component, field, value).map_err(|fault| fault.inside(name).of(&component.name))
         })?;
         self.overwrite_first(entity)
     }
