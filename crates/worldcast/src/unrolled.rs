@@ -22,10 +22,14 @@ pub(crate) use unrolled;
 /// Copies `new` over `old`, and gives `changed` each 64 lanes' first place and a bit for each that differed.
 #[inline(always)]
 pub(crate) fn exchange(old: &mut [u32], new: &[u32], mut changed: impl FnMut(usize, u64)) {
-    for (at, (old, new)) in old.chunks_mut(64).zip(new.chunks(64)).enumerate() {
-        let differs = old.iter().zip(new).rev().fold(0, |bits, (old, new)| 2 * bits + u64::from(old != new));
+    let mut start = 0;
+    while start < new.len() {
+        let end = new.len().min(start + 64);
+        let (old, new) = (&mut old[start..end], &new[start..end]);
+        let differs = (0..end - start).fold(0, |bits, at| bits | u64::from(old[at] != new[at]) << at);
         old.copy_from_slice(new);
-        changed(64 * at, differs);
+        changed(start, differs);
+        start = end;
     }
 }
 

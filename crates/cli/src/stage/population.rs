@@ -106,9 +106,9 @@ impl Population {
 
     pub(super) fn write(&mut self, server: &mut Server) -> Result<()> {
         let bodies = self.simulation.bodies();
-        for id in self.workload().movers() {
-            server.set(self.entities[id as usize], Transform::of(&bodies[id as usize]))?;
-        }
+        let moved =
+            self.workload().movers().map(|id| (self.entities[id as usize], Transform::of(&bodies[id as usize])));
+        server.set_all(moved)?;
         for &id in self.simulation.health_changed() {
             server.set(self.entities[id as usize], Health(bodies[id as usize].health))?;
         }

@@ -37,13 +37,7 @@ impl Draft {
     }
 
     pub fn put(&mut self, component: &ComponentType, index: usize, value: Value) -> Result<(), Fault> {
-        let (ty, plan) = (&component.fields[index].ty, &component.plans[index]);
-        if plan.packed.is_none() {
-            return lanes::flatten(ty, &value, &mut self.numbers[plan.lanes.start..]);
-        }
-        let packed = Packed::new(ty, &value, MAX_VALUE_BYTES)?;
-        self.packed.push((index, value, packed));
-        Ok(())
+        FieldWriter::new(component, &mut self.numbers, &mut self.packed).put(index, value)
     }
 
     #[inline(never)]
@@ -62,7 +56,7 @@ impl Draft {
     pub fn typed<'a, T: Component>(&mut self, schema: &'a Schema, value: &T) -> Result<&'a ComponentType> {
         let component = schema.declared::<T>()?;
         self.begin(component);
-        value.write(&mut FieldWriter { draft: self, component }).map(|()| component)
+        value.write(&mut FieldWriter::new(component, &mut self.numbers, &mut self.packed)).map(|()| component)
     }
 
     pub fn dynamic(&mut self, component: &ComponentType, value: &Value) -> Result<()> {
@@ -77,14 +71,24 @@ impl Draft {
 /// Takes the fields of a [`Component`].
 #[doc(hidden)]
 pub struct FieldWriter<'a> {
-    draft: &'a mut Draft,
     component: &'a ComponentType,
+    numbers: &'a mut [f64],
+    packed: &'a mut Vec<(usize, Value, Packed)>,
 }
 
-impl FieldWriter<'_> {
+impl<'a> FieldWriter<'a> {
+    #[inline(always)]
+    pub(crate) fn new(
+        component: &'a ComponentType,
+        numbers: &'a mut [f64],
+        packed: &'a mut Vec<(usize, Value, Packed)>,
+    ) -> Self {
+        Self { component, numbers, packed }
+    }
+
     #[inline(always)]
     pub fn field<T: Data>(&mut self, index: usize, value: &T) -> Result<()> {
-        if value.write_numbers(&mut self.draft.numbers[self.component.plans[index].lanes.start..]) {
+        if value.write_numbers(&mut self.numbers[self.component.plans[index].lanes.start..]) {
             return Ok(());
         }
         self.value(index, value.to_value())
@@ -92,8 +96,17 @@ impl FieldWriter<'_> {
 
     fn value(&mut self, index: usize, value: Value) -> Result<()> {
         let component = self.component;
-        let put = self.draft.put(component, index, value);
-        put.map_err(|fault| fault.inside(&component.fields[index].name).of(&component.name))
+        self.put(index, value).map_err(|fault| fault.inside(&component.fields[index].name).of(&component.name))
+    }
+
+    fn put(&mut self, index: usize, value: Value) -> Result<(), Fault> {
+        let (ty, plan) = (&self.component.fields[index].ty, &self.component.plans[index]);
+        if plan.packed.is_none() {
+            return lanes::flatten(ty, &value, &mut self.numbers[plan.lanes.start..]);
+        }
+        let packed = Packed::new(ty, &value, MAX_VALUE_BYTES)?;
+        self.packed.push((index, value, packed));
+        Ok(())
     }
 }
 

@@ -152,11 +152,14 @@ impl Plan {
 /// A short cut to what [`quantise`] gives. If it fails, that must decide.
 #[inline(always)]
 pub(crate) fn quantise_linear(plan: &[Linear], numbers: &[f64], lanes: &mut [u32]) -> bool {
-    plan.iter().zip(numbers).zip(lanes).all(|((plan, number), lane)| {
-        let step = number * plan.per_unit - plan.base + 0.5;
-        *lane = whole(step) & plan.mask;
-        step >= plan.bottom && step < plan.top
-    })
+    for (at, plan) in plan.iter().enumerate() {
+        let step = numbers[at] * plan.per_unit - plan.base + 0.5;
+        if !(step >= plan.bottom && step < plan.top) {
+            return false;
+        }
+        lanes[at] = whole(step) & plan.mask;
+    }
+    true
 }
 
 /// The low 32 bits of `number` rounded down, which must be within ±2^51. A cast would cost thrice as much,

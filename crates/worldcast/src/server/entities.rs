@@ -45,6 +45,12 @@ impl Server {
         self.world.set(entity, &component)
     }
 
+    /// [Sets](Self::set) one component of many entities, in about half the time. It stops at the first write
+    /// that is refused; those before it stand, and up to 31 after it are taken from `writes` and dropped.
+    pub fn set_all<T: Component>(&mut self, writes: impl IntoIterator<Item = (Entity, T)>) -> Result<()> {
+        self.world.set_all(writes.into_iter())
+    }
+
     /// Reads a component, lets `change` edit it, and writes it back.
     pub fn update<T: Component>(&mut self, entity: Entity, change: impl FnOnce(&mut T)) -> Result<()> {
         self.world.store.living(entity).and(self.schema().declared::<T>())?;

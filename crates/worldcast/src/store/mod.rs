@@ -1,6 +1,7 @@
 //! The server's copy of all state. A write is staged; the tick commits it, and only then can a client be sent it.
 
 mod commit;
+mod stage;
 mod stored;
 mod table;
 

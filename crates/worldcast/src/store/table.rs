@@ -114,16 +114,28 @@ impl Table {
     pub fn stage(&mut self, row: u32, at: usize, numbers: &[f64], lanes: &[u32]) -> bool {
         let start = row as usize * self.len.lane;
         self.numbers[start + at..][..numbers.len()].copy_from_slice(numbers);
-        let staged = &mut self.lanes[2 * start + self.len.lane + at..][..lanes.len()];
-        let differs = staged.iter().zip(lanes).fold(0, |differs, (staged, lane)| differs | staged ^ lane);
-        staged.copy_from_slice(lanes);
-        differs != 0
+        restage(&mut self.lanes[2 * start + self.len.lane + at..], lanes)
+    }
+
+    /// The numbers and the staged lanes, from lane `at` of the first row on. The table must have a row.
+    #[inline(always)]
+    pub fn staged_from(&mut self, at: usize) -> (&mut [f64], &mut [u32]) {
+        (&mut self.numbers[at..], &mut self.lanes[self.len.lane + at..])
     }
 
     #[inline(always)]
     pub fn columns(&mut self) -> Columns<'_> {
         Columns { fields: self.len.field, lanes: &mut self.lanes, stamps: &mut self.stamps, stored: &mut self.stored }
     }
+}
+
+/// Copies `lanes` to the start of `staged`, and returns whether that changed it.
+#[inline(always)]
+pub(super) fn restage(staged: &mut [u32], lanes: &[u32]) -> bool {
+    let staged = &mut staged[..lanes.len()];
+    let differs = staged.iter().zip(lanes).fold(0, |differs, (staged, lane)| differs | staged ^ lane);
+    staged.copy_from_slice(lanes);
+    differs != 0
 }
 
 /// What a commit changes of a table.

@@ -11,7 +11,7 @@ const MAX_RECIPES: usize = 1024;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Step {
-    pub short: &'static Short,
+    short: &'static Short,
     peeks: &'static Peeks,
     pub code: Code,
     /// The lane's place among the member's paged lanes.
@@ -21,11 +21,26 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// The bits for the lane's residual, and how many they are.
+    #[inline(always)]
+    pub fn encode(&self, residual: u32) -> (u64, u32) {
+        match self.short.get(residual as usize) {
+            Some(&short @ 1..) => (u64::from(short >> 8), short & 255),
+            _ => {
+                std::hint::cold_path();
+                self.code.encode(residual, self.bits)
+            }
+        }
+    }
+
     /// Reads the lane's residual.
     #[inline(always)]
     pub fn decode(&self, reader: &mut BitReader) -> u32 {
         match self.peeks[(reader.peek() & mask(PEEK_BITS)) as usize] {
-            0 => self.code.decode(reader, self.bits),
+            0 => {
+                std::hint::cold_path();
+                self.code.decode(reader, self.bits)
+            }
             known => {
                 reader.skip((known & 15).into());
                 (known >> 4).into()

@@ -254,3 +254,30 @@ fn a_setting_out_of_range_is_named() {
         assert!(refusal.contains(name), "{refusal}");
     }
 }
+
+#[test]
+fn a_bulk_write_equals_single_writes_and_stops_at_the_first_refusal() {
+    let [mut bulk, mut single] = [(); 2].map(|()| Server::new(types().build().unwrap()));
+    let spawn = |server: &mut Server| -> Vec<_> {
+        (0..100).map(|n| server.spawn(((n % 7 == 0).then_some(Score(n)), at(0.0))).unwrap()).collect()
+    };
+    let entities = spawn(&mut bulk);
+    assert_eq!(spawn(&mut single), entities);
+    for (tick, refused) in [(1.0, 100), (2.0, 100), (3.0, 70), (4.0, 0)] {
+        let writes = (0..100).map(|n| (entities[n], at(if n == refused { 9e9 } else { tick * n as f32 })));
+        assert_eq!(bulk.set_all(writes.clone()), writes.clone().try_for_each(|(entity, at)| single.set(entity, at)));
+        let [bulk, single] = [&mut bulk, &mut single].map(|server| {
+            server.tick(ms(tick as u64 * 33));
+            let near: std::collections::BTreeSet<_> = server.within(at(150.0).0, 20.0).collect();
+            (
+                server.changes().collect::<Vec<_>>(),
+                entities.iter().map(|&entity| server.get::<Position>(entity)).collect::<Vec<_>>(),
+                near,
+            )
+        });
+        assert_eq!(bulk, single);
+    }
+    bulk.despawn(entities[1]).unwrap();
+    assert_eq!(bulk.set_all([(entities[1], at(0.0))]), Err(Error::NoEntity(entities[1])));
+    assert!(matches!(bulk.set_all([(entities[2], Flag(true))]), Err(Error::NoComponent(..))));
+}

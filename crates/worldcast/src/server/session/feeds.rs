@@ -8,7 +8,7 @@ use super::flights::Item;
 use super::packet::Placed;
 use super::{Session, Turn};
 use crate::server::stats::Counter;
-use crate::server::world::{Baselines, Hot, Page, World};
+use crate::server::world::{Baselines, Hot, Page, Spans, World};
 use crate::wire::code::Table;
 use crate::wire::message;
 use crate::wire::page::HISTORY;
@@ -43,14 +43,13 @@ impl Feed {
     }
 
     #[inline]
-    pub fn baselines(&mut self, tick: Tick) -> Baselines {
+    pub fn baselines(&mut self, tick: Tick, spans: &Spans) -> Baselines {
         let age = tick - self.acked;
         if self.acked == 0 || age >= HISTORY {
             return Baselines::default();
         }
-        // A trend taken over more ticks has less rounding noise but more lag. Half the age is a good balance.
         let usable = self.earlier & crate::bits::mask((HISTORY - 1 - age).min(32) as u32) as u32;
-        let wanted = (age as u32).div_ceil(2).min(16);
+        let wanted = u32::from(spans[age as usize]);
         let span = match usable >> (wanted - 1) {
             0 => crate::bits::width(usable.into()),
             far => wanted + far.trailing_zeros(),
@@ -248,7 +247,7 @@ impl Turn<'_> {
     #[inline]
     pub(super) fn send_page(&mut self, number: u16) -> Placed {
         let (world, tick) = (self.world, self.tick);
-        let mut baselines = self.session.feeds.feed(number).baselines(tick);
+        let mut baselines = self.session.feeds.feed(number).baselines(tick, &world.spans);
         let placed = self.place(|turn| {
             let (worker, feeds) = (&mut *turn.worker, &turn.session.feeds);
             let page = feeds.page(world, number);

@@ -52,7 +52,8 @@ impl Turn<'_> {
         let (version, key) = (session.feeds.table.0.version, &mut self.worker.mailings.key);
         key.clear();
         key.extend([version as u16, (version >> 16) as u16, first]);
-        let baselines = session.feeds.run(first, count as u16).iter_mut().map(|feed| feed.baselines(tick));
+        let baselines =
+            session.feeds.run(first, count as u16).iter_mut().map(|feed| feed.baselines(tick, &self.world.spans));
         key.extend(baselines.map(|Baselines { age, span }| u16::from_le_bytes([age, span])));
         let parcels = self.worker.mailings.known.get(&key[..]).cloned().unwrap_or_else(|| self.make_mailing());
 

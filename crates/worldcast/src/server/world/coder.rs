@@ -54,8 +54,7 @@ impl<'a> Frames<'a> {
         unrolled!(count = recipe.dense[1].len(), {
             let steps = (&recipe.dense[1][..count], &recipe.rare[..]);
             for (at, offset) in members {
-                let mut whole = WHOLE;
-                codes[at] = self.rows(offset, recipe, true).dense(steps, |_, _| whole = 0) | whole;
+                codes[at] = self.rows(offset, recipe, true).short(steps).unwrap_or(0);
             }
         });
     }
@@ -80,24 +79,36 @@ impl Rows<'_> {
         residual(now[at], trend.predict(step.gain, newer[at], older[at], step.bits), step.bits)
     }
 
+    /// The same as [`dense`](Self::dense), marked as whole, unless it takes more than a word.
+    #[inline(always)]
+    fn short(&self, (dense, rare): (&[Step], &[Step])) -> Option<Coded> {
+        let (mut word, mut len) = (0, 0);
+        for step in dense {
+            let (bits, count) = step.encode(self.residual(step));
+            (word, len) = (word | bits.wrapping_shl(len), len + count);
+        }
+        (len <= WORD).then(|| word | u64::from(len) << WORD | self.rare_flag(rare) | WHOLE)
+    }
+
+    #[inline(always)]
+    fn rare_flag(&self, rare: &[Step]) -> Coded {
+        let changed = |step: &Step| self.0.now[usize::from(step.at)] != self.0.newer[usize::from(step.at)];
+        if rare.iter().any(changed) { RARE_CHANGED } else { 0 }
+    }
+
     /// Gives any words before the last to `spill`.
     #[inline(always)]
     fn dense(&self, (dense, rare): (&[Step], &[Step]), mut spill: impl FnMut(u64, u32)) -> Coded {
         let (mut word, mut len) = (0, 0);
         for step in dense {
-            let residual = self.residual(step);
-            let (bits, count) = match step.short.get(residual as usize) {
-                Some(&short @ 1..) => (u64::from(short >> 8), short & 255),
-                _ => step.code.encode(residual, step.bits),
-            };
+            let (bits, count) = step.encode(self.residual(step));
             if len + count > WORD {
                 spill(word, len);
                 (word, len) = (0, 0);
             }
             (word, len) = (word | bits << len, len + count);
         }
-        let changes = rare.iter().map(|step| self.0.now[usize::from(step.at)] ^ self.0.newer[usize::from(step.at)]);
-        word | u64::from(len) << WORD | (u64::from(changes.fold(0, |all, change| all | change) != 0) * RARE_CHANGED)
+        word | u64::from(len) << WORD | self.rare_flag(rare)
     }
 
     /// The rare lanes that changed, each after the number of rare lanes that did not.

@@ -1,5 +1,6 @@
 //! Everything that all clients share. While they are served it is only read, so they can be served in parallel.
 
+mod bulk;
 mod coder;
 mod commit;
 mod history;
@@ -19,7 +20,7 @@ pub(super) use self::commit::Touch;
 pub(super) use self::history::{History, Hot};
 pub(super) use self::page::{Baselines, Page};
 pub(super) use self::ties::Ties;
-pub(super) use self::tuner::{Ages, Tuner};
+pub(super) use self::tuner::{Ages, Spans, Tuner};
 use crate::ids::Micros;
 use crate::interest::{Grid, Point, Rule};
 use crate::schema::Draft;
@@ -84,6 +85,7 @@ pub(super) struct World {
     /// The pages of entities that every client sees.
     pub shared: Vec<Page>,
     pub table: Arc<Table>,
+    pub spans: Spans,
     pub stirred: Vec<u32>,
     /// What the commit found that takes more than a write to the history.
     found: Vec<Found>,
@@ -103,6 +105,7 @@ impl World {
             grid: Grid::new(config.cell, config.height_counts),
             table: Arc::new(Table::initial(&schema)),
             store: Store::new(schema, config.first_counter, config.first_counter.min(u32::MAX.into()) as u32),
+            spans: std::array::from_fn(|age| tuner::spans(age as u8)[0]),
             config,
             policies,
             groups,

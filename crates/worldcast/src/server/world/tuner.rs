@@ -8,6 +8,7 @@ use super::{Baselines, World};
 use crate::Tick;
 use crate::bits::width;
 use crate::wire::code::{AGE_CLASSES, Code, GAINS, Param, Table, Trend, age_class, residual};
+use crate::wire::page::HISTORY;
 
 /// Entities sampled in a tick for each class of ages, at first and once the table has settled.
 const SAMPLES: [usize; 2] = [64, 12];
@@ -19,6 +20,18 @@ const MEMORY: u32 = 1024;
 const RARE_BITS: f32 = 10.0;
 /// Residuals below 16 have a bin each, and each doubling after that has four.
 const BINS: usize = 16 + 4 * 28;
+
+/// The spans are chosen afresh once in this many ticks.
+const SPAN_TICKS: Tick = 32;
+
+/// For each age, how many ticks before the newer baseline the older one should be.
+pub(crate) type Spans = [u8; HISTORY as usize];
+
+/// The two spans to choose from. A long one evens out noise, as in a crowd's steps; a short one lags less behind
+/// a smooth curve, as in a ball's flight.
+pub(super) fn spans(age: u8) -> [u8; 2] {
+    [2, 4].map(|share| age.div_ceil(share).clamp(1, 16))
+}
 
 fn bin(residual: u32) -> usize {
     let shift = width(residual.into()).saturating_sub(3);
@@ -49,6 +62,8 @@ impl Ages {
 /// How often each size of residual came up, for each gain. Gain 0 is the plain delta.
 struct Sample {
     counts: [[u16; BINS]; GAINS.len()],
+    /// For each of the two [`spans`] and each gain, the sum of the residuals' logarithms.
+    sizes: [[u32; GAINS.len()]; 2],
     total: u32,
     next_fit: u32,
 }
@@ -107,6 +122,9 @@ impl Tuner {
         let tick = world.tick();
         for (class, baselines) in ages.0.into_iter().enumerate().filter(|(_, baselines)| baselines.span > 0) {
             self.sample(world, class, baselines);
+            if tick.is_multiple_of(SPAN_TICKS) {
+                self.choose_span(world, class);
+            }
         }
         // Each new table costs every client a few bytes, so they come ever less often.
         let pause = (2 * Tick::from(world.table.version)).min(64);
@@ -116,22 +134,57 @@ impl Tuner {
         }
     }
 
+    /// Takes the span with smaller residuals, if they are clearly so.
+    fn choose_span(&mut self, world: &mut World, class: usize) {
+        let mut totals = [0, 0];
+        for (_, sample) in self.samples.iter_mut().filter(|(key, _)| usize::from(key.0) == class) {
+            for (total, sizes) in totals.iter_mut().zip(&mut sample.sizes) {
+                *total += u64::from(*sizes.iter().min().expect("there are gains"));
+                *sizes = sizes.map(|size| size - size / 4);
+            }
+        }
+        if let Some(best) = (0..2).find(|&best| 50 * totals[best] < 49 * totals[1 - best]) {
+            let ages = (0..).zip(&mut world.spans).filter(|(age, _)| age_class(u32::from(*age)) == class);
+            ages.for_each(|(age, span)| *span = spans(age)[best]);
+        }
+    }
+
     fn sample(&mut self, world: &World, class: usize, Baselines { age, span }: Baselines) {
         let (tick, all, trend) = (world.tick(), world.history.all(), Trend::new(age.into(), span.into()));
         let [now, newer, older] = [0, age, age + span].map(|back| world.history.frame(tick - Tick::from(back)));
+        let choices = spans(age).map(|span| {
+            (Trend::new(age.into(), span.into()), world.history.frame(tick.saturating_sub((age + span).into())))
+        });
+        let reach = Tick::from(age + span.max(spans(age)[0]));
+        let compares = spans(age)[0] != spans(age)[1] && reach < HISTORY;
         let settled = world.table.version > 4 || (self.published > 0 && tick > self.published + 64);
         for _ in 0..SAMPLES[usize::from(settled)].min(all.len()) {
             self.cursor = (self.cursor + 1) % all.len();
             let hot = &all[self.cursor];
-            if hot.since + Tick::from(age + span) > tick {
+            if hot.since + reach > tick {
                 continue;
             }
             for (at, lane) in (hot.offset as usize..).zip(&world.store.layouts[hot.layout].paged) {
-                let empty = || Box::new(Sample { counts: [[0; BINS]; GAINS.len()], total: 0, next_fit: FIRST_FIT });
+                let empty = || {
+                    Box::new(Sample {
+                        counts: [[0; BINS]; GAINS.len()],
+                        sizes: Default::default(),
+                        total: 0,
+                        next_fit: FIRST_FIT,
+                    })
+                };
                 let sample = self.samples.entry((class as u8, lane.id)).or_insert_with(empty);
                 for (gain, counts) in (0..).zip(&mut sample.counts) {
                     counts[bin(residual(now[at], trend.predict(gain, newer[at], older[at], lane.bits), lane.bits))] +=
                         1;
+                }
+                for (sizes, (trend, older)) in sample.sizes.iter_mut().zip(choices).filter(|_| compares) {
+                    for (gain, size) in (0..).zip(sizes) {
+                        let residual =
+                            residual(now[at], trend.predict(gain, newer[at], older[at], lane.bits), lane.bits);
+                        // The first bits of a float are its logarithm, here in sixteenths.
+                        *size = size.saturating_add(((residual as f32 + 1.0).to_bits() >> 19) - (127 << 4));
+                    }
                 }
                 sample.total += 1;
                 if sample.total < sample.next_fit {

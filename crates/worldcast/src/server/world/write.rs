@@ -150,8 +150,10 @@ impl World {
         {
             let component = &store.schema[draft.component];
             return unrolled!(len = draft.len, {
-                let linear = component.linear.get(..len);
-                if !linear.is_some_and(|plan| quantise_linear(plan, &draft.numbers[..len], &mut draft.lanes[..len])) {
+                let linear = &component.linear;
+                if linear.len() != len
+                    || !quantise_linear(&linear[..len], &draft.numbers[..len], &mut draft.lanes[..len])
+                {
                     draft.finish(component)?;
                 }
                 follow(grid, config.up, (entity.index, layout), at, draft);
@@ -163,7 +165,7 @@ impl World {
     }
 
     #[inline(never)]
-    fn overwrite_first_in_full(&mut self, entity: Entity) -> Result<()> {
+    pub(super) fn overwrite_first_in_full(&mut self, entity: Entity) -> Result<()> {
         self.with_drafts(|world, drafts| {
             let draft = &mut drafts[0];
             draft.finish(&world.store.schema[draft.component])?;
