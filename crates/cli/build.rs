@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{env, fs, io};
 
 /// The folders of `web/` that browsers load.
-const FOLDERS: [&str; 2] = ["client", "page"];
+const FOLDERS: [&str; 2] = ["client/src", "page"];
 
 fn main() -> io::Result<()> {
     let web = Path::new("../../web");

@@ -12,6 +12,7 @@ mod tape;
 mod terminal;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod trace;
+mod types;
 mod watch;
 mod workload;
 mod worlds;
@@ -47,6 +48,8 @@ enum Command {
     Check(worlds::CheckArgs),
     /// Run a world's *.test.luau with simulated players in virtual time
     Test(worlds::TestArgs),
+    /// Print TypeScript or Rust types for a world's schema
+    Types(types::Args),
     /// Roll a loot table and print its distribution
     Roll(roll::Args),
     /// Print a recording as `watch` printed it
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args),
         Command::Bots(args) => bots::run(&args),
         Command::New(args) => worlds::new(&args),
+        Command::Types(args) => types::run(&args),
         Command::Check(args) => worlds::check(&args),
         Command::Test(args) => return worlds::test(&args),
         Command::Roll(args) => roll::run(&args),

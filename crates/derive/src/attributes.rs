@@ -45,6 +45,11 @@ pub fn type_name(
     settings(&input.attrs, attribute, input.ident.unraw().to_string(), setting)
 }
 
+pub fn variant_name(variant: &syn::Variant) -> Result<String> {
+    let only_name = |meta: &ParseNestedMeta| Err(meta.error("expected `name = \"…\"`"));
+    Ok(settings(&variant.attrs, "field", variant.ident.unraw().to_string(), only_name)?.0)
+}
+
 pub fn members(input: &DeriveInput) -> Result<Vec<Member>> {
     let syn::Data::Struct(data) = &input.data else {
         return Err(Error::new_spanned(&input.ident, "expected a struct: an enum can derive `Data` and be its field"));

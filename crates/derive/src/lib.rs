@@ -31,7 +31,8 @@ pub fn derive_component(input: TokenStream) -> TokenStream {
     component(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-/// Lets a struct, or an enum whose variants have no fields, be a field. Members take `#[field(…)]`.
+/// Lets a struct, or an enum whose variants have no fields, be a field. Members take `#[field(…)]`, and
+/// variants `#[field(name = "…")]`.
 #[proc_macro_derive(Data, attributes(field))]
 pub fn derive_data(input: TokenStream) -> TokenStream {
     let input: DeriveInput = parse_macro_input!(input);
@@ -154,7 +155,7 @@ fn enum_data(input: &DeriveInput, variants: &DataEnum) -> Result<Tokens> {
         return Err(Error::new_spanned(variant, "a variant cannot have fields: put them in a struct beside the enum"));
     }
     let idents: Vec<_> = variants.variants.iter().map(|variant| &variant.ident).collect();
-    let names: Vec<_> = idents.iter().map(ToString::to_string).collect();
+    let names = variants.variants.iter().map(attributes::variant_name).collect::<Result<Vec<_>>>()?;
     let first = idents.first().ok_or_else(|| Error::new_spanned(input, "an enum needs a variant"))?;
     Ok(data(
         input,

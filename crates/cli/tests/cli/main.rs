@@ -5,6 +5,7 @@ mod process;
 mod relay;
 mod replaying;
 mod serving;
+mod types;
 mod usage;
 mod walk;
 mod watching;

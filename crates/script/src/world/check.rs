@@ -43,6 +43,11 @@ impl World {
         self.files.manifest.zones.keys().map(String::as_str)
     }
 
+    /// Runs the top level of a zone's script, and gives the schema that it declares.
+    pub fn schema(&self, zone: &str) -> Result<Schema, Fault> {
+        Ok(self.load(zone)?.1.schema().clone())
+    }
+
     /// Loads and starts a zone, with the settings of `world.toml` and no players.
     fn rehearse(&self, name: &str) -> Result<(), Fault> {
         let (zone, mut server) = self.load(name)?;

@@ -1,0 +1,53 @@
+//! `worldcast types`: a world's schema as source code for its clients.
+
+mod model;
+mod names;
+mod rust;
+mod typescript;
+
+use std::path::PathBuf;
+
+use self::model::Model;
+use crate::stage::Stage;
+use crate::terminal::print;
+use crate::{Outcome, worlds};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A world's folder, a .csv trace or a workload's name [default: the demo]
+    world: Option<PathBuf>,
+    /// The language to write
+    #[arg(long, value_enum, ignore_case = true, default_value = "ts")]
+    lang: Language,
+    /// Only this zone's types, rather than those of all zones together
+    #[arg(long, value_name = "NAME")]
+    zone: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Language {
+    #[value(alias = "typescript")]
+    Ts,
+    #[value(alias = "rs")]
+    Rust,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mut model = Model::default();
+    if let Some(name) = args.world.as_deref().filter(|path| !path.is_dir() && !path.ends_with("world.toml")) {
+        if args.zone.is_some() {
+            return Err("a trace or a workload has only one zone: leave --zone out".into());
+        }
+        model.add("", &Stage::open_at(&name.to_string_lossy(), None)?.schema())?;
+    } else {
+        let world = worlds::open(args.world.as_deref())?;
+        for zone in args.zone.as_deref().map_or_else(|| world.zones().collect(), |zone| vec![zone]) {
+            model.add(zone, &world.schema(zone)?)?;
+        }
+    }
+    let source = match args.lang {
+        Language::Ts => typescript::write(&model),
+        Language::Rust => rust::write(&model),
+    };
+    Ok(print(source.trim_end())?)
+}
