@@ -2,9 +2,12 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { sessionOf } from "../src/client.js";
 import { Client } from "../src/index.js";
+import { random } from "./live.js";
 import { taped, tapes } from "./tapes.js";
 
 const KINDS = "call change connected edit enter interrupted leave outcome owned remove resumed stale synced";
+
+const all = [...tapes("0..400")];
 
 function withState(client, event) {
   const { type, entity, component } = event;
@@ -65,12 +68,41 @@ function follow(name, lines, counts) {
 
 test("it is told exactly what the Rust client is told, in each of the simulator's runs", (t) => {
   const counts = {};
-  let clients = 0;
-  for (const { name, lines } of tapes("0..400")) {
-    follow(name, lines, counts);
-    clients++;
-  }
-  t.diagnostic(`${clients} clients: ${JSON.stringify(counts)}`);
+  for (const { name, lines } of all) follow(name, lines, counts);
+  t.diagnostic(`${all.length} clients: ${JSON.stringify(counts)}`);
   if (process.env.WORLDCAST_SEEDS) return;
   for (const kind of [...KINDS.split(" "), "checksums"]) assert.ok(counts[kind] > 0, `no tape had any ${kind}`);
+});
+
+function damage(bytes, chance) {
+  const at = Math.floor(chance() * bytes.length);
+  const kind = chance();
+  if (kind < 0.1) return bytes.subarray(0, at);
+  if (kind < 0.2) return bytes.map((byte, place) => (place < at ? byte : chance() * 256));
+  return bytes.with(at, bytes[at] ^ (1 << (chance() * 8)));
+}
+
+test("no damage to those packets throws anything, whatever the game then reads", (t) => {
+  const [chance, faults] = [random(1), new Set()];
+  for (const { lines } of [...all, ...all, ...all]) {
+    const packets = lines.filter((line) => line.packet);
+    const client = new Client();
+    sessionOf(client).replaying = true;
+    client.interpolate({ events: true });
+    client.predict(["Place"], () => {});
+    for (const { packet, time } of packets) {
+      const bytes = Buffer.from(packet, "hex");
+      client.handleDatagram(time / 1000, chance() < bytes.length / 2000 ? damage(bytes, chance) : bytes);
+      for (let event; (event = client.pollEvent());) {
+        withState(client, event);
+        if (event.type === "disconnected") faults.add(event.message);
+      }
+      client.beginFrame(time / 1000);
+      for (let event; (event = client.pollShownEvent());) client.shown.get(event.entity, event.component);
+      while (client.pollTransmit(time / 1000));
+      if (client.status === "disconnected") break;
+    }
+  }
+  t.diagnostic(`${faults.size} different faults`);
+  assert.ok(process.env.WORLDCAST_SEEDS || faults.size >= 20, [...faults].join("\n"));
 });

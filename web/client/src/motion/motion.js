@@ -1,7 +1,7 @@
 // The clock, inputs, interpolation and prediction of one client. All of it is made on first use, and learns of changes
 // from the client's own notifications, so that applying a packet costs the same with or without it.
 
-import { MAX_INPUT_BYTES } from "../limits.js";
+import { MAX_CALL_BYTES, MAX_INPUT_BYTES } from "../limits.js";
 import { forServer } from "../session/calls.js";
 import { Writer } from "../wire/bits.js";
 import { Message, startMessage } from "../wire/tags.js";
@@ -83,7 +83,7 @@ export class Motion {
     }
     const type = declared[kind].args;
     const ours = session.options.expect?.inputs?.find((input) => input.name === name)?.fields;
-    const encoded = encodeValue(name, type, forServer(fields, type.fields, ours), Infinity);
+    const encoded = encodeValue(name, type, forServer(fields, type.fields, ours), MAX_CALL_BYTES);
     const bits = new Writer().number(kind, 0).append(encoded.bits);
     if (bits.length > 8 * MAX_INPUT_BYTES) {
       throw new RangeError(`\`${name}\` takes more than an input's ${MAX_INPUT_BYTES} bytes: send the rest as a call`);

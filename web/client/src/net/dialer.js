@@ -4,7 +4,7 @@ import { VERSION } from "../wire/tags.js";
 import { openWebSocket, openWebTransport } from "./transports.js";
 
 /** @import { Cause } from "../types.js" */
-/** @import { Line, Transport } from "./transports.js" */
+/** @import { Adopt, Transport } from "./transports.js" */
 
 /**
  * @typedef {object} DialOptions
@@ -68,10 +68,10 @@ export class Dialer {
     }
   }
 
-  /** Rejects with a `DisconnectError`. @param {AbortSignal} cancel @returns {Promise<Line>} */
-  async dial(cancel) {
+  /** Rejects with a `DisconnectError`. @param {AbortSignal} cancel @param {Adopt} adopt */
+  async dial(cancel, adopt) {
     try {
-      return await this.#open(cancel);
+      await this.#open(cancel, adopt);
     } catch (fault) {
       if (fault instanceof DisconnectError) throw fault;
       const why = fault instanceof Error ? fault.message : fault;
@@ -79,8 +79,8 @@ export class Dialer {
     }
   }
 
-  /** @param {AbortSignal} cancel */
-  async #open(cancel) {
+  /** @param {AbortSignal} cancel @param {Adopt} adopt */
+  async #open(cancel, adopt) {
     // The development certificate is new at each start of the server, so its hash is never kept.
     const offer = await within(ATTEMPT_TIME, cancel, async (signal) => {
       const response = await fetch(new URL("worldcast.json", this.#base), { signal, cache: "no-store" });
@@ -97,15 +97,14 @@ export class Dialer {
       if (url.hostname === "localhost") url.hostname = "127.0.0.1";
       try {
         const time = this.#only ? ATTEMPT_TIME : WEBTRANSPORT_TIME;
-        return await within(time, cancel, (signal) => openWebTransport(url, offer.certificateHash, signal));
+        return await within(time, cancel, (signal) => openWebTransport(url, offer.certificateHash, signal, adopt));
       } catch (fault) {
         if (this.#only || cancel.aborted) throw fault;
       }
     }
     const url = this.#url(offer.websocket, this.#base.protocol.replace("http", "ws"));
-    const line = await within(ATTEMPT_TIME, cancel, (signal) => openWebSocket(url, this.#WebSocket, signal));
+    await within(ATTEMPT_TIME, cancel, (signal) => openWebSocket(url, this.#WebSocket, signal, adopt));
     this.#tryWebTransport = false;
-    return line;
   }
 
   /** The server's paths count from the address, which may be a proxy's folder. @param {string} path @param {string} scheme */

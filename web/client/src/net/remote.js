@@ -15,10 +15,15 @@ import { Dialer, DisconnectError } from "./dialer.js";
 // In milliseconds.
 const TIMER_INTERVAL = 25;
 const DIAL_INTERVAL = 500;
+/** A new connection gets this long to bring a datagram, before it is replaced in turn. */
+const RESUME_TIME = 4000;
 const LONGEST_REJOIN_WAIT = 5000;
 
 /** The causes that may have passed by the next attempt. */
 const PASSING = ["lost", "timed out", "expired", "shutdown", "full"];
+
+/** @type {Disconnect} */
+const LOST = { cause: "lost", message: "" };
 
 /** A request that got no reply. */
 export class RequestError extends Error {
@@ -240,24 +245,23 @@ export class RemoteClient extends Client {
   }
 
   async #dial() {
-    const attempt = (this.#attempt = new AbortController());
-    const result = await this.#dialer.dial(attempt.signal).catch((/** @type {DisconnectError} */ fault) => fault);
-    const failed = result instanceof DisconnectError;
-    if (attempt.signal.aborted) return void (failed || result.close({ cause: "left", message: "" }));
+    const { signal } = (this.#attempt = new AbortController());
+    const adopt = (/** @type {Line} */ line) => (signal.aborted ? line.close(LOST) : this.#adopt(line));
+    const fault = await this.#dialer.dial(signal, adopt).catch((/** @type {DisconnectError} */ fault) => fault);
+    if (signal.aborted) return;
     this.#attempt = undefined;
-    // A resume needs a round trip to take effect, and the next dial would cut it short.
-    this.#nextDial = performance.now() + (failed ? DIAL_INTERVAL : LONGEST_REJOIN_WAIT);
-    if (!failed) this.#adopt(result);
-    else if (!this.#line) this.handleClose(performance.now(), result);
+    if (fault) this.#nextDial = performance.now() + DIAL_INTERVAL;
+    if (fault && !this.#line) this.handleClose(performance.now(), fault);
     this.#pump();
   }
 
   /** @param {Line} line */
   #adopt(line) {
-    this.#hangUp({ cause: "lost", message: "" });
+    this.#hangUp(LOST);
     this.#line = line;
     this.resume();
     const opened = performance.now();
+    this.#nextDial = opened + RESUME_TIME;
     line.onDatagram = (bytes) => {
       if (this.#line !== line) return;
       this.handleDatagram(performance.now(), bytes);

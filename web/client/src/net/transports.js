@@ -7,7 +7,7 @@ import { CAUSES } from "../wire/tags.js";
 
 /** @typedef {"webtransport" | "websocket"} Transport */
 /**
- * An open connection. Whoever gets it sets the two handlers at once.
+ * An open connection.
  * @typedef {object} Line
  * @property {Transport} transport
  * @property {(bytes: Uint8Array<ArrayBuffer>) => void} send
@@ -15,6 +15,8 @@ import { CAUSES } from "../wire/tags.js";
  * @property {(bytes: Uint8Array) => void} [onDatagram]
  * @property {(reason: Disconnect) => void} [onClose]
  */
+
+/** Takes a line and sets its two handlers, before anything can arrive on it. @typedef {(line: Line) => void} Adopt */
 
 const FIRST_CLOSE_CODE = 4000;
 const MAX_CLOSE_BYTES = 123;
@@ -48,13 +50,13 @@ async function unlessAborted(opened, signal, abandon) {
   }
 }
 
-/** @param {URL} url @param {new (url: string) => any} Socket @param {AbortSignal} signal */
-export async function openWebSocket(url, Socket, signal) {
+/** @param {URL} url @param {new (url: string) => any} Socket @param {AbortSignal} signal @param {Adopt} adopt */
+export async function openWebSocket(url, Socket, signal, adopt) {
   /** @type {WebSocket} */
   const socket = new Socket(url.href);
   socket.binaryType = "arraybuffer";
   const opened = new Promise((resolve, reject) => {
-    socket.onopen = resolve;
+    socket.onopen = () => resolve(adopt(line));
     socket.onerror = () => reject(new Error("the WebSocket was refused"));
   });
   /** @type {Line} */
@@ -69,11 +71,13 @@ export async function openWebSocket(url, Socket, signal) {
   socket.onmessage = ({ data }) => line.onDatagram?.(new Uint8Array(typeof data === "string" ? [] : data));
   socket.onclose = ({ code, reason }) => line.onClose?.(reasonOf(code, reason));
   await unlessAborted(opened, signal, () => socket.close());
-  return line;
 }
 
-/** @param {URL} url @param {string | null} hash The certificate's SHA-256, in hex. @param {AbortSignal} signal */
-export async function openWebTransport(url, hash, signal) {
+/**
+ * @param {URL} url @param {string | null} hash The certificate's SHA-256, in hex.
+ * @param {AbortSignal} signal @param {Adopt} adopt
+ */
+export async function openWebTransport(url, hash, signal, adopt) {
   const value = Uint8Array.from(hash?.match(/../g) ?? [], (pair) => parseInt(pair, 16));
   const session = new WebTransport(url, hash ? { serverCertificateHashes: [{ algorithm: "sha-256", value }] } : {});
   const closed = session.closed.then(
@@ -98,10 +102,10 @@ export async function openWebTransport(url, hash, signal) {
     },
     close: (reason) => session.close({ closeCode: codeOf(reason), reason: reason.message }),
   };
+  adopt(line);
   void (async () => {
     for (let bytes; (bytes = (await reader.read().catch(ignore))?.value);) line.onDatagram?.(bytes);
     const reason = await closed;
     line.onClose?.(reason);
   })();
-  return line;
 }

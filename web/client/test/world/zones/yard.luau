@@ -59,14 +59,14 @@ declare.call("AreSafe", {
 })
 
 local function attach_chain()
-	local turned = rotation.axis_angle(vector.create(1, 2, 3), 0.7)
+	local turned = rotation.about(vector.create(1, 2, 3), 0.7)
 	local parent = zone.spawn({ Transform = { position = vector.create(5, 6, 7), rotation = turned }, relevancy = "always" })
 	for _, lock in { "Weld", "Turret", "Orbital", "RotatableOrbital" } :: { bodies.Lock } do
 		local child = zone.spawn({ Name = { text = lock } })
 		local orbit = vector.create(0, 0.0001, 0.0001)
 		local offset, arm = vector.create(1, 0, 2), vector.create(3, 1, 0)
 		bodies.attach(child, { parent = parent, lock = lock, offset = offset, rotation = turned, arm = arm, orbit = orbit, angle = 1 })
-		child.Attachment.aim = rotation.axis_angle(vector.create(0, 1, 0), 2)
+		child.Attachment.aim = rotation.about(vector.create(0, 1, 0), 2)
 		parent = child
 	end
 end

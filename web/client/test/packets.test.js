@@ -1,0 +1,106 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import test from "node:test";
+import { Client } from "../src/index.js";
+import { Writer } from "../src/wire/bits.js";
+import { Item, startItem } from "../src/wire/tags.js";
+import { Puppet, packet, ship, types, welcome } from "./puppet.js";
+
+function drain(client) {
+  const events = [];
+  for (let event; (event = client.pollEvent());) events.push(event);
+  return events;
+}
+
+test("it reads and writes the example of docs/protocol.md byte for byte", (t) => {
+  const page = readFileSync(new URL("../../../docs/protocol.md", import.meta.url), "utf8").replaceAll("\r", "");
+  t.mock.method(crypto, "getRandomValues", (key) => key.fill(7, 0, 1));
+  const [client, places] = [new Client({ name: "Al" }), []];
+  for (const [, sender, lines] of page.matchAll(/^(client|server)\n((?:> .*\n)+)/gm)) {
+    const bytes = Uint8Array.from(lines.match(/\w\w/g), (pair) => parseInt(pair, 16));
+    if (sender === "client") assert.deepEqual(client.pollTransmit(0), bytes);
+    else client.handleDatagram(0, bytes);
+    for (const { type, entity } of drain(client)) if (type === "change") places.push(client.get(entity, "Ship").x);
+  }
+  assert.deepEqual(places, [10, 11, 12.5]);
+});
+
+test("a malformed packet applies nothing, and ends the session with what is wrong", () => {
+  const page = () => new Writer().bits(2, 2).bit(true);
+  for (const [item, fault] of [
+    [startItem(Item.BULK), "an item is out of place"],
+    [
+      startItem(Item.ACKS).bit(true).number(99, 8).number(0, 2).bit(false),
+      "it acknowledges a packet that was never sent",
+    ],
+    [
+      startItem(Item.CALLS).bits(0, 3).number(0, 0).number(0, 1).number(0, 2),
+      "a call is not one that the server makes",
+    ],
+    [startItem(Item.LEAVE).bit(false).bits(0, 60), "a number is too long"],
+    [page().number(64, 1).number(0, 1), "a page's baseline is too old"],
+    [
+      page()
+        .number(0, 1)
+        .number(2 ** 40, 0),
+      "a count is too large",
+    ],
+    [startItem(Item.END).bits(255, 8), "something follows its end"],
+  ]) {
+    const puppet = new Puppet();
+    puppet.client.handleDatagram(0, packet(1, 1, ship({ x: 1 }), item));
+    const reason = { cause: "bad packet", message: `bad packet: ${fault}` };
+    assert.deepEqual(drain(puppet.client), [{ type: "disconnected", ...reason }]);
+    assert.deepEqual([puppet.client.pollTransmit(0), puppet.client.pollTransmit(1000)], [reason, undefined]);
+  }
+});
+
+test("a schema past a limit is refused", () => {
+  const nested = (writer) =>
+    types.byte(
+      Array(16)
+        .fill(14)
+        .reduce((all, list) => all.bits(list, 5), writer),
+    );
+  for (const [components, fault] of [
+    [{ Deep: { lists: nested } }, /nested too deeply/],
+    [{ Parent: {} }, /empty or repeated/],
+    [{ Odd: { kind: (writer) => writer.bits(31, 5) } }, /no known kind/],
+  ]) {
+    const client = new Client();
+    client.handleDatagram(0, welcome(components));
+    assert.match(drain(client)[0].message, fault);
+  }
+});
+
+test("a field may have any name", () => {
+  const client = new Client();
+  client.handleDatagram(0, welcome({ constructor: { ["__proto__"]: types.byte } }));
+  const enter = new Writer().bits(7, 4).number(1, 1).bit(false).number(1, 1).number(1, 0).number(0, 2).bits(9, 8);
+  client.handleDatagram(0, packet(1, 1, enter));
+  drain(client);
+  assert.deepEqual(client.get("0v1", "constructor"), { ["__proto__"]: 9 });
+});
+
+test("a page without its baseline is not acknowledged, and the client asks to start afresh", () => {
+  const { client } = new Puppet();
+  client.pollTransmit(0);
+  client.handleDatagram(0, packet(1, 5, new Writer().bits(2, 2).bit(true).number(1, 1).number(0, 1).bit(false)));
+  assert.deepEqual([drain(client), client.stats.mismatches], [[], 1]);
+  const header = new Writer().bits(3, 8).number(0, 0).bit(true).number(2, 8);
+  assert.deepEqual(client.pollTransmit(0), header.append(startItem(Item.RESYNC)).append(startItem(Item.END)).finish());
+});
+
+test("silence interrupts a session and then ends it, and a restart lets go of what it held", () => {
+  const puppet = new Puppet();
+  puppet.deliver(packet(1, 1, ship({ x: 1 })));
+  const statuses = [4999, 5000, 34999, 35000].map((now) => {
+    Object.assign(puppet, { now }).deliver();
+    return puppet.client.status;
+  });
+  assert.deepEqual(statuses, ["connected", "interrupted", "interrupted", "disconnected"]);
+  assert.deepEqual([puppet.events.at(-1).cause, puppet.client.entities()], ["timed out", ["0v1"]]);
+  puppet.client.restart();
+  puppet.deliver(welcome());
+  assert.deepEqual(puppet.events.slice(-2), [{ type: "leave", entity: "0v1", reason: "moved" }, { type: "connected" }]);
+});
