@@ -1,18 +1,12 @@
-// The size of the whole client, minified and gzipped: `node client/bench/size.js`.
+// All that `worldcast` exports, minified by Vite's bundler and gzipped: `node client/bench/size.js`.
 
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { build } from "esbuild";
+import { build } from "rolldown";
 
-export async function minifiedSize(entry) {
-  const { outputFiles } = await build({
-    entryPoints: [entry],
-    bundle: true,
-    minify: true,
-    format: "esm",
-    write: false,
-  });
-  return gzipSync(outputFiles[0].contents).length;
+export async function minifiedSize(input) {
+  const { output } = await build({ input, write: false, output: { minify: true, comments: false } });
+  return gzipSync(output[0].code).length;
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

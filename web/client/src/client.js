@@ -82,6 +82,7 @@ export class Client {
 
   /** The entities that it holds and that have all of these components. @param {ComponentName<T>[]} components */
   entities(...components) {
+    /** @type {Entity[]} */
     const found = [];
     for (const { entity, layout } of this.#copies.held.values()) {
       if (components.every((name) => layout.named.has(name))) found.push(entity);

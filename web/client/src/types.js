@@ -32,6 +32,11 @@
  * @property {boolean} [receipt] Asks for an outcome on success too.
  */
 
+/**
+ * @template {Types} [T=Types]
+ * @typedef {import("./net/remote.js").ConnectOptions<T>} ConnectOptions
+ */
+
 /** @typedef {"connecting" | "connected" | "interrupted" | "disconnected"} Status */
 /** @typedef {(typeof import("./wire/tags.js").CAUSES)[number]} Cause */
 /**
@@ -80,11 +85,12 @@
 /**
  * What can be read from both a client and its `shown`.
  * @template {Types} [T=Types]
- * @typedef {object} Readable
- * @property {Schema | undefined} schema
- * @property {(entity: Entity) => boolean} contains
- * @property {(...components: ComponentName<T>[]) => Entity[]} entities
- * @property {<N extends ComponentName<T>>(entity: Entity, component: N) => T["components"][N] | undefined} get
+ * @typedef {{
+ *   schema: Schema | undefined,
+ *   contains(entity: Entity): boolean,
+ *   entities(...components: ComponentName<T>[]): Entity[],
+ *   get<N extends ComponentName<T>>(entity: Entity, component: N): T["components"][N] | undefined,
+ * }} Readable
  */
 
 /**

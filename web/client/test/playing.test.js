@@ -6,7 +6,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join as joinPath } from "node:path";
 import test, { after } from "node:test";
-import { Playback, alarmNotice, pose, safeZonesAt } from "../src/index.js";
+import { alarmNotice, pose, safeZonesAt } from "../src/index.js";
+import { Playback } from "../src/recording/playback.js";
 import { BINARY, join, serve, until } from "./live.js";
 
 const server = await serve();
@@ -85,8 +86,9 @@ async function recordTrip(t) {
   client.record();
   await client.ready();
   client.call("Shove");
-  await until(() => client.get(avatar(), "Cart").x === 10);
-  const start = client.takeRecording();
+  const start = await new Promise((resolve) => {
+    const stop = client.on("change", ({ entity }) => entity === avatar() && resolve(client.takeRecording(), stop()));
+  });
   client.call("Travel");
   await until(() => client.zone === "shed" && client.synced);
   client.disconnect("done");

@@ -36,7 +36,8 @@ fn a_client_with_the_printed_types_plays_in_each_zone() {
     let pair = generated::EchoPair { say_hi: Some("hello".into()), type_: 3 };
     rig.client_mut(seat).call(generated::Echo { mood: generated::EchoMood::VeryCross, pair, ..blank }).unwrap();
     rig.run(second);
-    let Some(Event::Outcome(_, Outcome::Replied(reply))) = rig.events(seat).pop() else { panic!("no reply came") };
+    let outcome = rig.events(seat).into_iter().find(|event| matches!(event, Event::Outcome(..)));
+    let Some(Event::Outcome(_, Outcome::Replied(reply))) = &outcome else { panic!("no reply came: {outcome:?}") };
     let reply: generated::EchoReply = reply.get().unwrap();
     assert_eq!((reply.mood, reply.pair.say_hi), (generated::EchoReplyMood::VeryCross, Some("hello".into())));
 

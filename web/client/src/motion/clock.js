@@ -87,13 +87,14 @@ export class Clock {
       const behind = target - (was + elapsed);
       return behind > jump ? target : Math.max(was + elapsed + behind * pull, was);
     };
+    // The picture waits for a silent server, since it must not go back if that turns out to have paused.
+    const horizon = this.#late ? -Infinity : this.newest + jump + 2;
     const { hands } = this;
     this.hands = !hands
       ? targets
       : {
           server: hands.server - targets.server > jump ? targets.server : follow(hands.server, targets.server),
-          // The picture waits for a silent server, since it must not go back if that turns out to have paused.
-          shown: Math.max(Math.min(follow(hands.shown, targets.shown), this.newest + jump + 2), hands.shown),
+          shown: Math.max(Math.min(follow(hands.shown, targets.shown), horizon), hands.shown),
         };
     return elapsed;
   }

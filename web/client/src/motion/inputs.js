@@ -19,7 +19,7 @@ const MAX_CUSHION = 250_000;
 /** An input aims to arrive this long before its tick, plus an eighth of a tick. */
 const MARGIN = 2000;
 /** Each input makes up this share of the distance from its ideal time, but at most runs a tenth fast or at half speed. */
-const GAIN = 0.15;
+const GAIN = 0.05;
 const STRETCH = { least: -0.1, most: 1 };
 
 export class Inputs {
@@ -30,7 +30,7 @@ export class Inputs {
   reportTick = 0;
   /** @type {number | undefined} */
   roundTrip;
-  /** The latest inputs. @type {Given[]} */
+  /** The latest inputs. @type {(Given & { due: number })[]} */
   #log = [];
   #received = 0;
   /** The last input that the server had applied at each of some ticks, the oldest first. @type {{ tick: number, input: number }[]} */
@@ -38,7 +38,7 @@ export class Inputs {
   #lastSent = -Infinity;
   /** When the last input was due, and when the next is. @type {{ last: number, next: number } | undefined} */
   #due;
-  /** The server's time at each input's arrival, less the client's when it was given. The server's counts from `#origin`. */
+  /** The server's time at each input's arrival, less the client's when it was due. The server's counts from `#origin`. */
   #transits = new Recent();
   #origin = 0;
   #clock;
@@ -81,12 +81,12 @@ export class Inputs {
   /** @param {Given} input */
   push(input) {
     const [interval, now] = [1e6 / this.#clock.rate, input.time];
-    this.#log.push(input);
     this.given++;
     this.#lastSent = -Infinity;
     // The first two go together, so that the server has one in hand until the link has been measured.
     let last = Math.min(this.#due?.next ?? now - interval, now + interval);
     if (last < now - Math.max(CATCH_UP, interval)) last = now;
+    this.#log.push({ ...input, due: last });
     const tick = this.reportTick - this.#origin + this.given + 1 - this.report.applied;
     const transit = Math.min(this.#transits.high, this.#transits.low + MAX_CUSHION);
     const error = this.#transits.isEmpty() ? 0 : tick * interval - transit - MARGIN - interval / 8 - (last + interval);
@@ -100,7 +100,7 @@ export class Inputs {
     this.#origin ||= tick;
     const input = this.get(applied);
     if (input && waited !== undefined) {
-      this.#transits.push(now, ((tick - this.#origin) * 1e6) / this.#clock.rate - waited - input.time);
+      this.#transits.push(now, ((tick - this.#origin) * 1e6) / this.#clock.rate - waited - input.due);
       const sample = Math.max(0, now - input.time - waited);
       const old = this.roundTrip ?? sample;
       this.roundTrip = (15 * old + Math.min(sample, 2 * old + 50_000)) / 16;

@@ -35,7 +35,7 @@ export class Picture {
       if (sample || !prediction.bodies.has(entity)) return sample;
     }
     const state = copies.find(entity);
-    return state && { state, gone: !state.held, from: undefined, to: undefined, share: 0, extrapolated: false };
+    return state && { state, gone: !state.held };
   }
 
   /** @param {Entity} entity */
@@ -68,7 +68,7 @@ export class Picture {
     }
     const sample = this.#sample(entity);
     const fields = sample?.state.component(name);
-    if (!sample || !fields || sample.share === 0) return fields;
+    if (!sample?.share || !fields) return fields;
     const [from, to] = [sample.from, sample.to].map((state) =>
       state === sample.state ? fields : state?.component(name),
     );

@@ -11,7 +11,7 @@ import { clamp } from "../schema/lanes.js";
  */
 /**
  * An entity at one time: a state, with a share of the change from one to another on top.
- * @typedef {{ state: State, gone: boolean, from?: State, to?: State, share: number, extrapolated: boolean }} Sample
+ * @typedef {{ state: State, gone: boolean, from?: State, to?: State, share?: number, extrapolated?: boolean }} Sample
  */
 /** What a new state says about movement. An enter, a teleport and a new parent are jumps. @typedef {"jump" | "moved" | "other"} News */
 
@@ -77,9 +77,9 @@ export class Track {
     // A long gap is a rest, unless the entity was moving and packets were lost in it.
     const gap = Math.max(0, tick - this.#seen);
     const wasMoving = this.#seen === last.tick && last.start < last.tick;
-    const missed = wasMoving && gap <= clock.rate ? 1 + clock.lost - this.#lost : 0;
+    const missed = wasMoving && gap <= clock.rate ? clock.lost - this.#lost : 0;
     if (news === "moved") this.#measure(tick);
-    const span = gap <= this.period * (1 + missed) ? gap : Math.min(gap, this.period + clock.missed);
+    const span = gap < this.period * (2 + missed) ? gap : Math.min(gap, this.period + clock.missed);
     this.#frames.push({ state, tick, start: news === "jump" ? tick : tick - span, gone: false });
     this.#seen = tick;
     this.#lost = clock.lost;
@@ -118,11 +118,13 @@ export class Track {
     const next = frames.at(at + 1);
     if (next && time > next.start) {
       const share = (time - next.start) / (next.tick - next.start);
-      return { state, gone, from: state, to: next.state, share, extrapolated: false };
+      return { state, gone, from: state, to: next.state, share };
     }
     const ahead = !next && at > 0 && start < tick ? this.#extrapolation(time - tick, reach) : 0;
-    if (ahead <= 0) return { state, gone, from: undefined, to: undefined, share: 0, extrapolated: false };
-    return { state, gone, from: frames[at - 1].state, to: state, share: ahead / (tick - start), extrapolated: true };
+    if (ahead <= 0) return { state, gone };
+    // The movement may have begun before `start`, so only the whole gap gives a speed that is never too high.
+    const before = frames[at - 1];
+    return { state, gone, from: before.state, to: state, share: ahead / (tick - before.tick), extrapolated: true };
   }
 
   /** The ticks by which to carry the last movement on, `past` ticks after it. @param {number} past @param {number} reach */

@@ -2,7 +2,7 @@ import { Client, sessionOf } from "../client.js";
 import { guarded } from "../guarded.js";
 import { Dialer, DisconnectError } from "./dialer.js";
 
-/** @import { CallEvent, CallOptions, ClientOptions, Disconnect, Event, OutcomeEvent, Types } from "../types.js" */
+/** @import { CallOptions, ClientOptions, Disconnect, Event, OutcomeEvent, Types } from "../types.js" */
 /** @import { DialOptions } from "./dialer.js" */
 /** @import { Line, Transport } from "./transports.js" */
 
@@ -63,7 +63,12 @@ export class RemoteClient extends Client {
     super(options);
     this.#dialer = new Dialer(address, options);
     this.#rejoin = options.rejoin ?? false;
-    this.#timer = setInterval(() => this.#pump(), TIMER_INTERVAL);
+    this.#start();
+  }
+
+  #start() {
+    sessionOf(this).wake = () => this.#flushSoon();
+    this.#timer ??= setInterval(() => this.#pump(), TIMER_INTERVAL);
     this.#flushSoon();
   }
 
@@ -123,45 +128,9 @@ export class RemoteClient extends Client {
     });
   }
 
-  /**
-   * @override
-   * @template {keyof T["clientCalls"] & string} N
-   * @param {N} name @param {Partial<T["clientCalls"][N]["args"]>} [args] @param {CallOptions} [options]
-   */
-  call(name, args, options) {
-    this.#flushSoon();
-    return super.call(name, args, options);
-  }
-
-  /**
-   * @override
-   * @template {CallEvent<T>} R
-   * @param {R} request @param {T["serverCalls"][R["name"]]["reply"]} value
-   */
-  reply(request, value) {
-    this.#flushSoon();
-    super.reply(request, value);
-  }
-
   /** @override @param {number} now A time of `performance.now()`, such as `requestAnimationFrame` gives. */
   beginFrame(now = performance.now()) {
     super.beginFrame(now);
-  }
-
-  /**
-   * @override
-   * @template {keyof T["inputs"] & string} N
-   * @param {N} name @param {Partial<T["inputs"][N]>} [fields]
-   */
-  input(name, fields) {
-    this.#flushSoon();
-    return super.input(name, fields);
-  }
-
-  /** @override */
-  finishLoading() {
-    this.#flushSoon();
-    super.finishLoading();
   }
 
   /** @override */
@@ -178,7 +147,7 @@ export class RemoteClient extends Client {
   /** @override */
   restart() {
     super.restart();
-    this.#timer ??= setInterval(() => this.#pump(), TIMER_INTERVAL);
+    this.#start();
   }
 
   /** Waits for the end of the present task, so that its calls share a packet. */

@@ -116,7 +116,7 @@ export class Schema {
   /** @param {{ name: string, fields: Field[] }[]} declared @param {CallType[]} calls @param {InputType[]} inputs */
   constructor(declared, calls, inputs) {
     const link = memberOf("entity", new Type("reference", { required: true }));
-    const parent = { name: "Parent", fields: [link, memberOf("order", new Type("int", { max: WORD - 1 }))] };
+    const parent = { name: "Parent", fields: [link, memberOf("order", new Type("int", { min: 0, max: WORD - 1 }))] };
     /** @type {(string | undefined)[]} */
     const groups = [];
     this.components = [parent, ...declared].map(({ name, fields }, id) => {

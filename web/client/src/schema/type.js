@@ -45,7 +45,7 @@ export class Type {
   /** @type {Scale[]} */
   scales = [];
   bits = 0;
-  /** @type {string[]} */
+  /** @type {readonly string[]} */
   variants = [];
   maxBytes = 0;
   required = false;
@@ -55,11 +55,12 @@ export class Type {
   key = this;
   /** @type {Field[]} */
   fields = [];
+  #parameters;
 
   /** @param {Kind} kind @param {Partial<Type>} [parameters] */
-  constructor(kind, parameters) {
+  constructor(kind, parameters = {}) {
     this.kind = kind;
-    Object.assign(this, parameters);
+    Object.assign(this, (this.#parameters = parameters));
     const parts = this.inner === this ? this.fields.map((field) => field.type) : [this.inner];
     /** @type {boolean} */
     this.hasReferences = kind === "reference" || parts.some((part) => part.hasReferences);
@@ -78,33 +79,15 @@ export class Type {
 
   /** @returns {Described} */
   describe() {
-    const { kind, min, max, bits, maxBytes, required } = this;
-    switch (kind) {
-      case "bool":
-        return { kind };
-      case "int":
-        return { kind, min, max };
-      case "float":
-      case "vec2":
-      case "vec3":
-        return { kind, scales: this.scales.map(({ min, max, precision }) => ({ min, max, precision })) };
-      case "angle":
-      case "rotation":
-        return { kind, bits };
-      case "enum":
-        return { kind, variants: [...this.variants] };
-      case "reference":
-        return { kind, required };
-      case "struct":
-        return { kind, fields: describeFields(this.fields) };
-      case "option":
-      case "list":
-        return { kind, inner: this.inner.describe() };
-      case "map":
-        return { kind, key: this.key.describe(), inner: this.inner.describe() };
-      default:
-        return { kind, maxBytes };
-    }
+    const { scales, inner, key, fields, ...rest } = this.#parameters;
+    return {
+      kind: this.kind,
+      ...rest,
+      ...(scales && { scales: scales.map(({ min, max, precision }) => ({ min, max, precision })) }),
+      ...(key && { key: key.describe() }),
+      ...(inner && { inner: inner.describe() }),
+      ...(fields && { fields: describeFields(fields) }),
+    };
   }
 }
 

@@ -43,6 +43,8 @@ export class Session {
   motion;
   /** @type {Recorder | undefined} */
   recorder;
+  /** Called before the game adds something to send. @type {(() => void) | undefined} */
+  wake;
   /** The close that the transport has yet to send. @type {Disconnect | undefined} */
   #farewell;
   /** @type {number | undefined} */
@@ -80,6 +82,7 @@ export class Session {
   requireTerms(name) {
     if (this.ending) throw new Error(`cannot send \`${name}\`: the session has ended`);
     if (!this.stay.terms) throw new Error(`cannot send \`${name}\` yet: wait for "connected" or "moved"`);
+    this.wake?.();
     return this.stay.terms;
   }
 
@@ -223,6 +226,7 @@ export class Session {
   finishLoading() {
     const { stay, options } = this;
     if (!stay.terms || stay.loaded) return;
+    this.wake?.();
     stay.loaded = true;
     if (stay.number > 0 || options.loadsZones) stay.reminders = REMINDERS;
   }

@@ -120,13 +120,15 @@ export class World {
           if (changed.last !== pagedFields[at]) changed = component.withField(changed, pagedFields[at]);
         }
         if (changed.last < 0) continue;
-        events.push({
-          type: "change",
-          entity: copy.entity,
-          component: component.name,
-          fields: changed.names,
-          initial: false,
-        });
+        const fields = changed.names;
+        if (copy.usualChange?.fields === fields) {
+          events.push(copy.usualChange);
+        } else {
+          /** @type {Event & { type: "change" }} */
+          const change = { type: "change", entity: copy.entity, component: component.name, fields, initial: false };
+          if (fields.length >= (copy.usualChange?.fields.length ?? 0)) copy.usualChange = change;
+          events.push(change);
+        }
       }
     }
   }

@@ -6,7 +6,7 @@ import { mask } from "../schema/values.js";
 import { entityOf, indexOf } from "../wire/bits.js";
 
 /** @import { Slot } from "../schema/schema.js" */
-/** @import { Entity } from "../types.js" */
+/** @import { Entity, Event } from "../types.js" */
 /** @import { Shape } from "../wire/records.js" */
 
 /** What the game can read of an entity. */
@@ -63,6 +63,8 @@ export class Copy extends State {
   bulkTick = 0;
   stale = false;
   held = true;
+  /** A mover changes the same fields in every tick, and telling it with one object spares the collector. */
+  usualChange = /** @type {(Event & { type: "change" }) | undefined} */ (undefined);
   /** For each attachment, the lowest number of a call that has not run. */
   nextCalls = [0, 0, 0, 0];
   /** Like `shown`, but with the references to entities that are not held. @type {any[]} */

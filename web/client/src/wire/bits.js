@@ -44,6 +44,9 @@ export const indexOf = (entity) => parseInt(entity);
 /** @param {number} code */
 export const signed = (code) => (code % 2 ? -(code + 1) / 2 : code / 2);
 
+/** @param {number} word Not 0. */
+export const trailingZeros = (word) => 31 - Math.clz32(word & -word);
+
 /** The bits that `peek` is sure to return. */
 export const PEEK_BITS = 25;
 const LONGEST_NUMBER = 54;
@@ -70,7 +73,9 @@ export class Reader {
   }
 
   bit() {
-    return this.bits(1) === 1;
+    const set = this.peek() & 1;
+    this.skip(1);
+    return set === 1;
   }
 
   /** @param {number} count @returns {number} */
@@ -90,8 +95,18 @@ export class Reader {
 
   /** @param {number} order */
   number(order) {
+    const word = this.peek();
+    const zeros = trailingZeros(word | (1 << PEEK_BITS));
+    const length = zeros + order;
+    if (zeros + 1 + length > PEEK_BITS) return this.#longNumber(order);
+    this.skip(zeros + 1 + length);
+    return (1 << length) - (1 << order) + ((word >> (zeros + 1)) & ((1 << length) - 1));
+  }
+
+  /** @param {number} order */
+  #longNumber(order) {
     const length = this.#tail(order);
-    return (length < 30 ? (1 << length) - (1 << order) : 2 ** length - 2 ** order) + this.bits(length);
+    return 2 ** length - 2 ** order + this.bits(length);
   }
 
   /** `signed` of a number, with the sign read apart so that 54 bits stay exact. @param {number} order At least 1. */

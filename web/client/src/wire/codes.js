@@ -1,6 +1,6 @@
 // Code tables, and the residuals that they describe.
 
-import { PEEK_BITS, ensure } from "./bits.js";
+import { PEEK_BITS, ensure, trailingZeros } from "./bits.js";
 
 /** @import { Reader } from "./bits.js" */
 
@@ -46,8 +46,7 @@ export function readTable(reader, base) {
  */
 export function readResidual(reader, code, width) {
   const word = reader.peek();
-  const stopped = word | (1 << ESCAPE);
-  const zeros = 31 - Math.clz32(stopped & -stopped);
+  const zeros = trailingZeros(word | (1 << ESCAPE));
   if (zeros === ESCAPE) {
     reader.skip(ESCAPE);
     return reader.bits(width) | 0;

@@ -22,6 +22,8 @@ const GAINS = [0, 128, 192, 256];
 
 /** The lanes of the page that is being read. */
 const work = new Int32Array(MAX_PAGE_SIZE);
+/** For each gain, the 256ths of a lane's last movement that it is expected to make again. */
+const weights = new Int32Array(GAINS.length);
 
 /** @returns {Roster} */
 const emptyRoster = () => ({ indices: [], layouts: [], starts: [0] });
@@ -81,9 +83,9 @@ function readDeltas(reader, entries, { pagedNumbers, pagedWidths }, start) {
 /**
  * Reads the first `count` members, whose lanes go on as they did since `older`. Returns false on a mismatch.
  * @param {Reader} reader @param {Uint16Array} entries @param {Roster} roster @param {number} count
- * @param {Page} older @param {number[]} weights By gain.
+ * @param {Page} older
  */
-function readTrends(reader, entries, roster, count, older, weights) {
+function readTrends(reader, entries, roster, count, older) {
   const { indices, layouts, starts } = older.roster;
   const was = older.lanes;
   for (let member = 0, found = 0; member < count; member++, found++) {
@@ -144,7 +146,7 @@ function readSkipped(reader, { indices }) {
 
 /** The snapshots and the code tables of one stay. */
 export class Pages {
-  /** By page, then by tick. @type {Map<number, Map<number, Page>>} */
+  /** By page, then by tick, the oldest first. @type {Map<number, Map<number, Page>>} */
   #snapshots = new Map();
   #schema;
   #stats;
@@ -185,8 +187,10 @@ export class Pages {
     /** @type {Map<number, Page>} */
     const snapshots = this.#snapshots.get(number) ?? new Map();
 
-    let roster = emptyRoster();
-    if (age > 0) {
+    let roster;
+    if (age === 0) {
+      roster = emptyRoster();
+    } else {
       const newer = snapshots.get(tick - age);
       const older = snapshots.get(tick - age - span);
       if (!newer || !older) return undefined;
@@ -196,8 +200,8 @@ export class Pages {
       const young = edited ? reader.below(0, layouts.length + 1, "a page's count of young members") : 0;
       const entries = classOf(this.#tables[table], age);
       const trending = span > 0 ? layouts.length - young : 0;
-      const weights = GAINS.map((gain) => ((gain * age) / span) | 0);
-      if (!readTrends(reader, entries, roster, trending, older, weights)) return undefined;
+      for (let gain = 0; gain < GAINS.length; gain++) weights[gain] = (GAINS[gain] * age) / span;
+      if (!readTrends(reader, entries, roster, trending, older)) return undefined;
       for (let at = trending; at < layouts.length; at++) readDeltas(reader, entries, layouts[at], starts[at]);
       readRareLanes(reader, entries, roster);
     }
@@ -207,10 +211,20 @@ export class Pages {
       this.#stats.checksums++;
     }
 
-    const lanes = work.slice(0, roster.starts[roster.indices.length]);
-    const page = { roster, lanes, skipped: readSkipped(reader, roster) };
+    const skipped = readSkipped(reader, roster);
     const oldest = tick - (age > 0 ? age + span : MAX_AGE);
-    for (const kept of snapshots.keys()) if (kept < oldest) snapshots.delete(kept);
+    // A snapshot that is forgotten has long been applied, so its memory can be used again.
+    /** @type {Int32Array | undefined} */
+    let lanes;
+    for (const kept of snapshots.keys()) {
+      if (kept >= oldest) break;
+      lanes = snapshots.get(kept)?.lanes;
+      snapshots.delete(kept);
+    }
+    const length = roster.starts[roster.indices.length];
+    if (lanes?.length !== length) lanes = new Int32Array(length);
+    lanes.set(work.subarray(0, length));
+    const page = { roster, lanes, skipped };
     this.#snapshots.set(number, snapshots.set(tick, page));
     return page;
   }

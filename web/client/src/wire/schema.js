@@ -82,7 +82,7 @@ function readType(reader, depth) {
       const variants = reader.list(() => reader.name(), limits.MAX_VARIANTS);
       checkNames(variants);
       ensure(variants.length > 0, "an enum has no variants");
-      return new Type(kind, { variants });
+      return new Type(kind, { variants: Object.freeze(variants) });
     }
     case "reference":
       return new Type(kind, { required: reader.below(0, 3, "a reference's strength") > 0 });
