@@ -3,7 +3,7 @@
 use worldcast_host::Host;
 use worldcast_net::web::{Files, Request, Response};
 
-/// `web/client` and `web/page`, by their paths from `web`.
+/// `web/client/src` and `web/page`, by their paths from `web`.
 const BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/web.rs"));
 
 pub struct Site {

@@ -94,9 +94,10 @@ fn watchers_and_bots_follow_their_journeys_through_a_worlds_zones() {
 fn the_web_port_has_the_page_and_a_worlds_assets_but_not_its_scripts() {
     let (_server, address) = Process::serve(&[&relay_world("assets")]);
     assert!(get(&address, "/").contains("<title>"));
+    assert!(get(&address, "/client/src/index.js").contains("Content-Type: text/javascript"));
     let asset = get(&address, "/assets/a.txt");
     assert!(asset.contains("Content-Security-Policy: sandbox\r\n") && asset.ends_with("\r\n\r\nA"), "{asset}");
-    for path in ["/assets/../world.toml", "/assets/..%2fzones/lobby.luau", "/world.toml", "/package.json"] {
+    for path in ["/assets/../world.toml", "/assets/..%2fzones/lobby.luau", "/world.toml", "/client/package.json"] {
         assert!(get(&address, path).starts_with("HTTP/1.1 404"), "{path}");
     }
 }
