@@ -227,3 +227,16 @@ test.case("two parties get an instance each, and are still parties when they com
 	end
 	test.equal({ ann.zone, ann:find("Party").Party.members }, { "field", { "Ann", "Bo" } })
 end)
+
+test.case("tier and affixes pass from a treasure room into the next theme, whose timer starts afresh", function(world)
+	local ann = world:join("Ann", FIELD)
+	local run = { seed = 6, tier = 3, affixes = { "bountiful" }, level = 4 }
+	world:eval(ann, [[player:travel("rift", { settings = { run = ..., seconds = 90 } })]], run)
+	test.equal({ arrive(world, { ann }, 4).theme, #ann:entities("Interactable") }, { "forest", 2 })
+	ann:call("EnterPortal", {}, ann:find("Portal"))
+	answer(world, ann, "rift.enter", 1)
+	local rift = arrive(world, { ann }, 5)
+	test.equal({ rift.theme, rift.tier, rift.affixes }, { "ruins", 3, run.affixes })
+	test.equal(ann:find("ScoreTimer").ScoreTimer.counted, 0)
+	assert(ann:find("Mission", { name = "rift_purge" }))
+end)

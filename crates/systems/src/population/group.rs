@@ -41,9 +41,14 @@ impl Member {
     }
 }
 
+/// The most entities that a group can have.
+pub(super) fn most(members: &[Member]) -> u64 {
+    members.iter().map(|member| u64::from(member.count.most())).sum()
+}
+
 pub(super) fn check(members: &[Member]) -> Checked {
     each("spawn", members, 1..=MAX_ENTRIES, |member| settings::name("prefab", &member.prefab))?;
-    let most: u64 = members.iter().map(|member| u64::from(member.count.most())).sum();
+    let most = most(members);
     let fits = (1..=MAX_GROUP.into()).contains(&most);
     require(fits, "spawn", format_args!("must make from 1 to {MAX_GROUP} entities, not {most}"))
 }

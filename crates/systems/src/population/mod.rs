@@ -2,6 +2,7 @@
 //!
 //! A [`Population`] spawns clusters around players from an area's [`HeatMap`]. [`Spawners`] place everything else.
 //! Neither knows what a prefab is: the game makes each entity from a [`Spawn`], and despawns it when it dies.
+#![cfg_attr(doctest, doc = include_str!("../../../../docs/population.md"))]
 
 mod area;
 mod clusters;
@@ -22,6 +23,8 @@ pub use self::spawners::{Progress, Spawners};
 pub const MAX_ENTRIES: usize = 1024;
 /// Entities in one cluster or group.
 pub const MAX_GROUP: u32 = 256;
+/// Entities in all the groups and waves of one [`Spawners`] together.
+pub const MAX_PLACED: u64 = 1 << 18;
 /// Clusters of one area, those about to land included. Past it, heat stays on the map.
 pub const MAX_CLUSTERS: usize = 1 << 16;
 /// Blackouts of one area, those that clusters bring included.

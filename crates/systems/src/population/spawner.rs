@@ -69,6 +69,11 @@ pub struct Spawner {
 }
 
 impl Spawner {
+    /// The groups in each wave.
+    pub(super) fn sites(&self) -> usize {
+        self.at.len().max(self.groups)
+    }
+
     pub(super) fn check(&self) -> Checked {
         require(self.at.is_empty() != self.area.is_empty(), "at", "give either `at` or `area`")?;
         each("at", &self.at, 0..=MAX_ENTRIES, point)?;

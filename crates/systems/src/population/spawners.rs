@@ -8,10 +8,10 @@ use worldcast::sim::Rng;
 use worldcast::{ClientId, Entity, Result, Server};
 
 use super::group::{self, Placer, TRIES};
-use super::{HeatMap, MAX_ENTRIES, Spawn, Spawner, Trigger, Wave};
+use super::{HeatMap, MAX_ENTRIES, MAX_PLACED, Spawn, Spawner, Trigger, Wave};
 use crate::Fault;
 use crate::ground::{crossings, flat, lift};
-use crate::settings::{Checked, after, count, invalid};
+use crate::settings::{Checked, after, count, invalid, require};
 
 /// The seconds after which a group that found no open ground tries again.
 const RETRY: f64 = 1.0;
@@ -75,12 +75,18 @@ impl Spawners {
     /// Fails if a setting is unsound, or a spawner gives a signal that none waits for.
     pub fn new(spawners: BTreeMap<String, Spawner>) -> Result<Self, Fault> {
         count("spawners", spawners.len(), 0..=MAX_ENTRIES)?;
-        let mut all = Self::default();
+        let (mut all, mut placed) = (Self::default(), 0);
         for (name, mut spawner) in spawners {
             spawner.check().map_err(|fault| fault.inside(&name))?;
             if spawner.waves.is_empty() {
                 spawner.waves.push(Wave { spawn: std::mem::take(&mut spawner.spawn), ..Wave::default() });
             }
+            placed += spawner.sites() as u64 * spawner.waves.iter().map(|wave| group::most(&wave.spawn)).sum::<u64>();
+            require(
+                placed <= MAX_PLACED,
+                &name,
+                format_args!("with it, the spawners place over {MAX_PLACED} entities"),
+            )?;
             let asked_to_start = spawner.on == Trigger::Start;
             all.states.insert(name, State { spawner, asked_to_start, ..State::default() });
         }
@@ -229,7 +235,7 @@ impl Run {
         });
         let is_due = self.groups.is_empty() || self.next_wave.is_some_and(|time| now >= time);
         let Some(wave) = spawner.waves.get(self.waves).filter(|_| is_due) else { return false };
-        let (due, markers) = (after(now, wave.delay), 0..spawner.at.len().max(spawner.groups));
+        let (due, markers) = (after(now, wave.delay), 0..spawner.sites());
         self.groups.extend(markers.map(|marker| Group {
             wave: self.waves,
             marker,

@@ -169,6 +169,10 @@ fn an_unsound_spawner_is_refused_with_the_place_of_its_fault() {
         (json!({ "spawn": [], "waves": [{ "delay": 1 }] }), "a.waves[1].spawn: must have from 1"),
         (json!({ "on": { "every": -1 } }), "a.on.every: must be from 0"),
         (json!({ "respawn": 1, "signal": "x" }), "a.respawn: never ends"),
+        (
+            json!({ "at": vec![[0; 3]; 1024], "spawn": [], "waves": vec![json!({ "spawn": [{ "prefab": "orc" }] }); 257] }),
+            "a: with it",
+        ),
         (json!({ "signal": "x" }), "a.signal: there is no signal `x`"),
     ] {
         let found =
