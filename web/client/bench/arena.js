@@ -11,6 +11,7 @@ import WebSocket from "ws";
 import { sessionOf } from "../src/client.js";
 import { Client, connect } from "../src/index.js";
 import { readRecording } from "../src/recording/format.js";
+import { Recorder } from "../src/recording/index.js";
 import { serve, until } from "../test/live.js";
 
 const [TICKS, RUNS] = [900, 9];
@@ -45,9 +46,9 @@ function valuesOf(client, entity) {
 async function record() {
   const server = await serve("arena");
   const client = connect(server.web, { WebSocket });
-  client.record();
+  const recorder = new Recorder(client);
   await until(() => client.stats.ticks > TICKS + 1).finally(() => server.stop());
-  return readRecording(client.finishRecording()).packets;
+  return readRecording(recorder.finish()).packets;
 }
 
 /** For each tick: our packets, and Colyseus's patch for what they changed. */

@@ -1,7 +1,6 @@
 import { gather } from "./motion/body.js";
 import { Motion, setting } from "./motion/motion.js";
 import { Picture } from "./motion/shown.js";
-import { Recorder } from "./recording/format.js";
 import { OWNER_BIT } from "./schema/schema.js";
 import { Session } from "./session/session.js";
 
@@ -253,26 +252,6 @@ export class Client {
     return { delay, unconfirmed, rollbacks: prediction.rollbacks, replayed: prediction.replayed };
   }
 
-  /** Records this session for a `Playback` or `worldcast replay`. It must start before the first packet. */
-  record() {
-    if (this.stats.packets > 0)
-      throw new Error("a recording starts with the welcome: call `record` right after `connect`");
-    this.#session.recorder ??= new Recorder();
-  }
-
-  /** The bytes that were recorded since the last call, to append to the file. */
-  takeRecording() {
-    return this.#session.recorder?.take() ?? new Uint8Array();
-  }
-
-  /** Stops recording, and returns the last bytes, which mark the file as complete. */
-  finishRecording() {
-    const { recorder, now, ending } = this.#session;
-    recorder?.finish(now, ending);
-    this.#session.recorder = undefined;
-    return recorder?.take() ?? new Uint8Array();
-  }
-
   /** With `loadsZones`, says that the game is ready for this zone's state. */
   finishLoading() {
     this.#session.finishLoading();
@@ -297,11 +276,17 @@ export class Client {
 
   /**
    * Learns that the connection has ended. After the cause `"lost"`, the session may still `resume`.
+   * After `"moved"` it goes on, and the message is the route to dial.
    * @param {number} now @param {Disconnect} reason
    */
   handleClose(now, reason) {
     this.#session.setTime(now);
     this.#session.handleClose(reason);
+  }
+
+  /** The routes of other hosts to try while it is interrupted. @returns {string[]} */
+  get fallbacks() {
+    return [...this.#session.fallbacks];
   }
 
   /** Learns that there is a new connection to the same server, and asks to carry on over it. */

@@ -30,3 +30,5 @@ export const MAX_MESSAGES_AHEAD = 4096;
 export const MAX_INPUT_BYTES = 64;
 /** Entities that are predicted at once, predicted spawns included. */
 export const MAX_PREDICTED = 256;
+export const MAX_FALLBACKS = 8;
+export const MAX_ROUTE_BYTES = 200;

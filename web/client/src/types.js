@@ -94,6 +94,11 @@
  */
 
 /**
+ * Any client, or its `shown`.
+ * @typedef {Pick<Readable<any>, "schema" | "entities"> & { get(entity: Entity, component: any): any }} Reader
+ */
+
+/**
  * What to draw in the frame that has begun, predicted spawns included. An entity that has left can be read for a second
  * longer. `time` is the tick that is shown, with a fraction, once the client interpolates and has heard the server.
  * @template {Types} [T=Types]

@@ -4,7 +4,9 @@ import { createServer } from "node:http";
 import test, { after } from "node:test";
 import WebSocket, { WebSocketServer } from "ws";
 import { connect } from "../src/index.js";
+import { Item, Message, startItem, startMessage } from "../src/wire/tags.js";
 import { WORLD, join, serve, until } from "./live.js";
+import { packet, welcome } from "./puppet.js";
 
 const server = await serve();
 after(() => server.stop());
@@ -15,6 +17,17 @@ async function impostor(t, body) {
   await once(http.listen(0, "127.0.0.1"), "listening");
   t.after(() => http.close().closeAllConnections());
   return { http, web: `127.0.0.1:${http.address().port}` };
+}
+
+async function scriptedHost(t) {
+  const site = await impostor(t, '{"protocol":1,"websocket":"/ws"}');
+  const sockets = new WebSocketServer({ server: site.http });
+  /** The next connection, and the packet that it starts with. */
+  const greeted = () =>
+    new Promise((resolve) =>
+      sockets.once("connection", (socket) => socket.once("message", (first) => resolve([socket, first]))),
+    );
+  return { ...site, sockets, greeted };
 }
 
 test("each player sees the other, but not the fields that are for the owner or the server", async (t) => {
@@ -111,14 +124,37 @@ test("whatever is not a Worldcast server of this version is named as such", asyn
 
 test("a malformed packet closes the socket with its reason", async (t) => {
   for (const message of ["text", new Uint8Array(2000), Uint8Array.of(0)]) {
-    const site = await impostor(t, '{"protocol":1,"websocket":"/ws"}');
+    const site = await scriptedHost(t);
     const { client } = join(t, site);
-    const [socket] = await once(new WebSocketServer({ server: site.http }), "connection");
+    const [socket] = await once(site.sockets, "connection");
     socket.send(message);
     const [code, reason] = await once(socket, "close");
     assert.equal(code, 4003);
     await assert.rejects(client.ready(), { cause: "bad packet", message: String(reason) });
   }
+});
+
+test("a redirect is followed in silence, and a fallback takes over from a host that is lost", async (t) => {
+  const [door, home, spare] = await Promise.all([t, t, t].map(scriptedHost));
+  const { client, events } = join(t, door);
+  const [atDoor, hello] = await door.greeted();
+  atDoor.close(4012, `${home.web} ${"0".repeat(64)}`);
+  const [atHome, again] = await home.greeted();
+  assert.deepEqual(again, hello);
+
+  const fallbacks = startMessage(Message.FALLBACKS).number(2, 0).text("[no route").text(spare.web).finish();
+  atHome.send(welcome());
+  atHome.send(packet(1, 1, startItem(Item.FRAGMENT).number(0, 8).bits(15, 4).blob(fallbacks)));
+  await until(() => client.fallbacks.length === 2);
+  atHome.terminate();
+  const [atSpare, resume] = await spare.greeted();
+  assert.deepEqual([...resume], [2, ...hello.subarray(1, 19), 0, 0, 0, 0]);
+  atSpare.send(packet(2, 2));
+  await until(() => client.status === "connected");
+  assert.deepEqual(
+    events.map(({ type }) => type),
+    ["connected", "interrupted", "resumed"],
+  );
 });
 
 test("a listener that throws is reported, and the others are still told", async (t) => {

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join as joinPath } from "node:path";
 import test, { after } from "node:test";
 import { alarmNotice, pose, safeZonesAt } from "../src/index.js";
-import { Playback } from "../src/recording/playback.js";
+import { Playback, Recorder } from "../src/recording/index.js";
 import { BINARY, join, serve, until } from "./live.js";
 
 const server = await serve();
@@ -83,17 +83,17 @@ test("an alarm is shown when it is raised or cleared, but calm is not announced 
 
 async function recordTrip(t) {
   const { client, events, avatar } = join(t, server);
-  client.record();
+  const recorder = new Recorder(client);
   await client.ready();
   client.call("Shove");
   const start = await new Promise((resolve) => {
-    const stop = client.on("change", ({ entity }) => entity === avatar() && resolve(client.takeRecording(), stop()));
+    const stop = client.on("change", ({ entity }) => entity === avatar() && resolve(recorder.take(), stop()));
   });
   client.call("Travel");
   await until(() => client.zone === "shed" && client.synced);
   client.disconnect("done");
   await until(() => client.status === "disconnected");
-  return { events, file: Buffer.concat([start, client.finishRecording()]), yard: new Playback(start).duration };
+  return { events, file: Buffer.concat([start, recorder.finish()]), yard: new Playback(start).duration };
 }
 
 test("a recording plays the notifications that were told, here and in `worldcast replay`", async (t) => {

@@ -1,7 +1,7 @@
 // Uses the types that `worldcast types` prints for the tests' world. Each expected error is a check.
 
 import { type ConnectOptions, connect, pose } from "worldcast";
-import { Playback } from "worldcast/playback";
+import { Playback, Recorder } from "worldcast/recording";
 import { schema } from "./yard.js";
 
 export async function play(address: string, WebSocket: ConnectOptions["WebSocket"]) {
@@ -18,7 +18,7 @@ export async function play(address: string, WebSocket: ConnectOptions["WebSocket
   client.disconnect();
 
   void (() => {
-    new Playback(client.takeRecording(), { expect: schema }).client.get(cart, "Cart")?.x.toFixed();
+    new Playback(new Recorder(client).take(), { expect: schema }).client.get(cart, "Cart")?.x.toFixed();
     pose(client, cart) ?? pose(client.shown, cart);
     // @ts-expect-error: no such variant
     client.call("Echo", { mood: "glad" });

@@ -68,22 +68,27 @@ export class Dialer {
     }
   }
 
-  /** Rejects with a `DisconnectError`. @param {AbortSignal} cancel @param {Adopt} adopt */
-  async dial(cancel, adopt) {
+  /**
+   * Rejects with a `DisconnectError`.
+   * @param {string} route Another host's, or nothing for the first address. @param {AbortSignal} cancel @param {Adopt} adopt
+   */
+  async dial(route, cancel, adopt) {
+    // A route ends with the certificate's hash, which a browser gets from the host itself.
+    const [host] = route.split(" ");
     try {
-      await this.#open(cancel, adopt);
+      await this.#open(host ? new URL(`//${host}/`, this.#base) : this.#base, cancel, adopt);
     } catch (fault) {
       if (fault instanceof DisconnectError) throw fault;
       const why = fault instanceof Error ? fault.message : fault;
-      throw new DisconnectError("lost", `cannot reach a Worldcast server at ${this.#base.host}: ${why}`);
+      throw new DisconnectError("lost", `cannot reach a Worldcast server at ${host || this.#base.host}: ${why}`);
     }
   }
 
-  /** @param {AbortSignal} cancel @param {Adopt} adopt */
-  async #open(cancel, adopt) {
+  /** @param {URL} base @param {AbortSignal} cancel @param {Adopt} adopt */
+  async #open(base, cancel, adopt) {
     // The development certificate is new at each start of the server, so its hash is never kept.
     const offer = await within(ATTEMPT_TIME, cancel, async (signal) => {
-      const response = await fetch(new URL("worldcast.json", this.#base), { signal, cache: "no-store" });
+      const response = await fetch(new URL("worldcast.json", base), { signal, cache: "no-store" });
       const offer = response.ok && (await response.json().catch(() => undefined));
       if (!offer?.protocol) throw new Error(`something else answers there, with status ${response.status}`);
       return offer;
@@ -92,7 +97,7 @@ export class Dialer {
       throw new DisconnectError("version", `the server speaks protocol ${offer.protocol}, and this client ${VERSION}`);
     }
     if (this.#tryWebTransport) {
-      const url = this.#url(offer.webtransport, "https:");
+      const url = urlOf(base, offer.webtransport, "https:");
       // Browsers try only ::1 for QUIC to localhost, where the server does not listen unless it is told to.
       if (url.hostname === "localhost") url.hostname = "127.0.0.1";
       try {
@@ -102,16 +107,14 @@ export class Dialer {
         if (this.#only || cancel.aborted) throw fault;
       }
     }
-    const url = this.#url(offer.websocket, this.#base.protocol.replace("http", "ws"));
+    const url = urlOf(base, offer.websocket, base.protocol.replace("http", "ws"));
     await within(ATTEMPT_TIME, cancel, (signal) => openWebSocket(url, this.#WebSocket, signal, adopt));
     this.#tryWebTransport = false;
   }
-
-  /** The server's paths count from the address, which may be a proxy's folder. @param {string} path @param {string} scheme */
-  #url(path, scheme) {
-    return new URL(new URL(`.${path}`, this.#base).href.replace(/^https?:/, scheme));
-  }
 }
+
+/** A server's paths count from its address, which may be a proxy's folder. @param {URL} base @param {string} path @param {string} scheme */
+const urlOf = (base, path, scheme) => new URL(new URL(`.${path}`, base).href.replace(/^https?:/, scheme));
 
 /**
  * Runs `attempt` with a signal that aborts after `time`, or with `cancel`.

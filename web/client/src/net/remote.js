@@ -1,6 +1,7 @@
 import { Client, sessionOf } from "../client.js";
 import { guarded } from "../guarded.js";
 import { Dialer, DisconnectError } from "./dialer.js";
+import { Routes } from "./routes.js";
 
 /** @import { CallOptions, ClientOptions, Disconnect, Event, OutcomeEvent, Types } from "../types.js" */
 /** @import { DialOptions } from "./dialer.js" */
@@ -43,6 +44,7 @@ export class RequestError extends Error {
  */
 export class RemoteClient extends Client {
   #dialer;
+  #routes = new Routes();
   #rejoin;
   /** @type {Line | undefined} */
   #line;
@@ -147,6 +149,7 @@ export class RemoteClient extends Client {
   /** @override */
   restart() {
     super.restart();
+    this.#routes = new Routes();
     this.#start();
   }
 
@@ -215,8 +218,9 @@ export class RemoteClient extends Client {
 
   async #dial() {
     const { signal } = (this.#attempt = new AbortController());
-    const adopt = (/** @type {Line} */ line) => (signal.aborted ? line.close(LOST) : this.#adopt(line));
-    const fault = await this.#dialer.dial(signal, adopt).catch((/** @type {DisconnectError} */ fault) => fault);
+    const route = this.#routes.next(this.fallbacks);
+    const adopt = (/** @type {Line} */ line) => (signal.aborted ? line.close(LOST) : this.#adopt(line, route));
+    const fault = await this.#dialer.dial(route, signal, adopt).catch((/** @type {DisconnectError} */ fault) => fault);
     if (signal.aborted) return;
     this.#attempt = undefined;
     if (fault) this.#nextDial = performance.now() + DIAL_INTERVAL;
@@ -224,8 +228,8 @@ export class RemoteClient extends Client {
     this.#pump();
   }
 
-  /** @param {Line} line */
-  #adopt(line) {
+  /** @param {Line} line @param {string} route */
+  #adopt(line, route) {
     this.#hangUp(LOST);
     this.#line = line;
     this.resume();
@@ -233,13 +237,15 @@ export class RemoteClient extends Client {
     this.#nextDial = opened + RESUME_TIME;
     line.onDatagram = (bytes) => {
       if (this.#line !== line) return;
+      this.#routes.hear(route);
       this.handleDatagram(performance.now(), bytes);
       this.#pump();
     };
     line.onClose = (reason) => {
       if (this.#line !== line) return;
       this.#line = undefined;
-      this.#nextDial = opened + DIAL_INTERVAL;
+      const atOnce = reason.cause === "moved" && this.#routes.redirect(reason.message);
+      this.#nextDial = atOnce ? 0 : opened + DIAL_INTERVAL;
       this.handleClose(performance.now(), reason);
       this.#pump();
     };

@@ -17,7 +17,7 @@ const SUM_BYTES = 4;
 /** FNV-1a. @param {Uint8Array} bytes */
 const checksum = (bytes) => bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
 
-export class Recorder {
+export class RecordingWriter {
   #file = MAGIC.reduce((file, byte) => file.bits(byte, 8), new Writer())
     .bits(FORMAT, 16)
     .bits(VERSION, 16);

@@ -1,9 +1,9 @@
 // Takes one datagram: its header, its items, and the messages that it completes.
 
-import { MAX_PACKET_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
+import { MAX_FALLBACKS, MAX_PACKET_BYTES, MAX_ROUTE_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
 import { readAcks } from "../link/acks.js";
 import { readFragment } from "../link/inbox.js";
-import { Reader, ensure } from "../wire/bits.js";
+import { Reader, decodeText, ensure } from "../wire/bits.js";
 import { readReport } from "../wire/inputs.js";
 import { Batch, RecordReader } from "../wire/records.js";
 import { Item, Message, readTag } from "../wire/tags.js";
@@ -132,6 +132,8 @@ function takeMessage(session, terms, reader) {
     session.batches.push(batch);
   } else if (kind === Message.TABLE) {
     terms.pages.readTable(reader);
+  } else if (kind === Message.FALLBACKS) {
+    session.fallbacks = reader.list(() => decodeText(reader.blob(MAX_ROUTE_BYTES)), MAX_FALLBACKS);
   } else if (kind === Message.SYNCED) {
     closing = () => {
       session.stay.synced = true;

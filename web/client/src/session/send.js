@@ -33,7 +33,8 @@ export function nextDatagram(session) {
   const { stay, now, greetings } = session;
   const quiet = now - session.lastSent;
   if (session.greeting) {
-    return quiet < GREETING_INTERVAL ? undefined : (session.terms ? greetings.resume : greetings.hello).finish();
+    if (quiet < GREETING_INTERVAL) return undefined;
+    return (session.terms ? new Writer().append(greetings.resume).bits(stay.number, 32) : greetings.hello).finish();
   }
 
   const packetBytes = stay.terms?.packetBytes ?? MIN_PACKET_BYTES;

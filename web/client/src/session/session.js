@@ -11,7 +11,7 @@ import { REMINDERS, greetings, nextDatagram } from "./send.js";
 import { Stay } from "./stay.js";
 
 /** @import { Motion } from "../motion/motion.js" */
-/** @import { Recorder } from "../recording/format.js" */
+/** @import { RecordingWriter } from "../recording/format.js" */
 /** @import { Cause, ClientOptions, Disconnect, Stats, Status } from "../types.js" */
 /** @import { Batch } from "../wire/records.js" */
 /** @import { Terms } from "./stay.js" */
@@ -35,13 +35,15 @@ export class Session {
   /** Whether the present connection has yet to bring a datagram. */
   greeting = true;
   lastSent = -Infinity;
+  /** @type {string[]} */
+  fallbacks = [];
   /** Why it has ended, or will have once the notifications are out. @type {Disconnect | undefined} */
   ending;
   /** Whether the packets were sent to another client, so that their acks mean nothing here. */
   replaying = false;
   /** @type {Motion | undefined} */
   motion;
-  /** @type {Recorder | undefined} */
+  /** @type {RecordingWriter | undefined} */
   recorder;
   /** Called before the game adds something to send. @type {(() => void) | undefined} */
   wake;
@@ -109,7 +111,7 @@ export class Session {
   /** @param {Disconnect} reason */
   handleClose({ cause, message }) {
     if (cause === "lost" && this.terms) this.#lost = true;
-    else this.ending ??= { cause, message: cutText(message, MAX_REASON_BYTES) };
+    else if (cause !== "moved") this.ending ??= { cause, message: cutText(message, MAX_REASON_BYTES) };
   }
 
   resume() {

@@ -1,6 +1,6 @@
 import { add, multiply, normalise, rotate, turn } from "../motion/geometry.js";
 
-/** @import { Entity, Readable } from "../types.js" */
+/** @import { Entity, Reader } from "../types.js" */
 /** @typedef {{ position: readonly number[], rotation: readonly number[] }} Pose */
 
 const MAX_CHAIN = 256;
@@ -18,7 +18,7 @@ function mount(parent, { lock, offset, rotation, aim, arm, orbit, angle }) {
 
 /**
  * An entity's place and rotation in the world: its `Transform`, or that of its root carried through each `Attachment`.
- * @param {Readable<any>} reader A client, or to draw with, its `shown`.
+ * @param {Reader} reader A client, or to draw with, its `shown`.
  * @param {Entity} entity
  * @returns {Pose | undefined}
  */

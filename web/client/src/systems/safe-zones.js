@@ -2,7 +2,7 @@
 
 import { pose } from "./pose.js";
 
-/** @import { Entity, Event, Readable } from "../types.js" */
+/** @import { Entity, Event, Reader } from "../types.js" */
 
 /** The two ground coordinates and then the height. @param {readonly number[]} point @param {boolean} zUp */
 function snap([x, y, z], zUp) {
@@ -26,7 +26,7 @@ function encloses(corners, [u, v]) {
 
 /**
  * The valid safe zones that a point is in. The outline itself counts as inside.
- * @param {Readable<any>} reader A client, or its `shown`.
+ * @param {Reader} reader A client, or its `shown`.
  * @param {readonly number[]} point Two numbers stand for a point on the ground.
  */
 export function safeZonesAt(reader, point) {
@@ -41,7 +41,7 @@ export function safeZonesAt(reader, point) {
   });
 }
 
-/** @param {Readable<any>} reader @param {Entity} entity */
+/** @param {Reader} reader @param {Entity} entity */
 function declaredPosition(reader, entity) {
   for (const { name, fields } of reader.schema?.components ?? []) {
     const field = fields.find(({ position }) => position);
@@ -51,18 +51,18 @@ function declaredPosition(reader, entity) {
   return undefined;
 }
 
-/** The safe zones that an entity is in, attached or not. @param {Readable<any>} reader @param {Entity} entity */
+/** The safe zones that an entity is in, attached or not. @param {Reader} reader @param {Entity} entity */
 export function safeZonesAround(reader, entity) {
   const point = pose(reader, entity)?.position ?? declaredPosition(reader, entity);
   return point ? safeZonesAt(reader, point) : [];
 }
 
-/** Whether an entity is in no safe zone. The server checks it again. @param {Readable<any>} reader @param {Entity} entity */
+/** Whether an entity is in no safe zone. The server checks it again. @param {Reader} reader @param {Entity} entity */
 export const mayFire = (reader, entity) => safeZonesAround(reader, entity).length === 0;
 
 /**
  * The alarm or the all-clear to show for a notification. Walking out gives none, nor does walking in while all is calm.
- * @param {Readable<any>} reader @param {Event<any>} event
+ * @param {Reader} reader @param {Event<any>} event
  * @returns {{ zone: Entity, raised: boolean } | undefined}
  */
 export function alarmNotice(reader, event) {

@@ -32,6 +32,7 @@ export const Message = /** @type {const} */ ({
   REPLY: 4,
   CALL: 5,
   INTERPOLATES: 6,
+  FALLBACKS: 7,
 });
 
 /** The causes that end a connection. Each one's place is its code. */

@@ -1,0 +1,2 @@
+export { Playback } from "./playback.js";
+export { Recorder } from "./recorder.js";
