@@ -4,7 +4,7 @@ import { shift } from "../src/motion/blend.js";
 import { turn } from "../src/motion/geometry.js";
 import { Type } from "../src/schema/type.js";
 import { random } from "./live.js";
-import { Puppet, despawnFirst, report, ship } from "./puppet.js";
+import { Puppet, TICK, despawnFirst, packet, report, ship } from "./puppet.js";
 
 const near = (actual, expected, within = 1e-6) =>
   assert.ok(Math.abs(actual - expected) <= within, `${actual} is not ${expected}`);
@@ -159,4 +159,17 @@ test("after a minute with no frames, the picture is at the present", () => {
   puppet.play(3000, items);
   puppet.client.beginFrame = beginFrame;
   puppet.play(1, items, (shown) => near(xOf(shown), 50, 2));
+});
+
+test("while no frame is drawn, movement does not crowd out the other notifications", () => {
+  const { client } = watching({ events: true });
+  for (let tick = 1; tick <= 3000; tick++) {
+    client.handleDatagram(tick * TICK, packet(tick, tick, ...Array(100).fill(ship({ x: tick % 2 }))));
+    while (client.pollEvent());
+  }
+  client.beginFrame(3001 * TICK);
+  const counts = { enter: 0, change: 0 };
+  for (let event; (event = client.pollShownEvent());) counts[event.type]++;
+  assert.equal(counts.enter, 100);
+  assert.ok(counts.change < 2 ** 18);
 });

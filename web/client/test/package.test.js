@@ -69,12 +69,15 @@ const browsers = process.env.PATH.split(delimiter).map((folder) => join(folder, 
 const executablePath = process.env.CHROMIUM ?? browsers.find(existsSync);
 const skip = !executablePath && "needs `chromium` on the PATH, or CHROMIUM";
 
-test("it works in Vite, served and built, over each transport", { skip }, async (t) => {
+test("it works in Vite, served and built, over WebTransport and over its fallback", { skip }, async (t) => {
   write("index.html", '<script type="module" src="./main.js"></script>');
   write(
     "main.js",
     `${examples("../README.md", "js", server.web)}
-    const other = connect("${server.web}", { name: "Bo", transport: "websocket" });
+    // With no hash the certificate is refused, so the second client has to fall back.
+    const Real = WebTransport;
+    globalThis.WebTransport = function (url) { return new Real(url); };
+    const other = connect("${server.web}", { name: "Bo" });
     await other.ready();
     await Promise.all([client, other].map((each) => each.request("WalkTo", { goal: [0, 0, 1] })));
     const there = (each) => each.entities("Walker").filter((it) => each.get(it, "Transform").position[2] === 1).length;

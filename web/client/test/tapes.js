@@ -13,7 +13,11 @@ export function* tapes(seeds) {
     if (!given) {
       const env = { ...process.env, WORLDCAST_TAPES: folder, WORLDCAST_SEEDS: process.env.WORLDCAST_SEEDS ?? seeds };
       const cwd = new URL("../../..", import.meta.url);
-      execFileSync("cargo", ["test", "--workspace", "--test", "simulator", "every_seed"], { cwd, env, stdio: "pipe" });
+      execFileSync("cargo", ["test", "-p", "worldcast", "--test", "simulator", "every_seed"], {
+        cwd,
+        env,
+        stdio: "pipe",
+      });
     }
     for (const name of readdirSync(folder).sort()) {
       const lines = readFileSync(join(folder, name), "utf8").trimEnd().split("\n");

@@ -60,7 +60,18 @@ export class Timeline {
     const others = this.#waiting.get(until);
     if (others) others.push(event);
     else this.#waiting.set(until, [event]);
-    if (++this.#waitingCount > MAX_EVENTS) this.#take(Math.min(...this.#waiting.keys()));
+    if (++this.#waitingCount > MAX_EVENTS) this.#thin();
+  }
+
+  /** Keeps the last of each repeated change, so that a hidden tab misses no enter or leave for all the movement. */
+  #thin() {
+    const seen = new Set();
+    const isNews = (/** @type {Event} */ event) =>
+      event.type !== "change" ||
+      event.initial ||
+      seen.size < seen.add([event.entity, event.component, event.fields].join()).size;
+    const kept = this.#take(Infinity).reverse().filter(isNews);
+    for (const event of kept.slice(0, MAX_EVENTS / 2).reverse()) this.#hold(0, event);
   }
 
   /** @param {number} time */
