@@ -6,6 +6,7 @@
 mod address;
 mod clock;
 mod close;
+mod detour;
 mod dialer;
 mod error;
 mod listener;

@@ -4,11 +4,13 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
+use worldcast::sim::Conditions;
 use worldcast::{Cause, ClientId, Connection, Disconnect, Server, Transmit};
 
+use crate::detour::{Detours, Way};
 use crate::quic::{self, Endpoint, Peer};
 use crate::web::{self, Request, Response, SocketId, Tcp};
-use crate::{Error, Identity, Service, Settings, address, close, now};
+use crate::{Error, Identity, Service, Settings, address, close, instant, now};
 
 /// With more connections than this, waking for each packet costs more than the packets do.
 const CROWD: usize = 32;
@@ -28,6 +30,7 @@ pub struct Listener {
     endpoint: Endpoint,
     tcp: Option<Tcp>,
     routes: Routes,
+    sending: Duration,
 }
 
 /// What carries one connection.
@@ -53,7 +56,7 @@ impl Listener {
             let bind = |web| Tcp::bind(endpoint.local_address(), web, identity, settings.max_connections);
             match settings.web.as_ref().map(bind).transpose() {
                 Err(Error::WebAddressInUse(_)) if tries > 1 => tries -= 1,
-                tcp => return Ok(Self { tcp: tcp?, endpoint, routes: Routes::default() }),
+                tcp => return Ok(Self { tcp: tcp?, endpoint, routes: Routes::default(), sending: Duration::ZERO }),
             }
         }
     }
@@ -69,6 +72,21 @@ impl Listener {
             Carrier::Quic(peer) => self.endpoint.remote_address(peer),
             Carrier::WebSocket(socket) => self.tcp.as_ref()?.remote_address(socket),
         }
+    }
+
+    /// Has a connection's datagrams pass through a simulated link too, each way, for as long as it is open. Returns
+    /// whether it is.
+    pub fn impair(&mut self, connection: Connection, conditions: &Conditions) -> bool {
+        let is_open = self.routes.carriers.contains_key(&connection);
+        if is_open {
+            self.routes.detours.set(connection, conditions);
+        }
+        is_open
+    }
+
+    /// The time that it has spent in [sending](Self::send), ticks' packets included.
+    pub fn sending_time(&self) -> Duration {
+        self.sending
     }
 
     /// Gives the server what has arrived, without waiting.
@@ -92,9 +110,11 @@ impl Listener {
     ) {
         loop {
             let until = self.tcp.as_ref().map_or(deadline, |tcp| tcp.wake_by(deadline));
+            let until = self.routes.detours.next_arrival().map_or(until, |arrival| until.min(instant(arrival)));
             self.endpoint.wait_beside(until, self.tcp.as_ref().and_then(Tcp::waker));
             let woke = Instant::now();
             self.deliver(server);
+            self.end_detours(server);
             self.tcp.iter_mut().for_each(|tcp| tcp.answer(&mut |request| route(request, server)));
             if Instant::now() >= deadline {
                 return;
@@ -120,6 +140,17 @@ impl Listener {
         });
     }
 
+    fn end_detours(&mut self, server: &mut dyn Inlet) {
+        let now = now();
+        for (connection, bytes) in self.routes.detours.arrivals(Way::In, now) {
+            server.take(now, connection, Transmit::Datagram(&bytes));
+        }
+        for (connection, bytes) in self.routes.detours.arrivals(Way::Out, now) {
+            self.transmit(connection, Transmit::Datagram(&bytes));
+            self.flush();
+        }
+    }
+
     /// Tells the server what each link has room for, runs [its tick](Server::tick), and sends the result.
     pub fn tick<S: Service>(&mut self, server: &mut S) -> S::Ticked {
         // A tick discards the packets that have not been polled.
@@ -140,9 +171,18 @@ impl Listener {
 
     /// Sends what the server has ready. Only a fast call, or a disconnection that should not wait a tick, needs it.
     pub fn send(&mut self, server: &mut impl Service) {
+        let start = Instant::now();
         while let Some((connection, transmit)) = server.poll_transmit() {
-            self.transmit(connection, transmit);
+            match transmit {
+                Transmit::Datagram(bytes) if self.routes.detours.divert(Way::Out, connection, bytes) => {}
+                transmit => self.transmit(connection, transmit),
+            }
         }
+        self.flush();
+        self.sending += start.elapsed();
+    }
+
+    fn flush(&mut self) {
         self.endpoint.flush();
         self.tcp.iter_mut().for_each(Tcp::flush);
     }
@@ -195,6 +235,7 @@ impl<S: Service> Inlet for S {
 struct Routes {
     carriers: FxHashMap<Connection, Carrier>,
     connections: FxHashMap<Carrier, Connection>,
+    detours: Detours,
 }
 
 impl Routes {
@@ -204,8 +245,10 @@ impl Routes {
         self.connections.insert(carrier, connection);
     }
 
-    fn deliver(&self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, bytes: &[u8]) {
-        if let Some(&connection) = self.connections.get(&carrier) {
+    fn deliver(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, bytes: &[u8]) {
+        if let Some(&connection) = self.connections.get(&carrier)
+            && !self.detours.divert(Way::In, connection, bytes)
+        {
             server.take(now, connection, Transmit::Datagram(bytes));
         }
     }
@@ -217,6 +260,9 @@ impl Routes {
     }
 
     fn remove(&mut self, carrier: Carrier) -> Option<Connection> {
-        self.connections.remove(&carrier).inspect(|connection| _ = self.carriers.remove(connection))
+        let connection = self.connections.remove(&carrier)?;
+        self.carriers.remove(&connection);
+        self.detours.remove(connection);
+        Some(connection)
     }
 }

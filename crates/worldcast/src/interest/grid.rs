@@ -214,7 +214,7 @@ impl Grid {
     }
 
     #[inline]
-    fn watch(&self, id: WatchId) -> &Watch {
+    pub fn watch(&self, id: WatchId) -> &Watch {
         self.watches[id as usize].as_ref().expect("only live viewpoints are listed")
     }
 

@@ -31,6 +31,11 @@ impl Up {
         }
     }
 
+    /// The inverse of [`point`](Self::point).
+    pub(crate) fn position(self, [x, y, height]: Point) -> glam::Vec3 {
+        if self == Self::Y { [x, height, y] } else { [x, y, height] }.into()
+    }
+
     /// Fails unless `position` is a finite vector.
     pub(crate) fn point_of(self, position: &Value) -> Option<Point> {
         let point = match position {

@@ -72,6 +72,11 @@ impl Server {
         self.endpoints.get(connection.index, connection.generation)?.client
     }
 
+    /// The connection that a client is on, unless it has lost it.
+    pub fn connection_of(&self, client: ClientId) -> Option<Connection> {
+        self.session(client).ok()?.connection
+    }
+
     /// Every client, interrupted ones included.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
         self.sessions.iter().filter(|session| !session.sees_all).map(|session| session.id)

@@ -9,6 +9,7 @@ mod explain;
 mod motion;
 mod relevancy;
 mod session;
+mod stages;
 mod stats;
 mod travel;
 mod world;
@@ -25,6 +26,7 @@ pub use self::explain::{Explanation, Presence};
 pub use self::motion::{InputStats, Rewind};
 use self::motion::{Past, Recorder};
 use self::session::{Made, Session, Sessions, Stage, Turn, Worker};
+use self::stages::Stopwatch;
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
 use self::world::{Ages, Tuner, World};
@@ -85,6 +87,7 @@ pub struct Server {
     /// Absent unless the game rewinds.
     past: Option<Box<Past>>,
     recorder: Option<Box<Recorder>>,
+    stopwatch: Option<Box<Stopwatch>>,
 }
 
 impl Server {
@@ -113,6 +116,7 @@ impl Server {
             events,
             past: None,
             recorder: None,
+            stopwatch: None,
         })
     }
 
@@ -144,6 +148,7 @@ impl Server {
     /// Makes all writes since the last tick the state of a new one, and packs each client's share of it.
     /// Packets of the last tick that were never polled count as lost.
     pub fn tick(&mut self, now: Duration) -> Tick {
+        self.begin_stage("commit");
         self.set_time(now);
         self.close_silent_connections();
         self.workers.iter_mut().for_each(Worker::reset);
@@ -151,12 +156,14 @@ impl Server {
         self.world.commit(&mut self.sessions);
         self.note_history();
         self.show_recorder_spawns();
+        self.begin_stage("views");
         self.follow_viewpoints();
-        if self.calls.is_empty() {
+        if self.calls.is_empty() && self.stopwatch.is_none() {
             self.serve(Stage::Both);
         } else {
             // A call on an entity goes to those that hold it once their views are up to date.
             self.serve(Stage::View);
+            self.begin_stage("packing");
             self.route_calls();
             self.serve(Stage::Send);
         }
@@ -171,6 +178,7 @@ impl Server {
             }
         }
         self.feed_recorder();
+        self.end_stage();
         self.last_tick()
     }
 

@@ -194,6 +194,12 @@ impl Server {
         Ok(())
     }
 
+    /// Where a client saw from in the last tick, and how far. A viewpoint that has never had a position is left out.
+    pub fn viewpoints(&self, client: ClientId) -> impl Iterator<Item = (glam::Vec3, f32)> {
+        let eyes = self.session(client).into_iter().flat_map(|session| &session.eyes);
+        eyes.filter_map(|eye| Some((self.up().position(self.world.grid.watch(eye.watch?).at), eye.viewpoint.radius)))
+    }
+
     /// Sets one client's [budget](crate::ServerConfig::budget).
     pub fn set_budget(&mut self, client: ClientId, bytes: usize) -> Result<()> {
         require(bytes >= MIN_BUDGET, || format!("a budget is at least {MIN_BUDGET} bytes a tick, not {bytes}"))?;

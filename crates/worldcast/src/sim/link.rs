@@ -173,6 +173,11 @@ impl Link {
         self.on_the_way.front().map(|packet| packet.0)
     }
 
+    /// How many datagrams are on their way.
+    pub fn waiting(&self) -> usize {
+        self.on_the_way.len()
+    }
+
     /// Loses whatever is on its way.
     pub fn clear(&mut self) {
         self.on_the_way.clear();
