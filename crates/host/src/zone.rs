@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 use worldcast::{ClientId, Disconnect, ServerEvent};
+use worldcast_systems::population::HeatMap;
 
 use crate::{Address, Context, Error, Fault};
 
@@ -68,6 +69,11 @@ pub trait Zone: Any {
     /// The zone is closing, and everyone has left. Messages that it sends now are still delivered.
     fn close(&mut self, context: &mut Context) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// Copies of its populations' maps, for an inspector to draw.
+    fn heat_maps(&self) -> Vec<HeatMap> {
+        Vec::new()
     }
 }
 

@@ -1,5 +1,7 @@
 //! `worldcast serve`: runs a world for native clients and browsers.
 
+mod draft;
+mod inspect;
 mod journal;
 mod recorder;
 mod site;
@@ -15,6 +17,7 @@ use worldcast_host::Host;
 use worldcast_net::web::Web;
 use worldcast_net::{Identity, Listener, Settings, instant, now};
 
+use self::draft::Draft;
 use self::journal::Journal;
 use self::recorder::Recorder;
 use self::site::Site;
@@ -49,6 +52,12 @@ pub struct Args {
     /// The zone to record, in place of the first
     #[arg(long, value_name = "NAME", requires = "record")]
     record_zone: Option<String>,
+    /// Play this recording in the inspector
+    #[arg(long, value_name = "FILE")]
+    replay: Option<PathBuf>,
+    /// Opens the inspector to whoever has this token, in place of this machine. Also read from WORLDCAST_ADMIN_TOKEN
+    #[arg(long, value_name = "TOKEN")]
+    admin_token: Option<String>,
     /// Stop after this long
     #[arg(long, value_name = "N", value_parser = options::seconds)]
     seconds: Option<Duration>,
@@ -83,6 +92,7 @@ pub fn run(args: &Args) -> Outcome {
         Some((certificates, key)) => Identity::from_pem(read(certificates)?, read(key)?)?,
         None => Identity::development()?,
     };
+    let (mut inspector, draft) = (inspect::open(args)?, Draft::from_environment());
     let (mut host, assets) = start::start(args)?;
     let web = args.host.iter().fold(Web::default(), |web, name| web.host(name));
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
@@ -96,7 +106,9 @@ pub fn run(args: &Args) -> Outcome {
     let (site, mut journal) = (Site::new(assets), Journal::new());
     let ending = loop {
         let deadline = instant(host.next_tick());
-        listener.serve_until(&mut host, deadline, |request, host| site.route(request, host));
+        listener.serve_until(&mut host, deadline, |request, host| {
+            draft.route(request).or_else(|| inspector.route(request, host)).or_else(|| site.route(request, host))
+        });
         if stop.is_asked() {
             break "the server was stopped";
         } else if end.is_some_and(|end| Instant::now() >= end) {
@@ -104,6 +116,7 @@ pub fn run(args: &Args) -> Outcome {
         }
         host.set_wall_clock(now(), SystemTime::now());
         listener.tick(&mut host);
+        inspector.ticked(&mut listener, &mut host);
         journal.ticked(&mut host);
         recorder.iter_mut().for_each(|recorder| recorder.ticked(&mut host));
     };
@@ -128,6 +141,7 @@ fn announce(args: &Args, host: &Host, address: SocketAddr, identity: &Identity) 
         true => format!(r#"{{"listen":"{address}","web":"http://{reachable}/"}}"#),
         false => format!("Serving {} at http://{reachable}/", args.world.as_deref().unwrap_or("the demo")),
     })?;
+    log!("Inspector: http://{reachable}/inspect");
     log!("Zones: {}", zones.collect::<Vec<_>>().join(", "));
     let pin = identity.sha256_hex();
     let port = address.port();

@@ -42,6 +42,13 @@ impl Host {
         Some(context.player(context.server.client_on(inner)?)?.id)
     }
 
+    /// The connection that a player is on, unless it has lost it.
+    pub fn connection_of(&self, player: PlayerId) -> Option<Connection> {
+        let (id, client) = self.players.get(&player)?;
+        let zone = &self.zones[id];
+        zone.lines.get(&zone.context.server.connection_of(*client)?).copied()
+    }
+
     /// Takes a datagram from a connection. A bad one ends that connection, and its player's session, with a reason.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);

@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 use worldcast::sim::Rng;
 use worldcast::{Cause, ClientId, Connection, Disconnect, Schema, Server};
+use worldcast_systems::population::HeatMap;
 use worldcast_systems::saves::Saves;
 
 pub use self::config::HostConfig;
@@ -139,6 +140,11 @@ impl Host {
         let id = *self.addresses.get(&address.into())?;
         let Running { code, context, .. } = self.wake(id);
         Some(((&mut **code as &mut dyn Any).downcast_mut()?, context))
+    }
+
+    /// The [heat maps](Zone::heat_maps) of a running zone.
+    pub fn heat_maps(&self, address: impl Into<Address>) -> Vec<HeatMap> {
+        self.addresses.get(&address.into()).map_or_else(Vec::new, |id| self.zones[id].code.heat_maps())
     }
 
     /// How many players are logged in, interrupted ones included.

@@ -72,6 +72,7 @@ impl Host {
     fn tick_zone(&mut self, id: ZoneId) {
         let now = self.now;
         self.late_ticks += u64::from(self.running(id).schedule.advance(now));
+        self.running(id).context.server.begin_stage("game");
         self.dispatch(id);
         self.evict_unsaved(id);
         self.deliver_messages(id);
@@ -80,9 +81,11 @@ impl Host {
         self.collect(id);
         self.run(id, |code, context| {
             context.server.tick(now);
+            context.server.begin_stage("game");
             code.ticked(context)
         });
         self.collect(id);
+        self.running(id).context.server.end_stage();
         self.carry_out_orders(id);
         let zone = self.running(id);
         if zone.failure.is_some() {

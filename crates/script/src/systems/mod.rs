@@ -25,6 +25,7 @@ use std::any::Any;
 use mlua::Value;
 use worldcast::{ClientId, Disconnect, Entity, Incoming, SchemaBuilder, Server, ServerEvent};
 use worldcast_host::Refusal;
+use worldcast_systems::population::HeatMap;
 
 pub(crate) use self::context::{Cx, Deferred};
 pub(crate) use self::slot::{Binding, Module, Slot, install};
@@ -132,4 +133,9 @@ pub(crate) trait System: Any {
 
     /// Comes just after the server's tick, while its [changes](Server::changes) can be read.
     fn observe(&mut self, server: &Server) {}
+
+    /// For the inspector to draw.
+    fn heat_maps(&self) -> Vec<HeatMap> {
+        Vec::new()
+    }
 }

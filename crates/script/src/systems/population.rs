@@ -195,6 +195,10 @@ impl System for Population {
         Ok(())
     }
 
+    fn heat_maps(&self) -> Vec<HeatMap> {
+        self.areas.values().map(|area| area.map().clone()).collect()
+    }
+
     fn tick(&mut self, cx: &mut Cx) -> Result {
         if cx.has::<Missions>() {
             cx.with(|missions: &mut Missions, _| Ok(missions.stages.clone()))

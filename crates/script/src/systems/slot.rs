@@ -8,6 +8,7 @@ use std::rc::Rc;
 use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Table, Value};
 use worldcast::sim::Rng;
 use worldcast::{Entity, Server};
+use worldcast_systems::population::HeatMap;
 
 use super::{BINDINGS, Cx, System};
 use crate::fault::{Fault, Place, Result};
@@ -82,6 +83,10 @@ pub(crate) fn install(zone: &Runtime, binding: &'static Binding) -> Result<Table
 }
 
 impl Slot {
+    pub fn heat_maps(&self) -> Vec<HeatMap> {
+        self.state.borrow().0.heat_maps()
+    }
+
     /// The system, while nothing runs it.
     pub fn system(&self) -> Ref<'_, dyn System> {
         Ref::map(self.state.borrow(), |state| &*state.0)

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde_json::Value as Json;
 use worldcast::{Cause, ClientId, Disconnect, ServerEvent};
 use worldcast_host::{Address, Context, Refusal, Zone};
+use worldcast_systems::population::HeatMap;
 
 use super::handlers::Hook;
 use super::{Clock, Member, Player, Runtime};
@@ -61,6 +62,10 @@ impl Scripted {
 }
 
 impl Zone for Scripted {
+    fn heat_maps(&self) -> Vec<HeatMap> {
+        self.zone.systems().iter().flat_map(|slot| slot.heat_maps()).collect()
+    }
+
     fn start(&mut self, context: &mut Context) -> Result {
         Ok(self.enter(context, Runtime::start)?)
     }

@@ -1,0 +1,72 @@
+//! Who may look inside.
+
+use std::net::IpAddr;
+
+use subtle::ConstantTimeEq;
+use worldcast_net::web::{Request, Response};
+
+use crate::limits::MIN_TOKEN_CHARS;
+
+/// Headers by which a proxy on this machine shows that a request is not.
+const PROXY_HEADERS: [&str; 5] = ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
+/// An admin token that could be guessed, or that a header cannot carry.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("an admin token needs at least {MIN_TOKEN_CHARS} characters, all visible ASCII: try `openssl rand -hex 16`")]
+#[non_exhaustive]
+pub struct WeakToken;
+
+#[derive(Default)]
+pub(crate) enum Access {
+    #[default]
+    Loopback,
+    Token(String),
+}
+
+impl Access {
+    pub fn by_token(token: &str) -> Result<Self, WeakToken> {
+        let token = token.trim();
+        let is_sound = token.len() >= MIN_TOKEN_CHARS && token.bytes().all(|byte| byte.is_ascii_graphic());
+        is_sound.then(|| Self::Token(token.into())).ok_or(WeakToken)
+    }
+
+    /// The page's own files hold no secret, and must load before it can ask for a token.
+    pub fn check_page(&self, request: &Request) -> Result<(), Response> {
+        match self {
+            Self::Loopback if !is_local(request) => Err(Response::text(
+                403,
+                "the inspector is open only at localhost on the server's machine, unless an admin token is set",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn check_data(&self, request: &Request) -> Result<(), Response> {
+        self.check_page(request)?;
+        // An image or a link on another site sends no `Origin`.
+        let is_foreign = request.header("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"));
+        if request.is_cross_origin() || is_foreign {
+            return Err(Response::text(403, "only the inspector's own page may use it"));
+        }
+        let Self::Token(token) = self else { return Ok(()) };
+        let given = request.header("authorization").and_then(|header| header.split_once(' '));
+        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |parts| parts.1);
+        if given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
+            return Ok(());
+        }
+        Err(Response::text(401, "the inspector needs the server's admin token").header("WWW-Authenticate", "Bearer"))
+    }
+}
+
+fn is_local(request: &Request) -> bool {
+    request.peer().ip().to_canonical().is_loopback()
+        && request.header("host").is_some_and(names_loopback)
+        && PROXY_HEADERS.iter().all(|name| request.header(name).is_none())
+}
+
+fn names_loopback(host: &str) -> bool {
+    let name = host.strip_prefix('[').map_or_else(|| host.split(':').next(), |rest| rest.split(']').next());
+    name.is_some_and(|name| {
+        name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}

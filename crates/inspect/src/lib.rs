@@ -1,0 +1,27 @@
+//! A web page that looks inside a running Worldcast server: its entities, what each client is sent and why, and where
+//! bytes and time go.
+//!
+//! An [`Inspector`] is a route of a `worldcast_net::Listener`. It reads a [`worldcast::Server`] between ticks, or with
+//! the feature `host`, every zone of a host. `docs/inspector.md` describes the page.
+
+mod access;
+mod clients;
+mod entities;
+#[cfg(feature = "host")]
+mod host;
+mod inspected;
+mod inspector;
+pub mod limits;
+mod page;
+mod query;
+mod replay;
+mod values;
+mod zone;
+
+pub use crate::access::WeakToken;
+pub use crate::inspected::{Heat, Inspected};
+pub use crate::inspector::Inspector;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/inspector.md")]
+struct Manual;

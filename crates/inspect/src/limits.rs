@@ -1,0 +1,18 @@
+//! Every fixed size and time of the inspector.
+
+use std::time::Duration;
+
+/// Entities in one answer. Those in the chosen client's view come first, and a search finds the rest.
+pub const MAX_ENTITIES: usize = 5000;
+/// Clients in one answer, besides the chosen one.
+pub const MAX_CLIENTS: usize = 1000;
+/// Elements that are shown of one list, map or string of bytes.
+pub const MAX_ELEMENTS: usize = 1000;
+/// Characters of an entity's label.
+pub const MAX_LABEL_CHARS: usize = 64;
+/// Milliseconds that may be added to a client's round trip.
+pub const MAX_DELAY_MS: f64 = 2000.0;
+/// The fewest characters in an admin token.
+pub const MIN_TOKEN_CHARS: usize = 16;
+/// How long a zone is timed, and a client metered, after a page last asked about it.
+pub const ATTENTION: Duration = Duration::from_secs(5);

@@ -1,0 +1,35 @@
+//! Reads a request's parameters. An error is the response that refuses it.
+
+use std::ops::RangeInclusive;
+
+use worldcast::{ClientId, Entity};
+use worldcast_net::web::{Request, Response};
+
+pub(crate) type Answer<T = serde_json::Value> = Result<T, Response>;
+
+pub(crate) fn client(request: &Request) -> Answer<Option<ClientId>> {
+    Ok(handle(request, "client", "c")?.map(ClientId::from_bits))
+}
+
+pub(crate) fn entity(request: &Request) -> Answer<Option<Entity>> {
+    Ok(handle(request, "entity", "")?.map(Entity::from_bits))
+}
+
+fn handle(request: &Request, name: &str, prefix: &str) -> Answer<Option<u64>> {
+    let Some(text) = request.query(name).filter(|text| !text.is_empty()) else { return Ok(None) };
+    let parts = text.strip_prefix(prefix).and_then(|rest| rest.split_once('v'));
+    let parts = parts.and_then(|(index, generation)| index.parse::<u32>().ok().zip(generation.parse::<u32>().ok()));
+    let bits = parts.map(|(index, generation)| u64::from(generation) << 32 | u64::from(index));
+    bits.map(Some).ok_or_else(|| Response::text(400, &format!("`{name}` must look like {prefix}7v1")))
+}
+
+pub(crate) fn number(request: &Request, name: &str, range: RangeInclusive<f64>) -> Answer<Option<f64>> {
+    let Some(text) = request.query(name) else { return Ok(None) };
+    let number = text.trim().parse().ok().filter(|number| range.contains(number));
+    let refusal = || format!("`{name}` must be a number from {} to {}", range.start(), range.end());
+    number.map(Some).ok_or_else(|| Response::text(400, &refusal()))
+}
+
+pub(crate) fn search(request: &Request) -> String {
+    request.query("search").unwrap_or_default().trim().to_lowercase()
+}

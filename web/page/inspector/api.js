@@ -1,0 +1,88 @@
+// Asks the server. The answers' shapes are those of `crates/inspect`.
+
+/** @typedef {"" | "held" | "entering" | "fading" | "absent"} Presence */
+/** @typedef {[id: string, label: string, kind: number, parent: string | null, at: number[] | null, Presence]} Row */
+/** @typedef {{ total: number, kinds: string[], rows: Row[] }} Entities */
+/** @typedef {{ name: string, value: string, audience: string }} Field */
+/** @typedef {{ id: string, components: { name: string, fields: Field[] }[], owner?: string, why?: string }} Details */
+/** @typedef {{ id: string, name: string, connected: boolean, bytes: number }} ClientLine */
+/** @typedef {{ seconds: number, duration: number, playing: boolean, complete: boolean }} Recording */
+/** @typedef {{ zones: { name: string, entities: number, clients: number }[], recording: boolean }} Zones */
+/** @typedef {{ min: number[], max: number[], cells: string }} Heat */
+
+/**
+ * @typedef {object} Client
+ * @property {string} id
+ * @property {{ at: number[], radius: number }[]} viewpoints
+ * @property {number | null} round_trip_ms
+ * @property {number} loss
+ * @property {number} budget
+ * @property {number} entities
+ * @property {number} queued_calls
+ * @property {[component: string, field: string, bytes: number][]} fields
+ * @property {[call: string, bytes: number][]} calls
+ * @property {{ delay_ms: number, loss: number }} added
+ */
+
+/**
+ * A zone, or the recording. Bytes and times are totals.
+ * @typedef {object} State
+ * @property {number} tick
+ * @property {number | null} rate
+ * @property {Entities} entities
+ * @property {Details | null} [entity]
+ * @property {"y" | "z"} [up]
+ * @property {ClientLine[]} [clients]
+ * @property {Client | null} [client]
+ * @property {[name: string, milliseconds: number][]} [stages]
+ * @property {number} [time_ms]
+ * @property {number} [sending_ms]
+ * @property {Recording} [recording]
+ */
+
+const TOKEN_KEY = "worldcast admin token";
+const PATIENCE_MS = 10_000;
+
+export class Refusal extends Error {
+  /** @param {number} status @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Keeps the admin token for this tab. A header could not carry other characters. @param {string} token */
+export const setToken = (token) => sessionStorage.setItem(TOKEN_KEY, token.replace(/[^!-~]/g, ""));
+
+/** @param {"GET" | "POST"} method @param {string} name @param {Record<string, string>} [parameters] */
+export async function ask(method, name, parameters = {}) {
+  const token = sessionStorage.getItem(TOKEN_KEY);
+  const response = await fetch(`/inspect/api/${name}?${new URLSearchParams(parameters)}`, {
+    method,
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  });
+  if (!response.ok) throw new Refusal(response.status, await response.text());
+  return response.json();
+}
+
+/**
+ * Returns a function that posts one change at a time. Of those that come meanwhile, as a slider's do, only the last is
+ * sent. A refusal is left for the next poll to show.
+ * @param {string} name
+ */
+export function poster(name) {
+  /** @type {Record<string, string> | undefined} */
+  let next;
+  let busy = false;
+  return async (/** @type {Record<string, string>} */ parameters) => {
+    next = parameters;
+    if (busy) return;
+    for (busy = true; next;) {
+      const sent = ask("POST", name, next);
+      next = undefined;
+      await sent.catch(() => undefined);
+    }
+    busy = false;
+  };
+}

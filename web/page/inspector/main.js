@@ -1,0 +1,130 @@
+// Polls the server for what is chosen, and hands each answer to the panels.
+
+import { byId, el, render } from "../common/dom.js";
+import { Refusal, ask, setToken } from "./api.js";
+import { connectSliders, showClients } from "./client.js";
+import { showEntity } from "./entity.js";
+import { Figures } from "./figures.js";
+import { ZoneMap } from "./map.js";
+import { showScrubber } from "./scrubber.js";
+import { showTree } from "./tree.js";
+
+/** @import { State, Zones } from "./api.js" */
+
+const POLL_MS = 100;
+const RETRY_MS = 1000;
+const HEAT_MS = 1000;
+/** The pause after a poll is at least this many times its length, so that a large zone keeps most of its time. */
+const REST = 4;
+/** No zone's name starts with its instance's mark. */
+const RECORDING = "#recording";
+
+const opening = new URLSearchParams(location.search);
+const choice = { zone: opening.get("zone") ?? "", client: opening.get("client") ?? "", entity: "", search: "" };
+const [menu, search, trouble] = [byId("zones", HTMLSelectElement), byId("search", HTMLInputElement), byId("trouble")];
+const [figures, map] = [new Figures(), new ZoneMap((entity) => choose({ entity }))];
+let heatDue = 0;
+/** Ends the pause between two polls. */
+let wake = () => {};
+
+/** @param {Partial<typeof choice>} change */
+function choose(change) {
+  if ("zone" in change) {
+    Object.assign(choice, { client: "", entity: "" });
+    map.reset();
+    heatDue = 0;
+  }
+  if ("zone" in change || "client" in change) figures.reset();
+  Object.assign(choice, change);
+  wake();
+}
+
+/** Lists the zones, and moves on from one that has closed. @param {Zones} world */
+function showZones({ zones, recording }) {
+  const options = zones.map(({ name, clients }) => [name, clients ? `${name} · ${clients} playing` : name]);
+  if (recording) options.unshift([RECORDING, "Recording"]);
+  const names = options.map(([name]) => name);
+  if (!names.includes(choice.zone)) {
+    const instance = choice.zone && names.find((name) => name.startsWith(`${choice.zone}#`));
+    const busy = recording ? undefined : zones.find(({ clients }) => clients > 0)?.name;
+    choose({ zone: instance || (busy ?? names[0] ?? ""), client: instance ? choice.client : "" });
+  }
+  render(
+    menu,
+    options.map(([value, text]) => el("option", { value }, text)),
+  );
+  if (menu.value !== choice.zone) menu.value = choice.zone;
+}
+
+/** @param {State} state */
+function show(state) {
+  const rate = state.rate ? ` at ${Number(state.rate.toFixed(2))} Hz` : "";
+  const { total, rows } = state.entities;
+  const part = rows.length < total ? `${rows.length} of ` : "";
+  render(byId("summary"), `tick ${state.tick}${rate} · ${part}${total} entities`);
+  byId("right").hidden = !!state.recording;
+  figures.add(state);
+  showScrubber(state.recording);
+  showClients(state, figures, (client) => choose({ client }));
+  showTree(state.entities, choice.entity, !!choice.search, (entity) => choose({ entity }));
+  showEntity(state, choice.entity);
+  map.show(state);
+}
+
+/** Returns how long the server took over the state. */
+async function poll() {
+  showZones(await ask("GET", "zones"));
+  const [asked, isLive] = [{ ...choice }, choice.zone !== RECORDING];
+  const heat = isLive && performance.now() >= heatDue && (await ask("GET", "heat", asked));
+  const start = performance.now();
+  const state = await ask("GET", isLive ? "zone" : "recording", asked);
+  const took = performance.now() - start;
+  if (asked.zone !== choice.zone || asked.client !== choice.client) return 0;
+  if (heat) {
+    map.setHeat(heat);
+    heatDue = start + HEAT_MS;
+  }
+  show(state);
+  return took;
+}
+
+function askForToken() {
+  const field = el("input.grow", { type: "password", "aria-label": "Admin token" });
+  const form = el("form.line", {}, field, el("button.primary", {}, "Open"));
+  trouble.replaceChildren(el("h3", {}, "This server needs its admin token"), form);
+  field.focus();
+  return new Promise((resolve) => {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      resolve(setToken(/** @type {HTMLInputElement} */ (field).value));
+    };
+  });
+}
+
+/** @param {number} time */
+const pause = (time) =>
+  new Promise((resolve) => {
+    wake = () => resolve(undefined);
+    setTimeout(resolve, time);
+  });
+
+menu.onchange = () => choose({ zone: menu.value });
+search.oninput = () => choose({ search: search.value.trim() });
+connectSliders(choice);
+
+for (;;) {
+  try {
+    const took = document.hidden ? 0 : await poll();
+    render(trouble);
+    await pause(Math.min(Math.max(POLL_MS, REST * took), RETRY_MS));
+  } catch (fault) {
+    if (fault instanceof Refusal && fault.status === 401) {
+      await askForToken();
+      continue;
+    }
+    const why = fault instanceof Refusal ? fault.message : "The server does not answer.";
+    render(trouble, el("h3", {}, "Cannot look inside"), el("p", {}, why), el("p.dim", {}, "Trying again…"));
+    figures.reset();
+    await pause(RETRY_MS);
+  }
+}
