@@ -31,7 +31,12 @@ pub fn start(args: &Args) -> Outcome<(Host, Files)> {
     let world = world.threads(args.threads.into()).watch(WATCH_INTERVAL);
     let world = world.on_report(|report| log!("{}", Inert(&report.to_string())));
     let assets = world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder);
-    Ok((Host::new(now(), world, config(args)?)?, assets))
+    let host = Host::new(now(), world, config(args)?)?;
+    match &args.data {
+        Some(path) => log!("Saves are kept in {}", path.display()),
+        None => log!("Saves are kept in memory, and lost when the server stops: keep them with --data saves.db"),
+    }
+    Ok((host, assets))
 }
 
 /// A folder that only happens to have a workload's name does not hide the workload.

@@ -4,6 +4,8 @@ mod bots;
 mod process;
 mod relay;
 mod replaying;
+mod rolling;
+mod saving;
 mod serving;
 mod types;
 mod usage;

@@ -10,8 +10,9 @@ use super::catalog::data::{Action, SourceData};
 use super::grant::Grant;
 use super::holdings::Owed;
 use super::pickups::Lying;
+use super::roll::Rolled;
 use super::zone::Later;
-use super::{Error, Loot, LootEvent, MAX_PICKUPS, Refusal, Result, Reward, require};
+use super::{Loot, LootEvent, MAX_PAID_DROPS, MAX_PICKUPS, Refusal, Result, Reward, require};
 use crate::ground::{flat, lift};
 use crate::saves::PlayerData;
 use crate::settings::{self, ensure, find};
@@ -124,14 +125,16 @@ impl Loot {
             for (key, value) in award.data {
                 grant.transaction.edit::<PlayerData>()?.set(key, value)?;
             }
-            let rewards = rolled.into_iter().map(|rolled| match award.at {
-                Some(at) if rolled.reward.kind().is_physical() => {
-                    let owed = (is_paid || rolled.paid).then(|| owe(grant, &rolled.reward)).transpose()?;
-                    let only_for = (owed.is_some() || !rolled.open).then_some(client);
-                    drops.push(Lying { reward: rolled.reward.clone(), at, only_for, owed });
-                    Ok(rolled.reward)
-                }
-                _ => grant.give(rolled.reward, award.table),
+            let rewards = rolled.into_iter().map(|Rolled { reward, open, paid }| {
+                let paid = paid || is_paid;
+                let may_lie = !paid || grant.transaction.get::<Owed>()?.rewards.len() < MAX_PAID_DROPS;
+                let Some(at) = award.at.filter(|_| may_lie && reward.kind().is_physical()) else {
+                    return grant.give(reward, award.table);
+                };
+                let (owed, only_for) =
+                    (paid.then(|| owe(grant, &reward)).transpose()?, (paid || !open).then_some(client));
+                drops.push(Lying { reward: reward.clone(), at, only_for, owed });
+                Ok(reward)
             });
             rewards.collect::<Result<Vec<_>>>()
         })?;
@@ -219,7 +222,7 @@ impl Loot {
     }
 }
 
-fn owe(grant: &mut Grant, reward: &Reward) -> Result<u64, Error> {
+fn owe(grant: &mut Grant, reward: &Reward) -> Result<u64> {
     let owed = grant.transaction.edit::<Owed>()?;
     owed.last_id += 1;
     owed.rewards.insert(owed.last_id, reward.clone());

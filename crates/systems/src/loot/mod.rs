@@ -39,6 +39,8 @@ pub const MAX_ROLL_STEPS: u64 = 10_000;
 pub const MAX_SLOTS: u32 = 1000;
 /// Items that wait for a free slot. Past it a reward is refused, and its price and cooldown with it.
 pub const MAX_OVERFLOW: usize = 10_000;
+/// Drops that one player has paid for and left lying. Further ones are given instead.
+pub const MAX_PAID_DROPS: usize = 256;
 /// Cooldowns that run for one player at once.
 pub const MAX_COOLDOWNS: usize = 4096;
 /// Drops on the ground of one zone.
@@ -54,3 +56,7 @@ pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
     let ground = player.component::<Pickup>().component::<Interactable>();
     ground.call::<Interact>().call::<UseItem>().call::<SellItem>().call::<SpendPoint>().call::<Received>()
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/loot.md")]
+struct Manual;

@@ -256,5 +256,8 @@ fn raise_maxima(server: &mut Server, avatar: Entity, catalog: &Catalog, progress
     let max_spirit = catalog.data.spirit.saturating_add(progress.endurance_bonus);
     let (health, spirit) =
         server.get::<Vitals>(avatar).map_or((max_health, max_spirit), |old| (old.health, old.spirit));
-    Ok(server.insert(avatar, Vitals { health, max_health, spirit, max_spirit })?)
+    Ok(server.insert(
+        avatar,
+        Vitals { health: health.min(max_health), max_health, spirit: spirit.min(max_spirit), max_spirit },
+    )?)
 }

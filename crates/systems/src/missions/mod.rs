@@ -30,3 +30,7 @@ pub const MAX_TEXT_BYTES: usize = worldcast::limits::MAX_INTERNED_BYTES;
 pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
     schema.component::<Mission>().call::<Reroll>()
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/missions.md")]
+struct Manual;

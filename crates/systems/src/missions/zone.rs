@@ -93,7 +93,7 @@ impl Missions {
         self.review_joint(server);
     }
 
-    /// Takes in a player whose save is ready. The next update rolls whatever it lacks.
+    /// Takes in a player whose save is ready. Whatever it lacks is rolled at the next update, or at its first deed.
     pub fn enter(&mut self, server: &mut Server, client: ClientId, save: Save) -> Result<()> {
         save.get::<Journal>()?;
         let earned_level = save.get::<Progress>()?.level;
@@ -149,6 +149,8 @@ impl Missions {
     }
 
     fn count(&mut self, client: ClientId, deed: &Deed, is_own: bool) -> Result<()> {
+        // A deed that comes before the first update counts for what the player is about to be given.
+        self.supply(client)?;
         self.change(client, |change| change.count(deed, is_own)).map(drop)
     }
 
@@ -191,7 +193,7 @@ impl Missions {
 
     fn supply(&mut self, client: ClientId) -> Result<()> {
         let now = unix_seconds(self.wall);
-        if self.players[&client].due > now {
+        if self.players.get(&client).ok_or(Error::NoPlayer(client))?.due > now {
             return Ok(());
         }
         let due = self.change(client, |change| change.supply()).map(|done| done.0);

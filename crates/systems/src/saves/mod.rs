@@ -29,7 +29,7 @@ use self::writer::Writer;
 
 /// Transactions of one player that may await the store.
 pub const MAX_PENDING: u64 = 4096;
-/// Notices that a save keeps for its zone to take. The oldest goes first.
+/// Notices of one type that a save keeps for its zone to take. The oldest goes first.
 pub const MAX_NOTICES: usize = 16_384;
 /// Bytes of JSON in one section.
 pub const MAX_SECTION_BYTES: usize = 16 << 20;
@@ -111,3 +111,7 @@ impl Drop for Running {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/saves.md")]
+struct Manual;

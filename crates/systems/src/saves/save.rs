@@ -1,7 +1,7 @@
 //! One login's data: what is committed, and what is on its way to the store.
 
-use std::any::Any;
-use std::collections::VecDeque;
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -39,6 +39,8 @@ pub(super) struct Revision {
     pub sections: Sections,
 }
 
+pub(super) type Notice = Box<dyn Any + Send>;
+
 struct State {
     status: Status,
     /// Absent until the data has loaded.
@@ -50,7 +52,8 @@ struct State {
     entries_made: u64,
     /// The entries not yet committed, each with its revision.
     ledger: VecDeque<(u64, LedgerEntry)>,
-    notices: VecDeque<(u64, Box<dyn Any + Send>)>,
+    /// By type, so that those which nobody takes cost the others nothing.
+    notices: BTreeMap<TypeId, VecDeque<(u64, Notice)>>,
 }
 
 impl Save {
@@ -101,19 +104,10 @@ impl Save {
 
     /// Takes the [notices](Transaction::notify) of this type whose transactions have been committed, in order.
     pub fn take_notices<T: Any>(&self) -> Vec<T> {
-        let (state, mut taken) = (&mut *lock(&self.0.state), Vec::new());
-        let is_due = |(revision, notice): &(u64, Box<dyn Any + Send>)| {
-            *revision <= state.committed.number && (**notice).is::<T>()
-        };
-        if state.notices.iter().any(is_due) {
-            for notice in std::mem::take(&mut state.notices) {
-                match is_due(&notice) {
-                    true => taken.extend(notice.1.downcast().map(|notice: Box<T>| *notice)),
-                    false => state.notices.push_back(notice),
-                }
-            }
-        }
-        taken
+        let state = &mut *lock(&self.0.state);
+        let Some(notices) = state.notices.get_mut(&TypeId::of::<T>()) else { return Vec::new() };
+        let due = notices.partition_point(|notice| notice.0 <= state.committed.number);
+        notices.drain(..due).filter_map(|notice| notice.1.downcast().ok()).map(|notice| *notice).collect()
     }
 }
 
@@ -160,12 +154,7 @@ impl Account {
     }
 
     /// Makes `next` the latest revision, unless another has taken its number.
-    pub fn advance(
-        self: &Arc<Self>,
-        next: Revision,
-        ledger: Vec<LedgerEntry>,
-        notices: Vec<Box<dyn Any + Send>>,
-    ) -> Result<()> {
+    pub fn advance(self: &Arc<Self>, next: Revision, ledger: Vec<LedgerEntry>, notices: Vec<Notice>) -> Result<()> {
         let state = &mut *lock(&self.state);
         self.check(state)?;
         let number = next.number;
@@ -188,8 +177,11 @@ impl Account {
             state.committed = next.clone();
         }
         state.latest = next;
-        state.notices.extend(notices.into_iter().map(|notice| (number, notice)));
-        state.notices.drain(..state.notices.len().saturating_sub(MAX_NOTICES));
+        for notice in notices {
+            let alike = state.notices.entry((*notice).type_id()).or_default();
+            alike.push_back((number, notice));
+            alike.drain(..alike.len().saturating_sub(MAX_NOTICES));
+        }
         Ok(())
     }
 

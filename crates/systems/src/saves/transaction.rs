@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::save::Revision;
+use super::save::{Notice, Revision};
 use super::section::Edited;
 use super::{LedgerEntry, Result, Save, Section};
 use crate::calendar::unix_seconds;
@@ -17,7 +17,7 @@ pub struct Transaction {
     base: Revision,
     edits: BTreeMap<&'static str, Edited>,
     ledger: Vec<LedgerEntry>,
-    notices: Vec<Box<dyn Any + Send>>,
+    notices: Vec<Notice>,
 }
 
 impl Transaction {

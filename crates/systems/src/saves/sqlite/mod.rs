@@ -54,9 +54,10 @@ impl From<rusqlite::Error> for Failure {
 
 impl Sqlite {
     /// Opens the saves in a file, which it makes if there is none, and brings an older format up to date.
-    /// A file that is damaged, is something else or has a newer format is refused, and left as it is.
+    /// Given a folder, it uses `saves.db` in that. A file that is damaged, is something else or has a newer format is refused, and left as it is.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path.as_ref(), MIGRATIONS)
+        let path = path.as_ref();
+        Self::open_with(&if path.is_dir() { path.join("saves.db") } else { path.into() }, MIGRATIONS)
     }
 
     /// Saves that last as long as this value.

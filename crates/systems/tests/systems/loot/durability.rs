@@ -132,3 +132,34 @@ fn while_the_disk_is_full_drops_stay_and_gifts_wait() {
     zone.run(1);
     assert_eq!((zone.ask(&ada, Interact {}.on(sword)), shown(&mut zone, &ada)), (None, (20, 1, 0)));
 }
+
+#[test]
+fn paid_drops_past_their_limit_are_given() {
+    let mut zone = zone();
+    let ada = zone.join("ada");
+    (0..30).for_each(|_| _ = zone.give(&ada, "wage"));
+    (0..MAX_PAID_DROPS + 2)
+        .for_each(|_| _ = zone.award(&ada, Award::spawn("prize", Vec3::ZERO).price(CREDITS, 1)).unwrap());
+    zone.settle();
+    assert_eq!((zone.sim.server().iter::<Pickup>().count(), shown(&mut zone, &ada).1), (MAX_PAID_DROPS, 2));
+}
+
+#[test]
+fn what_is_saved_or_lying_outlives_the_data_that_it_came_from() {
+    let mut zone = zone();
+    let ada = zone.join("ada");
+    zone.give(&ada, "prize");
+    ["prize", "health"].into_iter().for_each(|table| zone.spawn(&ada, table, [0.0; 3]));
+    zone.loot.set_catalog(zone.sim.server(), catalog(json!({ "slots": 7, "health": 50 })).unwrap()).unwrap();
+    zone.settle();
+    assert_eq!((zone.shown::<Profile>(&ada).slots, shown(&mut zone, &ada).1), (7, 1));
+    assert_eq!(
+        zone.sim.server().get::<Vitals>(ada.avatar).map(|vitals| (vitals.health, vitals.max_health)),
+        Some((50, 50))
+    );
+    let sword = zone.pickups(&ada)[0].0;
+    assert_eq!(
+        [zone.ask(&ada, Interact {}.on(sword)), zone.ask(&ada, SellItem { item: 1 })],
+        [Some(Refusal::Gone), None]
+    );
+}

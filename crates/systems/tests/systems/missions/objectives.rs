@@ -138,3 +138,19 @@ fn a_party_s_mission_waits_for_the_party_and_ends_when_it_has_gone() {
         [[Stage::Started, Stage::Dropped], [Stage::Resumed, Stage::Dropped]]
     );
 }
+
+#[test]
+fn missions_follow_edited_data() {
+    let mut zone = zone();
+    let [ada, ..] = trio(&mut zone);
+    zone.missions.start(ada.client, "hunt").unwrap();
+    zone.missions.start_for_party(zone.sim.server(), "red", "raid").unwrap();
+    report(&mut zone, &ada, "kill", "wolf", 1);
+    zone.settle();
+    let edited = json!({ "missions": { "hunt": { "objectives": [{ "deed": "kill", "count": 2 }] } } });
+    let book = Book::new(serde_json::from_value(edited).unwrap(), Default::default()).unwrap();
+    zone.missions.set_book(zone.sim.server(), book);
+    assert_eq!(progress(&mut zone, &ada), [[1]]);
+    report(&mut zone, &ada, "kill", "rat", 1);
+    assert_eq!((progress(&mut zone, &ada).len(), stages(&mut zone, &ada).pop()), (0, Some(Stage::Completed)));
+}

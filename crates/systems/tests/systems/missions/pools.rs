@@ -114,6 +114,13 @@ fn what_a_player_lacks_is_rolled_on_entering_and_when_its_level_allows() {
     assert_eq!(names(&mut zone, &ada), "ahigh");
 }
 
+#[test]
+fn a_deed_on_entering_counts_for_what_is_rolled_then() {
+    let (mut zone, ada) = daily();
+    report(&mut zone, &ada, "go", "", 1);
+    assert_eq!(names(&mut zone, &ada), "a!");
+}
+
 fn daily() -> (Zone, Member) {
     zone(json!({ "reset": reset(None), "categories": {
         "start": { "days": ["monday"], "missions": ["a"] }, "middle": { "days": ["Tue", "wednesday"], "missions": ["b"] },

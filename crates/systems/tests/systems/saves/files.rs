@@ -76,6 +76,12 @@ fn another_program_s_database_and_a_newer_format_are_refused() {
 }
 
 #[test]
+fn a_folder_stands_for_the_saves_in_it() {
+    let file = played();
+    assert_eq!(Sqlite::open(file.0.path()).unwrap().players().unwrap().len(), 200);
+}
+
+#[test]
 fn an_empty_file_is_new_saves_and_a_missing_folder_is_an_error() {
     let file = SqliteFile::default();
     fs::write(file.path(), "").unwrap();
