@@ -1,5 +1,6 @@
 //! `roll`, and what `check` says of bad loot and missions.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::Value;
@@ -66,6 +67,13 @@ fn roll_prints_a_table_s_distribution() {
     run(&["roll", &world, "--table", "chset"]).is(1, "did you mean `chest`?");
     run(&["roll", &world, "--table", "chest", "--zone", "b"]).is(1, "there is no zone `b`");
     run(&["roll", &world, "--table", "chest", "--count", "0"]).is(2, "--count");
+}
+
+#[test]
+fn the_demo_s_chest_has_all_twelve_kinds() {
+    let rolled = roll(&[]);
+    let kinds: BTreeSet<_> = rolled["drops"].as_array().unwrap().iter().map(|drop| drop["kind"].as_str()).collect();
+    assert_eq!(kinds.len(), 12, "{kinds:?}");
 }
 
 #[test]
