@@ -57,7 +57,9 @@ impl Sqlite {
     /// Given a folder, it uses `saves.db` in that. A file that is damaged, is something else or has a newer format is refused, and left as it is.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::open_with(&if path.is_dir() { path.join("saves.db") } else { path.into() }, MIGRATIONS)
+        // SQLite would take `absent/` for a file called `absent`.
+        let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+        Self::open_with(&if is_folder { path.join("saves.db") } else { path.into() }, MIGRATIONS)
     }
 
     /// Saves that last as long as this value.

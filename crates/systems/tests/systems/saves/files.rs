@@ -86,6 +86,8 @@ fn an_empty_file_is_new_saves_and_a_missing_folder_is_an_error() {
     let file = SqliteFile::default();
     fs::write(file.path(), "").unwrap();
     assert_eq!(file.connect().players().unwrap(), [""; 0]);
-    let refusal = Sqlite::open(file.0.path().join("absent/saves.db")).unwrap_err().to_string();
-    assert!(refusal.contains("in a folder that exists"), "{refusal}");
+    for path in ["absent/saves.db", "absent/"] {
+        let refusal = Sqlite::open(file.0.path().join(path)).unwrap_err().to_string();
+        assert!(refusal.contains("in a folder that exists"), "{refusal}");
+    }
 }
