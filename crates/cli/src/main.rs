@@ -8,6 +8,7 @@ mod roll;
 mod serve;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod stage;
+mod swarm;
 mod tape;
 mod terminal;
 #[allow(dead_code, reason = "some accessors serve only tests")]
@@ -60,6 +61,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(args) => serve::run(&args),
         Command::Watch(args) => watch::run(&args),
+        Command::Bench(args) if args.world == swarm::NAME => return swarm::run(&args),
         Command::Bench(args) => return bench::run(args),
         Command::Replay(args) => replay::run(&args),
         Command::Bots(args) => bots::run(&args),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use worldcast_script::{Fault, TestOptions, Verdict, World};
 
 use crate::Outcome;
-use crate::stage::Stage;
+use crate::stage::{Stage, StageError};
 use crate::terminal::{Inert, log, print};
 
 #[derive(clap::Args)]
@@ -62,8 +62,12 @@ pub fn new(args: &NewArgs) -> Outcome {
 
 pub fn check(args: &CheckArgs) -> Outcome {
     if let Some(name) = args.world.as_deref().filter(|path| !path.is_dir() && !path.ends_with("world.toml")) {
-        Stage::open_at(&name.to_string_lossy(), None)?;
-        return Ok(print("No faults")?);
+        match Stage::open_at(&name.to_string_lossy(), None) {
+            Ok(_) => return Ok(print("No faults")?),
+            // It was probably meant to be a folder, and opening that says what is wrong.
+            Err(StageError::Unknown(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
     let faults = match open(args.world.as_deref()) {
         Ok(world) => match world.check() {

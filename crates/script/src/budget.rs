@@ -46,7 +46,7 @@ impl Budget {
             Some(mark) => SHORT_RUN + mark.elapsed(),
             None => began.elapsed().min(SHORT_RUN),
         };
-        (done, Cost { time, exceeded: self.exceeded.take() })
+        (done, Cost { time, exceeded: self.exceeded.take() || time > allowance })
     }
 
     /// Whether the run must stop. It stays so, so that `pcall` cannot carry on.

@@ -54,6 +54,8 @@ impl Fault {
                     Some(fault) => return fault.clone(),
                     None => break inner.to_string(),
                 },
+                mlua::Error::FromLuaConversionError { to, .. } if to == "userdata" => break COLON.into(),
+                mlua::Error::UserDataTypeMismatch => break COLON.into(),
                 mlua::Error::FromLuaConversionError { from, to, .. } => {
                     break format!("expected {}, but got {}", noun(to), noun(from));
                 }
@@ -73,6 +75,7 @@ impl Fault {
 }
 
 pub(crate) const OUT_OF_MEMORY: &str = "the script ran out of memory: keep less, or raise `memory_mb` in world.toml";
+const COLON: &str = "call a method with a colon, as in player:travel(…)";
 const READ_ONLY: &str = ": change a `table.clone` of it, and assign that";
 
 /// A designer's word for one of mlua's, serde's or Rust's names of a type.

@@ -8,7 +8,7 @@ use mlua::chunk::ChunkMode;
 use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, LuaOptions, StdLib, Table, Value, Variadic, VmState};
 
 use crate::budget::Budget;
-use crate::fault::{Result, raise, shorten, unknown};
+use crate::fault::{Place, Result, raise, shorten, unknown};
 use crate::world::Files;
 
 /// What the names of built-in modules start with.
@@ -69,7 +69,10 @@ impl Sandbox {
 
         let (budget, modules) = (Rc::new(Budget::default()), Modules { files, loaded: BTreeMap::new() });
         let (watched, modules) = (budget.clone(), Rc::new(RefCell::new(modules)));
-        lua.set_interrupt(move |_| if watched.is_exceeded() { Err(raise(overrun)) } else { Ok(VmState::Continue) });
+        lua.set_interrupt(move |lua| match watched.is_exceeded() {
+            true => Err(raise(Place::current(lua).fault(overrun))),
+            false => Ok(VmState::Continue),
+        });
         lua.set_app_data(Loader { modules: modules.clone(), built_in, library, budget: budget.clone(), overrun });
         lua.set_memory_limit(memory)?;
         Ok(Self { lua, budget, modules })

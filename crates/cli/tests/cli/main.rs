@@ -11,3 +11,4 @@ mod types;
 mod usage;
 mod walk;
 mod watching;
+mod writing;

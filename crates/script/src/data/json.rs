@@ -6,6 +6,7 @@
 use mlua::{IntoLua, Lua, Value};
 use serde_json::{Value as Json, json};
 use worldcast::glam::Quat;
+use worldcast_host::limits::MAX_DATA_BYTES;
 use worldcast_systems::Fault as DataFault;
 
 use super::{Meter, Rotation, Vector, describe, entries, is_list, text};
@@ -16,7 +17,7 @@ const ROTATION: &str = "$rotation";
 const PAIRS: &str = "$pairs";
 
 pub(crate) fn to_json(value: &Value) -> Result<Json, DataFault> {
-    convert(value, &Meter::default(), 0)
+    convert(value, &Meter { most: MAX_DATA_BYTES, ..Meter::default() }, 0)
 }
 
 fn convert(value: &Value, meter: &Meter, depth: usize) -> Result<Json, DataFault> {

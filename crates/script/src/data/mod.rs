@@ -106,9 +106,15 @@ pub(crate) fn expected(what: &str, got: &Value) -> DataFault {
 }
 
 /// Bounds one conversion, since a small table can contain itself, or the same table a great many times.
-#[derive(Default)]
 struct Meter {
     bytes: Cell<usize>,
+    most: usize,
+}
+
+impl Default for Meter {
+    fn default() -> Self {
+        Self { bytes: Cell::new(0), most: MAX_TABLE_BYTES }
+    }
 }
 
 impl Meter {
@@ -121,8 +127,8 @@ impl Meter {
         self.bytes.set(self.bytes.get() + 8 + size);
         if depth > MAX_NESTING {
             Err(DataFault::new(format!("tables nest more than {MAX_NESTING} deep: does one contain itself?")))
-        } else if self.bytes.get() > MAX_TABLE_BYTES {
-            Err(DataFault::new(format!("the table passes the limit of {MAX_TABLE_BYTES} bytes")))
+        } else if self.bytes.get() > self.most {
+            Err(DataFault::new(format!("the table passes the limit of {} bytes", self.most)))
         } else {
             Ok(())
         }

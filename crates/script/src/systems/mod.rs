@@ -4,8 +4,6 @@
 //! Arguments and results cross as [`Handle`](crate::zone::Handle), [`Player`](crate::zone::Player) and the types of
 //! [`data`](crate::data). Any error can be returned with `?`: it gets the line of the script that called.
 
-#![allow(dead_code, reason = "the bindings that use these are landing")]
-
 mod bodies;
 mod context;
 mod dialog;

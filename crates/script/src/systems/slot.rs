@@ -5,7 +5,7 @@ use std::cell::{Ref, RefCell};
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Table, Value};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Table, Value};
 use worldcast::sim::Rng;
 use worldcast::{Entity, Server};
 use worldcast_systems::population::HeatMap;
@@ -175,10 +175,6 @@ impl<S: System> Module<'_, S> {
             list(system).push(handler);
             Ok(())
         })
-    }
-
-    pub fn value(&self, name: &str, value: impl IntoLua) -> Result {
-        self.exports.value(name, value)
     }
 
     fn add<A: FromLuaMulti, R: IntoLuaMulti>(

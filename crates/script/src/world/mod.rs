@@ -111,11 +111,12 @@ impl World {
 
     /// The demo, which is built in.
     pub fn demo() -> Self {
-        Self::embedded(DEMO)
+        Self::embedded(DEMO).expect("the demo is sound")
     }
 
-    fn embedded(files: Embedded) -> Self {
-        Self::new(Files::new(files.iter().copied()).expect("a built-in world is sound"), Source::Embedded(files))
+    /// A world that is built into the program, from the paths and contents of its files.
+    pub fn embedded(files: &'static [(&'static str, &'static [u8])]) -> Result<Self, Fault> {
+        Ok(Self::new(Files::new(files.iter().copied())?, Source::Embedded(files)))
     }
 
     fn new(files: Files, source: Source) -> Self {

@@ -1,23 +1,27 @@
 //! An entity as a script holds it: `orc.Health.points -= 10`.
 
 use mlua::{
-    BorrowedStr, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, MetaMethod, Table, UserData, UserDataMethods, Value,
+    BorrowedStr, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, LuaString, MetaMethod, Table, UserData,
+    UserDataMethods, Value,
 };
 use serde::{Deserialize, Deserializer};
 use worldcast::{ComponentId, ComponentType, Entity, Field, FieldId, Schema, Server, Value as Datum};
 use worldcast_systems::Fault as DataFault;
 
+use super::api::function;
 use super::calls::Target;
 use super::declare::Fate;
+use super::handles::Meaning;
 use super::spawn::inside;
 use super::{Player, Runtime, relevancy};
 use crate::data::{Luau, Plain, Vector, expected, from_value, read, to_value};
 use crate::fault::{Result, raise, unknown};
+use crate::sandbox::Exports;
 
 /// What can be assigned to an entity besides its components, and given in a spawn table.
 pub(super) const SETTINGS: [&str; 8] =
     ["audiences", "hidden", "owner", "parent", "position", "priority", "relevancy", "send_rate"];
-const MEMBERS: [&str; 19] = [
+pub(super) const MEMBERS: [&str; 19] = [
     "alive",
     "call",
     "children",
@@ -44,13 +48,13 @@ const MEMBERS: [&str; 19] = [
 pub(crate) struct Handle(pub Entity);
 
 /// The userdata behind a [`Handle`].
-struct Held(Entity);
+pub(super) struct Held(pub Entity);
 
 /// One component of an entity. It reads and writes the server's fields, and holds none itself.
 pub(crate) struct Part {
-    entity: Entity,
-    component: ComponentId,
-    zone: std::rc::Weak<Runtime>,
+    pub(super) entity: Entity,
+    pub(super) component: ComponentId,
+    pub(super) zone: std::rc::Weak<Runtime>,
 }
 
 pub(super) fn is_component(name: &str) -> bool {
@@ -95,23 +99,6 @@ impl IntoLua for Handle {
 }
 
 impl Runtime {
-    pub(super) fn handle(&self, entity: Entity) -> mlua::Result<Value> {
-        // An index has 22 bits, so the key fits a float for all but the last of a slot's 2^32 generations.
-        let key = (entity.to_bits() >> 32) as f64 * worldcast::limits::MAX_ENTITIES as f64 + entity.index() as f64;
-        if let found @ Value::UserData(_) = self.handles.raw_get(key)? {
-            return Ok(found);
-        }
-        let handle = Value::UserData(self.lua().create_userdata(Held(entity))?);
-        self.handles.raw_set(key, &handle).map(|()| handle)
-    }
-
-    pub(super) fn handles(&self, entities: impl IntoIterator<Item = Entity>) -> mlua::Result<Table> {
-        let entities = entities.into_iter();
-        let list = self.lua().create_table_with_capacity(entities.size_hint().0, 0)?;
-        (1..).zip(entities).try_for_each(|(at, entity)| list.raw_seti(at, self.handle(entity)?))?;
-        Ok(list)
-    }
-
     /// A field's or an argument's value.
     pub fn to_luau(&self, value: &Datum) -> mlua::Result<Value> {
         from_value(self.lua(), value, &|entity| self.handle(entity))
@@ -194,45 +181,53 @@ pub(super) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
     if name.starts_with("__") { methods.add_meta_method(name, call) } else { methods.add_method(name, call) }
 }
 
+/// An entity's methods. They are not mlua's own, which would slow down every other use of a dot.
+pub(super) fn methods(lua: &Lua) -> Result<Table> {
+    type Command = fn(&mut Server, Entity) -> worldcast::Result<()>;
+    let commands: [(_, Command); 6] = [
+        ("despawn", Server::despawn),
+        ("hide", Server::hide),
+        ("revoke", Server::revoke),
+        ("show", Server::show),
+        ("tear_off", Server::tear_off),
+        ("teleport", Server::teleport),
+    ];
+    let methods = &Exports::new(lua)?;
+    for (name, command) in commands {
+        function(methods, name, move |zone, Handle(this)| Ok(command(&mut *zone.server_mut()?, this)?))?;
+    }
+    function(methods, "revoke_from", |zone, (Handle(this), Player(client))| {
+        Ok(zone.server_mut()?.revoke_from(this, client)?)
+    })?;
+    function(methods, "restore_to", |zone, (Handle(this), Player(client))| {
+        Ok(zone.server_mut()?.restore_to(this, client)?)
+    })?;
+    function(methods, "set_parent", |zone, (Handle(this), Handle(parent), Plain(fate)): (_, _, Plain<Fate>)| {
+        Ok(zone.server_mut()?.set_parent(this, parent, fate.into())?)
+    })?;
+    function(methods, "order_children", |zone, (Handle(this), Plain(first)): (_, Plain<Vec<Handle>>)| {
+        Ok(zone.server_mut()?.order_children(this, &first.iter().map(|child| child.0).collect::<Vec<_>>())?)
+    })?;
+    function(methods, "quantised", |zone, (Handle(this), name): (_, String)| zone.quantised(this, &name))?;
+    function(methods, "call", |zone, (Handle(this), name, arguments, options)| {
+        zone.call(Target::Entity(this), (name, arguments, options))
+    })?;
+    methods.finish("an entity", &[])
+}
+
 impl UserData for Held {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        type Command = fn(&mut Server, Entity) -> worldcast::Result<()>;
-        let commands: [(_, Command); 6] = [
-            ("teleport", Server::teleport),
-            ("despawn", Server::despawn),
-            ("tear_off", Server::tear_off),
-            ("hide", Server::hide),
-            ("revoke", Server::revoke),
-            ("show", Server::show),
-        ];
-        for (name, command) in commands {
-            method(methods, name, move |zone, this, ()| Ok(command(&mut *zone.server_mut()?, this.0)?));
-        }
-        method(methods, "revoke_from", |zone, this, Player(client)| {
-            Ok(zone.server_mut()?.revoke_from(this.0, client)?)
-        });
-        method(methods, "restore_to", |zone, this, Player(client)| {
-            Ok(zone.server_mut()?.restore_to(this.0, client)?)
-        });
-        method(methods, "set_parent", |zone, this, (Handle(parent), Plain(fate)): (_, Plain<Fate>)| {
-            Ok(zone.server_mut()?.set_parent(this.0, parent, fate.into())?)
-        });
-        method(methods, "order_children", |zone, this, Plain(first): Plain<Vec<Handle>>| {
-            Ok(zone.server_mut()?.order_children(this.0, &first.iter().map(|child| child.0).collect::<Vec<_>>())?)
-        });
-        method(methods, "quantised", |zone, this, name: String| zone.quantised(this.0, &name));
-        method(methods, "call", |zone, this, call| zone.call(Target::Entity(this.0), call));
         methods.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(format!("entity {}", this.0)));
-        methods.add_meta_method(MetaMethod::Index, |lua, this, name: BorrowedStr| {
+        methods.add_meta_method(MetaMethod::Index, |lua, &Self(this), name: LuaString| {
             let zone = Runtime::of(lua);
             let index = || -> Result<Value> {
-                if !is_component(&name) {
-                    return zone.member(this.0, &name);
-                }
                 let server = zone.server()?;
-                let component = component_named(server.schema(), &name)?.id();
-                let part = || Part { entity: this.0, component, zone: std::rc::Rc::downgrade(&zone) };
-                Ok(server.components(this.0).contains(&component).then(part).into_lua(lua)?)
+                match zone.handles.meaning(server.schema(), &name)? {
+                    Meaning::Component(id) if server.components(this).contains(&id) => Ok(zone.part(this, id)?),
+                    Meaning::Component(_) => Ok(Value::Nil),
+                    Meaning::Method(method) => Ok(method),
+                    Meaning::Other => zone.member(this, &name.to_str()?),
+                }
             };
             index().map_err(raise)
         });
@@ -269,13 +264,13 @@ impl Part {
 
 impl UserData for Part {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        method(methods, "__index", |zone, this, name: BorrowedStr| {
+        method(methods, "__index", |zone, this, name: LuaString| {
             let server = zone.server()?;
-            let value = server.field(this.entity, field_named(&server.schema()[this.component], &name)?);
+            let value = server.field(this.entity, zone.handles.field(server.schema(), this.component, &name)?);
             Ok(zone.to_luau(&value.ok_or_else(|| this.missing(&server))?)?)
         });
-        method(methods, "__newindex", |zone, this, (name, value): (BorrowedStr, Value)| {
-            let field = field_named(&zone.server()?.schema()[this.component], &name)?;
+        method(methods, "__newindex", |zone, this, (name, value): (LuaString, Value)| {
+            let field = zone.handles.field(zone.server()?.schema(), this.component, &name)?;
             zone.set_field(this.entity, field, &value)
         });
         method(methods, "__iter", |zone, this, ()| {

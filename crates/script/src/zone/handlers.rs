@@ -106,7 +106,7 @@ impl Runtime {
 
     pub(super) fn is_switched_off(&self, handler: &Function) -> bool {
         let strikes = self.conduct.strikes.borrow();
-        !strikes.is_empty() && strikes.get(&Place::of_function(handler)) == Some(&MAX_STRIKES)
+        !strikes.is_empty() && strikes.get(&Place::of_function(handler)) >= Some(&MAX_STRIKES)
     }
 
     /// Calls into Luau, within the limits.
@@ -119,28 +119,26 @@ impl Runtime {
         let (left, reserve) = (limit.saturating_sub(conduct.spent.get()), limit / RESERVE_PARTS);
         let (result, cost) = self.sandbox.budget.run(left.max(reserve), || function.call(arguments));
         conduct.spent.set(conduct.spent.get() + cost.time);
-        let error = match result {
-            Ok(done) if conduct.strikes.borrow().is_empty() => return Ok(done),
-            Ok(done) => {
-                conduct.strikes.borrow_mut().remove(&Place::of_function(function));
-                return Ok(done);
-            }
-            Err(error) => error,
-        };
-        let place = Place::of_function(function);
-        let fault = Fault::of(&error, &place);
-        let starved = fault.message() == OUT_OF_MEMORY;
+        let result = result.map_err(|error| Fault::of(&error, &Place::of_function(function)));
+        let starved = result.as_ref().is_err_and(|fault| fault.message() == OUT_OF_MEMORY);
         if starved {
             self.lua().gc_collect()?;
         }
         // One that had only the reserve is not to blame for the tick's time.
         if starved || cost.exceeded && left > reserve {
-            let strikes = *conduct.strikes.borrow_mut().entry(place).and_modify(|strikes| *strikes += 1).or_insert(1);
-            if strikes == MAX_STRIKES {
-                self.world.report(Report::Fault(self.identity.address.clone(), switched_off(function)));
-            }
+            self.strike(function);
+        } else if result.is_ok() && !conduct.strikes.borrow().is_empty() {
+            conduct.strikes.borrow_mut().remove(&Place::of_function(function));
         }
-        Err(fault.into())
+        Ok(result?)
+    }
+
+    fn strike(&self, handler: &Function) {
+        let place = Place::of_function(handler);
+        let strikes = *self.conduct.strikes.borrow_mut().entry(place).and_modify(|strikes| *strikes += 1).or_insert(1);
+        if strikes == MAX_STRIKES {
+            self.world.report(Report::Fault(self.identity.address.clone(), switched_off(handler)));
+        }
     }
 
     /// The same for a handler whose fault is only reported.

@@ -9,6 +9,7 @@ use worldcast::{Schema, Server, ServerConfig};
 
 use super::declare::Declarations;
 use super::handlers::{self, Hook};
+use super::handles::Handles;
 use super::spawn::Blueprint;
 use super::{Clock, Identity, Runtime, api, calls, changes, declare, stand_in};
 use crate::data::rotation_module;
@@ -67,8 +68,7 @@ impl Runtime {
         let memory = (identity.setup.memory_mb as usize).saturating_mul(1 << 20);
         let sandbox = Sandbox::new(files, memory, handlers::OVERRUN, built_in, handlers::print)?;
         sandbox.seed(identity.seed)?;
-        let (lua, handles) = (&sandbox.lua, sandbox.lua.create_table()?);
-        handles.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
+        let (lua, handles) = (&sandbox.lua, Handles::new(&sandbox.lua)?);
         let (spares, loading, program, members, deferred, conduct, timers, awaited, orders) = Default::default();
         let zone = Rc::new(Self {
             clock: Cell::new(clock),
@@ -137,9 +137,12 @@ impl Runtime {
         modules.loaded.keys().any(|name| modules.files.text(name) != files.text(name))
     }
 
-    /// Swaps in the code of `files` and keeps the entities, if the new script asks for that by handling `on_reload`
-    /// and needs the same schema and systems. Returns whether it did. Otherwise the old code is still in place.
+    /// Swaps in the code of `files` and keeps the entities, if both scripts ask for that by handling `on_reload`
+    /// and need the same schema and systems. Returns whether it did. Otherwise the old code is still in place.
     pub(super) fn reload(&self, files: Rc<Files>) -> Result<bool, Fault> {
+        if self.handlers(&Hook::Reload).is_empty() {
+            return Ok(false);
+        }
         let number = self.timers.borrow_mut().next_load();
         let old_modules = self.sandbox.modules.replace(Modules { files, loaded: BTreeMap::new() });
         let old = self.program.replace(Program { number, ..Program::default() });

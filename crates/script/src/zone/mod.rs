@@ -9,6 +9,7 @@ mod changes;
 mod declare;
 mod entity;
 mod handlers;
+mod handles;
 mod hooks;
 mod load;
 mod motion;
@@ -72,8 +73,7 @@ pub(crate) struct Runtime {
     timers: RefCell<timers::Timers>,
     awaited: RefCell<calls::Awaited>,
     orders: RefCell<Vec<travel::Order>>,
-    /// Each entity's one handle, held weakly, so that handles compare equal and can be keys.
-    handles: Table,
+    handles: handles::Handles,
     /// `zone.state`, which outlives a reload.
     state: Table,
     pub sandbox: Sandbox,

@@ -42,6 +42,17 @@ test.case("an entity has one handle, which can be a key", function(world)
 	assert(world:eval("lab", "local seen = { [zone.spawn('orc')] = true }; return seen[zone.entities('Health')[1]]"))
 end)
 
+test.case("a despawned entity's handle never reads the entity that takes its place", function(world)
+	world:eval("lab", "zone.state.old = zone.spawn('orc'); zone.state.part = zone.state.old.Health; zone.state.old:despawn()")
+	world:run(1)
+	world:eval("lab", [[
+		local old, new = zone.state.old, zone.spawn("mob")
+		assert(old.id:split("v")[1] == new.id:split("v")[1] and old ~= new)
+		assert(new.Health.points == 100 and old.Health == nil and not old.alive)
+		assert(not pcall(function() return zone.state.part.points end))
+	]])
+end)
+
 test.case("components are added and removed by assignment, and changes are observed", function(world)
 	local ann = kit.pair(world)
 	local function step(source)

@@ -1,0 +1,9 @@
+//! Scripted worlds, as a designer meets them.
+
+mod demo;
+mod faults;
+mod fixture;
+mod limits;
+mod manual;
+mod reloading;
+mod worlds;

@@ -1,0 +1,44 @@
+//! Runs the examples in the manual.
+//!
+//! A `luau` or `toml` block whose first line is a comment with a path, as in `-- zones/town.luau`, is added to that file
+//! of the page's world, which is checked and tested. Any other `luau` block is checked as a zone's whole script.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::fixture::{Folder, assert_sound};
+
+/// Returns how many blocks it ran.
+fn run(page: &str) -> usize {
+    let (mut files, mut count) = (BTreeMap::<_, String>::new(), 0);
+    for block in page.split("\n```").skip(1).step_by(2) {
+        let Some((language @ ("luau" | "toml"), code)) = block.split_once('\n') else { continue };
+        let path = code.lines().next().and_then(|line| line.split(' ').nth(1));
+        match path.filter(|path| path.ends_with(".luau") || *path == "world.toml") {
+            Some(path) => *files.entry(path).or_default() += &format!("{code}\n"),
+            None if language == "toml" => continue,
+            None => {
+                let faults = Folder::new(&[("world.toml", "[zones.example]"), ("zones/example.luau", code)]).faults();
+                assert!(faults.is_empty(), "{faults:#?}\n{code}");
+            }
+        }
+        count += 1;
+    }
+    if !files.is_empty() {
+        let folder = Folder::new(&[]);
+        files.iter().for_each(|(name, code)| folder.write(name, code));
+        assert_sound(&folder.open());
+    }
+    count
+}
+
+#[test]
+fn every_example_in_the_manual_runs() {
+    let pages = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").read_dir().unwrap();
+    let pages = pages.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let run = |path: std::path::PathBuf| {
+        println!("{}", path.display());
+        run(&std::fs::read_to_string(path).unwrap().replace("\r\n", "\n"))
+    };
+    assert!(pages.map(run).sum::<usize>() > 0);
+}
