@@ -1,7 +1,8 @@
 //! Runs the examples in the manual.
 //!
 //! A `luau` or `toml` block whose first line is a comment with a path, as in `-- zones/town.luau`, is added to that file
-//! of the page's world, which is checked and tested. Any other `luau` block is checked as a zone's whole script.
+//! of the page's world, which is checked and tested. Any other `luau` block is checked as a zone's whole script,
+//! or if it requires nothing, as an addition to the world that `worldcast new` writes.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,7 +19,11 @@ fn run(page: &str) -> usize {
             Some(path) => *files.entry(path).or_default() += &format!("{code}\n"),
             None if language == "toml" => continue,
             None => {
-                let faults = Folder::new(&[("world.toml", "[zones.example]"), ("zones/example.luau", code)]).faults();
+                let (folder, script) = (Folder::new(&[]), "zones/meadow.luau");
+                worldcast_script::create(folder.path()).unwrap();
+                let starter = std::fs::read_to_string(folder.path().join(script)).unwrap();
+                folder.write(script, if code.contains("require(") { code.into() } else { starter + code });
+                let faults = folder.faults();
                 assert!(faults.is_empty(), "{faults:#?}\n{code}");
             }
         }
