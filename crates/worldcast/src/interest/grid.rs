@@ -293,7 +293,9 @@ impl Grid {
             let old_rect = old.and_then(|old| layer.seen_by(&old)).filter(|&old| old != rect);
             let left = old_rect.into_iter().flat_map(|old| layer.cells_in(old)).filter(|cell| !rect.contains(cell.0));
             let mut cells = SmallVec::<[&[Entry]; 48]>::new();
-            layer.cells_in(rect).chain(left).for_each(|(_, cell)| cells.push(&cell.entries));
+            let crossed =
+                |key| !(layer.reach == Reach::Radius && old.is_some_and(|old| layer.is_clear_of(key, [&old, watch])));
+            layer.cells_where(rect, crossed).chain(left).for_each(|(_, cell)| cells.push(&cell.entries));
             cells.iter().for_each(|entries| prefetch::all(*entries));
             for entries in cells {
                 for entry in entries {

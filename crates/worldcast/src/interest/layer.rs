@@ -96,10 +96,33 @@ impl Layer {
 
     /// Takes no longer than the smaller of `rect` and the layer.
     pub fn cells_in(&self, rect: Rect) -> impl Iterator<Item = (Key, &Cell)> {
+        self.cells_where(rect, |_| true)
+    }
+
+    /// The same for the cells that pass `test`.
+    pub fn cells_where(&self, rect: Rect, test: impl Fn(Key) -> bool + Copy) -> impl Iterator<Item = (Key, &Cell)> {
         let small = rect.area() <= 2 * self.cells.len() as u64;
-        let looked_up = small.then(|| rect.keys().filter_map(|key| Some((key, self.cells.get(&key)?))));
+        let keys = rect.keys().filter(move |&key| test(key));
+        let looked_up = small.then(|| keys.filter_map(|key| Some((key, self.cells.get(&key)?))));
         let all = (!small).then(|| self.cells.iter().map(|(&key, cell)| (key, cell)));
-        looked_up.into_iter().flatten().chain(all.into_iter().flatten().filter(move |cell| rect.contains(cell.0)))
+        let found = all.into_iter().flatten().filter(move |cell| rect.contains(cell.0) && test(cell.0));
+        looked_up.into_iter().flatten().chain(found)
+    }
+
+    /// Whether the whole cell is within the radius of both viewpoints, or beyond that of both.
+    pub fn is_clear_of(&self, (x, y): Key, watches: [&Watch; 2]) -> bool {
+        // Further out, rounding may file a point in the next cell.
+        if x.unsigned_abs().max(y.unsigned_abs()) > 1 << 12 {
+            return false;
+        }
+        let sides = watches.map(|watch| {
+            let [across, along] =
+                [(x, 0), (y, 1)].map(|(line, axis)| ((line as f32 + 0.5) * self.size - watch.at[axis]).abs());
+            let squared = |half: f32| (across + half).max(0.0).powi(2) + (along + half).max(0.0).powi(2);
+            let ((enter, leave), half) = (watch.limits(None), 0.51 * self.size);
+            (watch.height == 0.0 && squared(half) < enter * enter * 0.999, squared(-half) > leave * leave * 1.001)
+        });
+        sides.iter().all(|side| side.0) || sides.iter().all(|side| side.1)
     }
 
     /// The viewpoints that may see something in the cell.

@@ -117,7 +117,7 @@ impl Feeds {
 
     #[inline]
     pub fn prefetch_members(&self) {
-        self.pages.iter().take(2).for_each(Page::prefetch);
+        self.pages.iter().zip(&self.private).take(2).for_each(|(page, feed)| page.prefetch(feed.acked));
     }
 
     /// Starts every page again with no baseline.

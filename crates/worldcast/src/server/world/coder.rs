@@ -3,7 +3,9 @@
 //! A member's bits depend on nothing but the entity, the tick, the baselines and the table. So when many private
 //! pages have the same baselines, every hot entity is coded once, in the order of memory, and the pages splice those codes.
 
-use super::page::{Member, SKIP_BITS};
+use std::num::NonZeroU32;
+
+use super::page::SKIP_BITS;
 use super::{Baselines, Page, World};
 use crate::bits::{BitWriter, Burst, WORD, mask, width};
 use crate::unrolled::unrolled;
@@ -157,8 +159,8 @@ pub(crate) struct PageCoder {
     /// The codes of the members of a page that has no splices.
     own: Vec<Coded>,
     spilt: Vec<(u64, u32)>,
-    /// The members with a changed rare lane: their place on the roster, and among the members.
-    rare: Vec<(u32, u32)>,
+    /// The members with a changed rare lane: their place on the roster, and their slot.
+    rare: Vec<(u32, NonZeroU32)>,
 }
 
 impl PageCoder {
@@ -224,71 +226,85 @@ impl PageCoder {
             write_removed(writer, page, [older, newer, tick]);
         }
 
-        let (frames, layouts) = (Frames::new(world, baselines), &world.store.layouts);
+        let (frames, layouts, history) = (Frames::new(world, baselines), &world.store.layouts, &world.history);
+        let spliced = (number & 1 == 1 && span > 0).then(|| self.splices_for(world, table, page, baselines)).flatten();
+        if spliced.is_none() {
+            self.code_members(world, table, page, baselines);
+        }
         let Self { recipes, splices, own, spilt, rare } = self;
-        let mut codes = &[][..];
-        if number & 1 == 1 && span > 0 {
-            let key = (baselines, table.version);
-            let at = splices.iter().position(|splices| splices.key == key).unwrap_or(splices.len());
-            splices.extend((at == splices.len()).then(|| Splices { key, ..Splices::default() }));
-            let (splices, hot) = (&mut splices[at], world.history.all().len());
-            // Coding in the order of memory costs about half of coding in a page's.
-            if splices.codes.is_empty() && splices.uses[0].max(splices.uses[1]) > hot / 2 {
-                splices.make(world, table, recipes);
-            }
-            splices.uses[0] += page.members.len();
-            codes = &splices.codes;
-        }
-        own.clear();
-        if codes.is_empty() {
-            if number & 1 == 1 {
-                page.members.iter().for_each(|member| frames.prefetch(member.offset));
-            }
-            own.resize(page.members.len(), 0);
-            let mut start = 0;
-            for run in page.members.chunk_by(|a, b| a.layout == b.layout).filter(|_| span > 0) {
-                let old = (start..).zip(run).filter(|(_, member)| member.joined <= older && member.left > tick);
-                let recipe = recipes.get(table, age.into(), layouts, run[0].layout);
-                frames.code_all(recipe, old.map(|(at, member)| (at, member.offset)), own);
-                start += run.len();
-            }
-        }
+        let codes = spliced.map_or(&own[..], |at| &splices[at].codes);
+        // Every member is then in both baselines.
+        let steady = !edited && span > 0 && page.slots.len() == page.live as usize;
 
         // Every lane takes a bit of the page's room, and its code at most a word.
         writer.burst((WORD * Page::room(&world.config)) as usize, |burst: &mut Burst| {
-            let (own, mut place) = (&own[..], 0);
-            for (at, member) in page.members.iter().enumerate() {
-                if member.joined > newer || member.left <= tick {
-                    continue;
+            let mut place = 0;
+            for (at, &slot) in page.slots.iter().enumerate() {
+                let mut old = true;
+                if !steady {
+                    let member = &page.members[at];
+                    if member.joined > newer || member.left <= tick {
+                        continue;
+                    }
+                    old = span > 0 && member.joined <= older;
                 }
-                let old = span > 0 && member.joined <= older;
-                let mut code = if codes.is_empty() { own[at] } else { codes[member.slot.get() as usize] };
+                let mut code = codes[if spliced.is_some() { slot.get() as usize } else { at }];
                 if !old || code & WHOLE == 0 {
-                    let recipe = recipes.get(table, age.into(), layouts, member.layout);
-                    code = frames.code_one(recipe, member.offset, old, spilt);
+                    let hot = history.get(slot);
+                    code = frames.code_one(recipes.get(table, age.into(), layouts, hot.layout), hot.offset, old, spilt);
                     spilt.drain(..).for_each(|(word, len)| burst.bits(word, len));
                 }
                 burst.bits(code & mask(WORD), (code >> WORD) as u32 & 63);
                 if code & RARE_CHANGED != 0 {
-                    frames.prefetch(member.offset);
-                    rare.push((place, at as u32));
+                    rare.push((place, slot));
                 }
                 place += 1;
             }
         });
 
         let mut next = 0;
-        for (place, at) in rare.drain(..) {
+        for (place, slot) in rare.drain(..) {
             writer.bit(true);
             writer.number((place - next).into(), GAP_ORDER);
-            let Member { offset, layout, .. } = page.members[at as usize];
-            let recipe = recipes.get(table, age.into(), layouts, layout);
-            frames.rows(offset, recipe, false).write_rare(writer, recipe);
+            let hot = history.get(slot);
+            let recipe = recipes.get(table, age.into(), layouts, hot.layout);
+            frames.rows(hot.offset, recipe, false).write_rare(writer, recipe);
             next = place + 1;
         }
         writer.bit(false);
         if edited {
             write_added(writer, world, page, newer);
+        }
+    }
+
+    /// Where the splices for a private page are, if enough pages have its baselines for there to be any.
+    #[inline]
+    fn splices_for(&mut self, world: &World, table: &Table, page: &Page, baselines: Baselines) -> Option<usize> {
+        let (all, key) = (&mut self.splices, (baselines, table.version));
+        let at = all.iter().position(|splices| splices.key == key).unwrap_or(all.len());
+        all.extend((at == all.len()).then(|| Splices { key, ..Splices::default() }));
+        let splices = &mut all[at];
+        // Coding in the order of memory costs about half of coding in a page's.
+        if splices.codes.is_empty() && splices.uses[0].max(splices.uses[1]) > world.history.all().len() / 2 {
+            splices.make(world, table, &mut self.recipes);
+        }
+        splices.uses[0] += page.slots.len();
+        (!splices.codes.is_empty()).then_some(at)
+    }
+
+    /// Codes the members that are in both baselines, for this page alone.
+    fn code_members(&mut self, world: &World, table: &Table, page: &Page, baselines: Baselines) {
+        let (tick, frames, mut start) = (world.tick(), Frames::new(world, baselines), 0);
+        let older = tick - Tick::from(baselines.age + baselines.span);
+        prefetch::all(&page.members[..]);
+        page.members.iter().for_each(|member| frames.prefetch(member.offset));
+        self.own.clear();
+        self.own.resize(page.members.len(), 0);
+        for run in page.members.chunk_by(|a, b| a.layout == b.layout).filter(|_| baselines.span > 0) {
+            let old = (start..).zip(run).filter(|(_, member)| member.joined <= older && member.left > tick);
+            let recipe = self.recipes.get(table, baselines.age.into(), &world.store.layouts, run[0].layout);
+            frames.code_all(recipe, old.map(|(at, member)| (at, member.offset)), &mut self.own);
+            start += run.len();
         }
     }
 

@@ -38,6 +38,8 @@ impl Member {
 pub(crate) struct Page {
     /// In the order of joining. Those that left stay for as long as a baseline may have them.
     pub(super) members: Vec<Member>,
+    /// Their slots again. While the roster stays the same, a record needs no more than these.
+    pub(super) slots: Vec<NonZeroU32>,
     /// The ticks between its updates, and its band of distance.
     pub class: (u16, u8),
     load: u32,
@@ -81,6 +83,7 @@ impl Page {
     pub fn join(&mut self, hot: &Hot, load: u32, joined: Tick) {
         let (entity, slot, offset, layout) = (hot.entity, hot.slot, hot.offset, hot.layout);
         self.members.push(Member { entity, slot, offset, layout, load: load as u16, joined, left: Tick::MAX });
+        self.slots.push(slot);
         (self.load, self.live, self.edited) = (self.load + load, self.live + 1, self.edited.max(joined));
     }
 
@@ -90,11 +93,6 @@ impl Page {
         member.left = tick;
         (self.load, self.live, self.edited) =
             (self.load - u32::from(member.load), self.live - 1, self.edited.max(tick));
-    }
-
-    #[inline]
-    pub fn prefetch(&self) {
-        crate::prefetch::all(&self.members[..]);
     }
 
     /// The roster at `tick`.
@@ -107,12 +105,26 @@ impl Page {
     pub fn refresh(&mut self, history: &History, tick: Tick, acked: Tick) {
         if self.members.len() > self.live as usize {
             self.members.retain(|member| member.left > acked.max(tick.saturating_sub(HISTORY)));
+            self.slots.clear();
+            self.slots.extend(self.members.iter().map(|member| member.slot));
         }
-        for member in self.members.iter().filter(|member| member.left == Tick::MAX) {
-            self.moved = if history.all_moved() { tick } else { self.moved.max(history.moved(member.slot)) };
-            if self.moved == tick {
-                break;
-            }
+        if history.all_moved() && self.live > 0 {
+            self.moved = tick;
+        }
+        let mut members = self.members.iter().filter(|member| member.left == Tick::MAX);
+        while self.moved < tick
+            && let Some(member) = members.next()
+        {
+            self.moved = self.moved.max(history.moved(member.slot));
+        }
+    }
+
+    /// Fetches what a record against the baseline of about `acked` reads.
+    #[inline]
+    pub fn prefetch(&self, acked: Tick) {
+        crate::prefetch::all(&self.slots[..]);
+        if self.edited + 2 > acked {
+            crate::prefetch::all(&self.members[..]);
         }
     }
 }
