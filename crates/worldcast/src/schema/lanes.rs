@@ -200,7 +200,9 @@ fn quantise_other(plan: &[Lane], numbers: &[f64], lanes: &mut [u32]) -> Option<u
         Op::Rotation => {
             let parts = &numbers[..4];
             let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
-            let largest = (1..4).fold(0, |best, at| if parts[at].abs() > parts[best].abs() { at } else { best });
+            // At a right angle two parts tie, and rounding must not decide between them: a predictor would disagree.
+            let nearly = parts.iter().fold(0.0, |most: f64, part| most.max(part.abs())) * 0.999_999;
+            let largest = parts.iter().position(|part| part.abs() >= nearly).unwrap_or(0);
             let half = f64::from(plan[1].max / 2);
             let scale = half / FRAC_1_SQRT_2 / length.copysign(parts[largest]);
             lanes[0] = largest as u32;

@@ -6,6 +6,8 @@ use super::{Life, Slot, Store};
 use crate::schema::lanes::Linear;
 use crate::{ComponentId, Entity};
 
+type Lanes = Range<usize>;
+
 pub(crate) struct Stage<'a> {
     like: Slot,
     slots: &'a mut [Slot],
@@ -20,11 +22,7 @@ impl Store {
     /// A stage for the entities that share this one's table, if it lives and has the component. With it come the
     /// component's linear lanes, and where the position is among them.
     #[inline(always)]
-    pub fn stage_like(
-        &mut self,
-        entity: Entity,
-        id: ComponentId,
-    ) -> Option<(Stage<'_>, &[Linear], Option<Range<usize>>)> {
+    pub fn stage_like(&mut self, entity: Entity, id: ComponentId) -> Option<(Stage<'_>, &[Linear], Option<Lanes>)> {
         let like = *self.find(entity)?;
         let layout = &self.layouts[like.layout];
         let at = layout.find(id)?.lane;

@@ -281,3 +281,19 @@ fn a_bulk_write_equals_single_writes_and_stops_at_the_first_refusal() {
     assert_eq!(bulk.set_all([(entities[1], at(0.0))]), Err(Error::NoEntity(entities[1])));
     assert!(matches!(bulk.set_all([(entities[2], Flag(true))]), Err(Error::NoComponent(..))));
 }
+
+#[test]
+fn a_right_angle_quantises_alike_whichever_way_it_was_rounded() {
+    #[derive(Component)]
+    struct Turn(glam::DQuat);
+    let mut server = Server::new(Schema::builder().component::<Turn>().build().unwrap());
+    let half = std::f64::consts::FRAC_1_SQRT_2;
+    let turn = |error: f64| Turn(glam::DQuat::from_xyzw(0.0, half + error, 0.0, half));
+    let entity = server.spawn(turn(0.0)).unwrap();
+    server.tick(ms(0));
+    for error in [1e-7, -1e-7] {
+        server.set(entity, turn(error)).unwrap();
+        server.tick(ms(0));
+        assert_eq!(server.changes().count(), 0);
+    }
+}

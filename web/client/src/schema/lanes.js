@@ -122,7 +122,7 @@ function packRotation({ tops }, value) {
   const length = Math.sqrt(parts.reduce((sum, part) => sum + part * part, 0));
   if (!(length > 1e-6 && length < Infinity)) throw new Unsuitable("a rotation needs a length; none is [0, 0, 0, 1]");
   const sizes = parts.map(Math.abs);
-  const big = sizes.indexOf(Math.max(...sizes));
+  const big = sizes.findIndex((size) => size >= Math.max(...sizes) * 0.999999);
   const half = tops[1] / 2;
   const scale = half / Math.SQRT1_2 / (parts[big] < 0 ? -length : length);
   parts.splice(big, 1);
