@@ -136,7 +136,8 @@ fn files_read_alike_however_an_editor_saved_them() {
     let script = format!("{PRELUDE}assert([[é\n]] == '\\u{{e9}}\\n')\n\nerror('reached')");
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let wide = |text: &str, unit: fn(u16) -> [u8; 2]| windows(text).encode_utf16().flat_map(unit).collect();
-    let forms: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+    type Form<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let forms: [Form; 4] = [
         &|text| windows(text).into(),
         &|text| text.replace('\n', "\r").into(),
         &|text| wide(text, u16::to_le_bytes),
