@@ -16,8 +16,8 @@ export const WORLD = path("world");
 /** Only a test that has hung takes this long. */
 const PATIENCE = 60_000;
 
-export async function serve(world = WORLD, listen = "127.0.0.1:0") {
-  const child = spawn(BINARY, ["serve", world, "--listen", listen, "--json"]);
+export async function serve(world = WORLD, listen = "127.0.0.1:0", ...flags) {
+  const child = spawn(BINARY, ["serve", world, "--listen", listen, "--json", ...flags]);
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   const ended = once(child, "close");

@@ -41,7 +41,10 @@ function choose(change) {
 
 /** Lists the zones, and moves on from one that has closed. @param {Zones} world */
 function showZones({ zones, recording }) {
-  const options = zones.map(({ name, clients }) => [name, clients ? `${name} · ${clients} playing` : name]);
+  const options = zones.map(({ name, clients }) => [
+    name,
+    `${name || "Server"}${clients ? ` · ${clients} playing` : ""}`,
+  ]);
   if (recording) options.unshift([RECORDING, "Recording"]);
   const names = options.map(([name]) => name);
   if (!names.includes(choice.zone)) {

@@ -6,7 +6,7 @@ import { paintHeat } from "./heat.js";
 
 /** @import { Heat, Row, State } from "./api.js" */
 
-const COLOURS = { "": "#4cc9f0", held: "#5fd6a0", entering: "#4cc9f0", fading: "#f5b950", absent: "#4a556c" };
+const COLOURS = { "": "#4cc9f0", held: "#5fd6a0", entering: "#4cc9f0", fading: "#f5b950", absent: "#727f99" };
 const PICK_PIXELS = 12;
 /** With more entities than this, dots are small and only the chosen one is labelled. */
 const CROWD = 300;
@@ -69,10 +69,9 @@ export class ZoneMap {
     const viewpoints = client?.viewpoints ?? [];
     plane.up = up ?? flatterAxis(points);
     const reaches = viewpoints.flatMap(({ at, radius }) => [-radius, radius].map((by) => at.map((part) => part + by)));
-    plane.frame([...points, ...reaches]);
+    plane.frame([...points, ...reaches, ...this.#heat.flatMap(({ min, max }) => [min, max])]);
     const [pen, project] = [plane.begin(), plane.projection()];
 
-    pen.imageSmoothingEnabled = false;
     for (const { min, max, picture } of this.#showsHeat.checked ? this.#heat : []) {
       const [from, to] = [project(min), project(max)];
       pen.save();

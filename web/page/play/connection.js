@@ -52,9 +52,9 @@ function ended(client, cause, message) {
 
 /** Throws if the options are bad. @param {URLSearchParams} options */
 export function join(options) {
-  const [name, zone, token, transport] = ["name", "zone", "token", "transport"].map(
-    (key) => options.get(key) || undefined,
-  );
+  const [name, zone, transport] = ["name", "zone", "transport"].map((key) => options.get(key) || undefined);
+  // A fragment reaches no server's log.
+  const token = new URLSearchParams(location.hash.slice(1)).get("token") || undefined;
   const client = connect(new URL("../..", import.meta.url), {
     name,
     zone,

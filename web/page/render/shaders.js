@@ -42,7 +42,8 @@ const vec3 ACCENT = vec3(0.3, 0.79, 0.94);
 void main() {
   vec4 paint = texture(colourTexture, uv);
   if (isTrail) {
-    pixel = vec4(paint.rgb, 1.0) * paint.a;
+    // Textures repeat, which would show the engine again at the far end.
+    pixel = vec4(paint.rgb, 1.0) * paint.a * (1.0 - smoothstep(0.7, 0.9, uv.x));
     return;
   }
   vec3 toEye = -normalize(ray), facing = normalize(gl_FrontFacing ? normal : -normal);

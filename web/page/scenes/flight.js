@@ -10,7 +10,7 @@ import { drawSpace } from "./stars.js";
 /** @import { Game, Scene } from "../play/game.js" */
 /** @import { Numbers } from "../render/vectors.js" */
 
-const LOOK_DOWN = turn([1, 0, 0], -0.2);
+const LOOK_DOWN = turn([1, 0, 0], -0.14);
 /** The speed at which a trail is as long as its ship. */
 const TRAIL_SPEED = 50;
 
@@ -52,7 +52,7 @@ export class Flight {
       this.#heading = normalise(mix(from, goal, ease(seconds, 5)));
       const wingmen = models.filter(({ entity }) => client.parent(entity) === pilot);
       const size = Math.max(ship.scale[2], ...wingmen.map(({ position }) => 1.4 * distance(position, ship.position)));
-      stage.camera.eye = add(ship.position, rotate(this.#heading, [0, 0.7 * size, 2.1 * size]));
+      stage.camera.eye = add(ship.position, rotate(this.#heading, [0, 0.55 * size, 2.2 * size]));
       stage.camera.rotation = multiply(this.#heading, LOOK_DOWN);
     }
     const { floor, overlay } = stage.draw(ship ? models : []);

@@ -3,7 +3,7 @@
 import { el } from "../common/dom.js";
 import { ask, hints } from "../play/game.js";
 import { modelsOf } from "../render/stage.js";
-import { add, distance, ease, mix, ring, times } from "../render/vectors.js";
+import { add, distance, ease, mix, ring } from "../render/vectors.js";
 
 /** @import { Entity } from "../../client/src/index.js" */
 /** @import { Game, Scene } from "../play/game.js" */
@@ -15,8 +15,12 @@ const FRONT = Math.PI;
 
 /** A sphere around some models. @param {ReturnType<typeof modelsOf>} models */
 function around(models) {
-  const places = models.map(({ position }) => position);
-  const centre = times(places.reduce(add, [0, 0, 0]), 1 / (places.length || 1));
+  const centre = [0, 1, 2].map((axis) => {
+    const ends = models.flatMap(({ position, scale }) =>
+      [-0.5, 0.5].map((half) => position[axis] + half * scale[axis]),
+    );
+    return models.length > 0 ? (Math.min(...ends) + Math.max(...ends)) / 2 : 0;
+  });
   return {
     centre,
     radius: Math.max(1, ...models.map(({ position, scale }) => distance(position, centre) + scale[2] / 2)),
@@ -52,25 +56,25 @@ export class Hangar {
     const chosen = groups.find(({ ship }) => ship === this.#chosen);
     const { centre, radius } = chosen ?? around(models);
     const narrowness = Math.max(1, (1.6 * stage.camera.size[1]) / stage.camera.size[0]);
-    const goal = [...centre, FRONT + this.#swing + (chosen ? 0.65 : 0.2), radius * narrowness * (chosen ? 3.1 : 2.2)];
+    const goal = [...centre, FRONT + this.#swing + (chosen ? 0.65 : 0.2), radius * narrowness * (chosen ? 3.1 : 1.85)];
     if (models.length > 0) this.#view = mix(this.#view ?? goal, goal, ease(seconds, 4));
     const [x, y, z, yaw, range] = this.#view ?? goal;
-    stage.camera.orbit([x, y + FLOOR, z], yaw, 0.48, range);
+    stage.camera.orbit([x, y + FLOOR / 2 - range / 25, z], yaw, 0.48, range);
 
     const marked = models.map((model) =>
       model.leader === chosen?.ship ? { ...model, highlight: 1, trail: 0.4 } : { ...model, light: chosen ? 0.5 : 1 },
     );
     const { floor, overlay } = stage.draw(marked);
-    floor.grid([0, FLOOR, 0], 10, 20, "#6f9bd812");
+    floor.grid([0, FLOOR, 0], 10, 60, "#6f9bd810");
     for (const { ship, centre, radius } of groups) {
       const [pad, isChosen] = [[centre[0], FLOOR, centre[2]], ship === this.#chosen];
-      floor.shapes([ring(pad, radius * 1.05)], {
+      floor.shapes([ring(pad, radius * 1.05, 96)], {
         fill: "#0c1220d0",
         stroke: isChosen ? "#4cc9f0" : "#34425f",
         width: 2,
       });
-      floor.shapes([ring(pad, radius * 0.92)], { fill: isChosen ? "#4cc9f018" : "#ffffff06" });
-      if (!chosen) overlay.label(add(pad, [0, 0, -radius * 1.45]), this.#describe(ship)[0], "#e4e9f2");
+      floor.shapes([ring(pad, radius * 0.92, 96)], { fill: isChosen ? "#4cc9f018" : "#ffffff06" });
+      if (!chosen) overlay.label(add(pad, [0, 0, -radius - 9]), this.#describe(ship)[0], "#e4e9f2");
     }
   }
 
