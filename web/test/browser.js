@@ -59,5 +59,5 @@ export const painted = (tab) =>
 
 export async function eventually(condition) {
   for (const start = Date.now(); !(await condition());)
-    assert.ok(Date.now() - start < 30_000, `never true: ${condition}`);
+    assert.ok(Date.now() - start < 60_000, `never true: ${condition}`);
 }

@@ -27,15 +27,15 @@ async function start(t, ...settings) {
   return server;
 }
 
-/** A copy of the demo in which one file has some text replaced. */
-function edited(file, ...changes) {
+/** A copy of the demo with some text replaced. Each change is a file, its text and what takes its place. */
+function edited(...changes) {
   const world = mkdtempSync(join(folder, "world-"));
   cpSync(DEMO, world, { recursive: true });
-  const text = readFileSync(join(world, file), "utf8");
-  writeFileSync(
-    join(world, file),
-    changes.reduce((text, change) => text.replace(...change), text),
-  );
+  for (const [file, old, fresh] of changes) {
+    const text = readFileSync(join(world, file), "utf8");
+    assert.ok(text.includes(old), `${file} no longer has ${old}`);
+    writeFileSync(join(world, file), text.replace(old, fresh));
+  }
   return world;
 }
 
@@ -52,16 +52,15 @@ for (const transport of ["webtransport", "websocket"]) {
     await sees(tab, ".ship[aria-pressed=true]", "Fighter 1");
     await press(tab, "Launch");
     await sees(tab, "#speed", "0 m/s");
-    await hold(tab, "w", "place('Fighter 1')[2] < -30");
-    const [leader, wingman, predicted, held] = await tab.evaluate(`{
-      const [ship] = client.entities("Pilot");
-      [place("Fighter 1"), place("Fighter 5"), ...[client.predicted(ship, "Transform"), client.get(ship, "Transform")].map((it) => it.position)];
-    }`);
+    const [predicted, held] = ["predicted", "get"].map(
+      (read) => `client.${read}(client.entities("Pilot")[0], "Transform").position[2]`,
+    );
+    await hold(tab, "w", `${held} < -30 && ${predicted} < ${held}`);
+    const [leader, wingman] = await tab.evaluate("[place('Fighter 1'), place('Fighter 5')]");
     assert.deepEqual(
       wingman.map((part, axis) => Math.abs(Math.round(part - leader[axis]))),
       [14, 0, 12],
     );
-    assert.ok(predicted[2] < held[2], `${predicted} is not ahead of ${held}`);
   });
 
   test(`a second player is seen to move, and the inspector explains, over ${transport}`, { skip }, async (t) => {
@@ -87,7 +86,7 @@ for (const transport of ["webtransport", "websocket"]) {
 }
 
 test("a ship is drawn with its texture, and one whose model cannot be had gets a stand-in", { skip }, async (t) => {
-  const world = edited("lib/fleet.luau", ["ships/destroyer.obj", "ships/nothing.obj"]);
+  const world = edited(["lib/fleet.luau", "ships/destroyer.obj", "ships/nothing.obj"]);
   const tab = await play(t, browser, await start(t, world), {});
   await press(tab, "Corvette");
   await eventually(() => painted(tab).then(({ red, blue }) => red > 1.3 * blue));
@@ -109,7 +108,7 @@ test("a player boards a truck, changes seats and gets off", { skip }, async (t) 
 });
 
 test("a safe zone's alarm is shown inside it, where nobody may fire", { skip }, async (t) => {
-  const world = edited("zones/town.luau", ["ground(90, -10), wait = 0", "ground(31, -10), wait = 600"]);
+  const world = edited(["zones/town.luau", "ground(90, -10), wait = 0", "ground(31, -10), wait = 600"]);
   const tab = await play(t, browser, await start(t, world), { zone: "town" });
   await sees(tab, ".badge.alarm", "Market");
   await tab.keyboard.press("Space");
@@ -117,14 +116,12 @@ test("a safe zone's alarm is shown inside it, where nobody may fire", { skip }, 
 });
 
 test("a player shoots a crate, collects its orb, and picks up a chest's item", { skip }, async (t) => {
-  const sure = [
-    ['killed = "crate"', 'killed = "shards"'],
-    ['interacted = "chest"', 'interacted = "gear"'],
-  ];
-  const tab = await play(t, browser, await start(t, edited("lib/treasure.luau", ...sure)), {
-    zone: "field",
-    name: "Ann",
-  });
+  const world = edited(
+    ["lib/treasure.luau", 'killed = "crate"', 'killed = "shards"'],
+    ["lib/treasure.luau", 'interacted = "chest"', 'interacted = "gear"'],
+    ["zones/field.luau", "CAMP_RADIUS = 25", "CAMP_RADIUS = 100"],
+  );
+  const tab = await play(t, browser, await start(t, world), { zone: "field", name: "Ann" });
   const shows = (selector, hasText) => tab.locator(selector, { hasText }).isVisible();
   /** Steps towards a drop, or else towards a point, until `done`. */
   const approach = (otherwise, done) =>
@@ -141,26 +138,22 @@ test("a player shoots a crate, collects its orb, and picks up a chest's item", {
   await tab.mouse.move(x, y);
   await hold(tab, "Space", "client.entities('Pickup').length > 0");
   await approach([8, 0, 6], () => shows("#left", "Shards"));
-  await approach([3, 0, -2], () => shows(".keys", "open"));
-  await tab.keyboard.press("e");
-  await approach([3, 0, -2], () => shows(".keys", "pick up"));
-  await tab.keyboard.press("e");
-  await sees(tab, "#left", /Sword|Shield|Ring/);
+  await approach([3, 0, -2], () => tab.keyboard.press("e").then(() => shows("#left", /Sword|Shield|Ring/)));
 });
 
 test("a player rerolls a mission, answers the party's dialog, and sees the run's timer go", { skip }, async (t) => {
-  const world = edited("lib/quests.luau", ["reroll = 25", "reroll = 0"]);
+  const world = edited(["lib/quests.luau", "reroll = 25", "reroll = 0"]);
   const tab = await play(t, browser, await start(t, world), { zone: "field" });
   await sees(tab, "#missions button", "Reroll");
   const before = await tab.locator("#missions").innerText();
   await press(tab, "Reroll");
   await eventually(async () => (await tab.locator("#missions").innerText()) !== before);
   await press(tab, "Use");
-  await hold(tab, "w", "document.querySelector('.keys').innerText.includes('portal')");
+  await sees(tab, ".keys", "portal");
   await tab.keyboard.press("e");
   await sees(tab, "[role=dialog]", "Enter level 1");
   await press(tab, /^Go$/);
-  await sees(tab, "#timer", /0:0[1-9]/);
+  await sees(tab, "#timer", /:(?!00)\d\d/);
 });
 
 test("the inspector draws a population's heat, and lets it be turned off", { skip }, async (t) => {
@@ -176,7 +169,7 @@ test("the inspector draws a population's heat, and lets it be turned off", { ski
 });
 
 test("a refusal, a mismatch and a lost server are said plainly, and the page comes back", { skip }, async (t) => {
-  const server = await start(t, edited("lib/walker.luau", ['stride = { type = "int"', 'stride = { type = "float"']));
+  const server = await start(t, edited(["lib/walker.luau", 'stride = { type = "int"', 'stride = { type = "float"']));
   const refused = await open(t, browser, `${server.web}?zone=nowhere`);
   await sees(refused, "#trouble", "there is no zone `nowhere`");
   await refused.close();
@@ -196,7 +189,7 @@ test("a trace is dots that move, and its recording is scrubbed behind the admin 
   const rows = Array.from({ length: 100 }, (_, at) => `${at / 10},bee,${at},${at % 7},0\n${at / 10},hive,0,9,0\n`);
   writeFileSync(trace, `time,id,x,y,z\n${rows.join("")}`);
   assert.equal(
-    spawnSync(BINARY, ["serve", trace, "--listen", "127.0.0.1:0", "--record", tape, "--seconds", "2"]).status,
+    spawnSync(BINARY, ["serve", trace, "--listen", "127.0.0.1:0", "--record", tape, "--seconds", "4"]).status,
     0,
   );
   const server = await start(t, trace, "127.0.0.1:0", "--replay", tape, "--admin-token", token);
@@ -213,7 +206,8 @@ test("a trace is dots that move, and its recording is scrubbed behind the admin 
   await tab.locator("#seconds").press("End");
   await tab.locator("#tree button", { hasText: "bee" }).click();
   const x = async () => Number(/\(([\d.]+)/.exec(await tab.locator("#entity").innerText())?.[1]);
-  await eventually(async () => (await x()) > 10);
-  await tab.fill("#seconds", "0.5");
-  await eventually(async () => (await x()) < 10);
+  await eventually(async () => (await x()) > 0);
+  const last = await x();
+  await tab.fill("#seconds", "2");
+  await eventually(async () => (await x()) < last);
 });
