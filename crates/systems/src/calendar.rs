@@ -23,7 +23,7 @@ pub(crate) fn unix_seconds(time: SystemTime) -> i64 {
 #[serde(deny_unknown_fields)]
 pub(crate) struct RolloverData {
     /// With it the rollover is weekly, and without it daily.
-    day: Option<String>,
+    pub day: Option<String>,
     at: String,
     time_zone: String,
 }
@@ -59,8 +59,12 @@ impl Rollover {
             Fault::new(format!("`{}` is no time of day: write one from \"00:00\" to \"23:59\"", data.at)).inside("at")
         })?;
         let zone = TimeZone::get(data.time_zone.trim()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-            let known = jiff::tz::db().available().map(|name| name.to_string());
-            Fault::unknown("time zone", &data.time_zone, known).inside("time_zone")
+            // The nearest to an abbreviation is another part of the world: `EST` for `CEST`.
+            let is_place = data.time_zone.contains('/');
+            let known = jiff::tz::db().available().filter(|_| is_place).map(|name| name.to_string());
+            let unknown = Fault::unknown("time zone", &data.time_zone, known);
+            let advice = if is_place { "" } else { ": write `UTC`, or an IANA name such as `Europe/Paris`" };
+            Fault::new(format!("{unknown}{advice}")).inside("time_zone")
         })?;
         Ok(Self { day, at, zone })
     }

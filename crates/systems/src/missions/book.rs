@@ -1,6 +1,6 @@
 //! Missions and pools as a designer writes them, and their checks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use super::{MAX_CHOICES, MAX_OBJECTIVES, MAX_SLOTS, MAX_TEXT_BYTES};
 use crate::calendar::{Rollover, RolloverData, weekday};
 use crate::loot::Catalog;
 use crate::settings::{
-    Checked, any_weight, each, each_name, each_named, ensure, field, find, name, one, require, weight, within,
+    Checked, any_weight, each, each_name, each_named, field, find, name, one, require, weight, within,
 };
 use crate::{Fault, Span};
 
@@ -135,7 +135,8 @@ pub struct Book {
 impl Book {
     /// Checks the data, and fails at its first fault. Missions without rewards need only the default `catalog`.
     pub fn new(data: MissionData, catalog: Catalog) -> Result<Self, Fault> {
-        each_named("missions", &data.missions, |name, rule| check_rule(&data, &catalog, name, rule))?;
+        each_named("missions", &data.missions, |_, rule| check_rule(&data, &catalog, rule))?;
+        check_order(&data)?;
         let mut rollovers = BTreeMap::new();
         each_named("pools", &data.pools, |name, pool| {
             let rollover = field("reset", pool.reset.as_ref().map(Rollover::new).transpose())?;
@@ -156,17 +157,41 @@ fn check_text(text: &Option<String>) -> Checked {
     require(fits, "text", format_args!("must have at most {MAX_TEXT_BYTES} bytes"))
 }
 
-fn check_rule(data: &MissionData, catalog: &Catalog, own_name: &str, rule: &Rule) -> Checked {
+fn check_rule(data: &MissionData, catalog: &Catalog, rule: &Rule) -> Checked {
     check_text(&rule.text)?;
     each("objectives", &rule.objectives, 1..=MAX_OBJECTIVES, |goal| {
         name("deed", &goal.deed).and(goal.target.as_ref().map_or(Ok(()), |target| name("target", target)))?;
         within("count", goal.count, 1..=u32::MAX).and(check_text(&goal.text))
     })?;
     each("rewards", &rule.rewards, 0..=MAX_OBJECTIVES, |table| catalog.check_table(table))?;
-    let after = each_name("after", &rule.start.after, 0..=MAX_CHOICES, |name| {
-        find("mission", name, &data.missions).and(ensure(name != own_name, "a mission cannot come after itself"))
-    });
+    let after =
+        each_name("after", &rule.start.after, 0..=MAX_CHOICES, |name| find("mission", name, &data.missions).map(drop));
     field("start", after)
+}
+
+/// Refuses missions that wait for one another, since none of them could start. Their names must have been checked.
+fn check_order(data: &MissionData) -> Checked {
+    let (mut entered, mut sound) = (BTreeSet::new(), BTreeSet::new());
+    for first in data.missions.keys() {
+        // Each with how much of its `after` has been followed. A chain may be too long to recurse along.
+        let mut path = vec![(first.as_str(), 0)];
+        while let Some((name, at)) = path.pop() {
+            entered.insert(name);
+            let Some(earlier) = data.missions[name].start.after.get(at).map(String::as_str) else {
+                sound.insert(name);
+                continue;
+            };
+            path.push((name, at + 1));
+            if !entered.contains(earlier) {
+                path.push((earlier, 0));
+            } else if !sound.contains(earlier) {
+                let ring: Vec<_> = path.iter().map(|step| step.0).skip_while(|&step| step != earlier).collect();
+                let problem = format!("a mission cannot come after itself: {} after {earlier}", ring.join(" after "));
+                return Err(Fault::new(problem).at(at).inside("after").inside("start").inside(name).inside("missions"));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn check_pool(data: &MissionData, pool: &Pool) -> Checked {
@@ -181,7 +206,8 @@ fn check_pool(data: &MissionData, pool: &Pool) -> Checked {
             find("mission", name, &data.missions).map(drop)
         })?;
         let Some(days) = &category.days else { return Ok(()) };
-        require(pool.reset.is_some(), "days", "needs the pool to have a `reset`, which says when a day begins")?;
+        let is_daily = pool.reset.as_ref().is_some_and(|reset| reset.day.is_none());
+        require(is_daily, "days", "needs the pool to have a `reset` without a `day`, which says when each day begins")?;
         each_name("days", days, 1..=7, |day| weekday(day).map(drop))
     })?;
     any_weight("categories", pool.categories.values().map(|category| category.weight))

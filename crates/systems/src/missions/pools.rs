@@ -63,9 +63,12 @@ impl Change<'_> {
                 }
                 next = next.min(ends);
             }
-            // The data may have changed since these were saved.
-            let is_outdated =
-                |held: &Held| !book.data.missions.contains_key(&held.mission) || held.done && book.refills(name);
+            // The data may have changed since these were saved, or differ between zones. One that is done keeps its
+            // slot even so, or going to and fro would earn it again.
+            let is_outdated = |held: &Held| match held.done {
+                true => book.refills(name),
+                false => !book.data.missions.contains_key(&held.mission),
+            };
             self.drop_those(|held| is_of_pool(held) && is_outdated(held))?;
             let held = self.transaction.get::<Journal>()?.held.iter().filter(|held| is_of_pool(held)).count();
             for slot in held..pool.slots {

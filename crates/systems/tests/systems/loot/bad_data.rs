@@ -53,6 +53,8 @@ fn unknown_time_zones_days_and_times_are_refused() {
     let reset = |day: &str, at: &str, zone: &str| json!({ "cooldowns": { "c": { "reset": { "day": day, "at": at, "time_zone": zone } } } });
     let misspelt = "cooldowns.c.reset.time_zone: there is no time zone `Europe/Pariss`: did you mean `Europe/Paris`?";
     assert_fault(reset("monday", "06:00", "Europe/Pariss"), misspelt);
+    let abbreviated = "cooldowns.c.reset.time_zone: there is no time zone `CEST`: write `UTC`, or an IANA name";
+    assert_fault(reset("monday", "06:00", "CEST"), abbreviated);
     assert_fault(reset("monday", "06:00", "Etc/Unknown"), "cooldowns.c.reset.time_zone");
     assert_fault(reset("mondey", "06:00", "UTC"), "cooldowns.c.reset.day: there is no day of the week");
     assert_fault(reset("monday", "24:00", "UTC"), "cooldowns.c.reset.at: `24:00` is no time of day");

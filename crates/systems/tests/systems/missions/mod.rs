@@ -53,9 +53,41 @@ fn bad_data_is_refused_with_the_way_to_its_fault() {
         (pool(json!({ "missions": ["m"], "weight": -1 }), none.clone()), "pools.p.categories.c.weight: must be from 0"),
         (pool(json!({ "missions": ["m"], "weight": 0 }), none.clone()), "pools.p.categories: needs an entry whose"),
         (pool(json!({ "missions": ["m"], "days": ["friday"] }), none), "pools.p.categories.c.days: needs the pool"),
+        (
+            pool(
+                json!({ "missions": ["m"], "days": ["friday"] }),
+                json!({ "day": "monday", "at": "06:00", "time_zone": "UTC" }),
+            ),
+            "pools.p.categories.c.days: needs the pool to have a `reset` without a `day`",
+        ),
         (pool(plain, json!({ "at": "06:00", "time_zone": "Mars" })), "pools.p.reset.time_zone: there is no time zone"),
     ] {
         let fault = Book::new(serde_json::from_value(data).unwrap(), catalog(loot()).unwrap()).unwrap_err().to_string();
         assert!(fault.starts_with(start), "{fault}");
     }
+}
+
+fn book_of(missions: impl IntoIterator<Item = (String, Value)>) -> Result<Book, String> {
+    let rule = |(name, after)| (name, json!({ "objectives": [{ "deed": "d" }], "start": { "after": after } }));
+    let data = json!({ "missions": missions.into_iter().map(rule).collect::<Value>() });
+    Book::new(serde_json::from_value(data).unwrap(), Default::default()).map_err(|fault| fault.to_string())
+}
+
+#[test]
+fn missions_that_wait_for_one_another_are_refused() {
+    let diamond = |last: Value| {
+        let after = [json!(["b", "c"]), json!(["d"]), json!(["d"]), last, json!([])];
+        book_of("abcde".chars().map(String::from).zip(after))
+    };
+    assert!(diamond(json!(["e"])).is_ok());
+    assert_eq!(
+        diamond(json!(["e", "c"])).unwrap_err(),
+        "missions.c.start.after[1]: a mission cannot come after itself: d after c after d"
+    );
+}
+
+#[test]
+fn a_chain_of_missions_may_be_long_and_braided() {
+    let after = |number: u32| json!(Vec::from_iter((number + 1..20_000).take(2).map(|next| next.to_string())));
+    assert!(book_of((0..20_000).map(|number| (number.to_string(), after(number)))).is_ok());
 }

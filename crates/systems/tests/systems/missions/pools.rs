@@ -195,3 +195,20 @@ fn a_shared_pool_gives_everyone_the_same_missions_each_day() {
     });
     assert!(days.collect::<BTreeSet<_>>().len() > 5);
 }
+
+#[test]
+fn a_zone_whose_pool_lacks_a_done_mission_does_not_let_it_be_earned_again() {
+    let pool = |mission: &str| json!({ "reset": reset(None), "categories": { "all": { "missions": [mission] } } });
+    let (mut zone, ada) = zone(pool("a"));
+    report(&mut zone, &ada, "go", "", 1);
+    let mut other = zone.neighbour();
+    let data = json!({ "missions": { "z": { "objectives": [{ "deed": "go" }] } }, "pools": { "pool": pool("z") } });
+    let book = Book::new(serde_json::from_value(data).unwrap(), Default::default()).unwrap();
+    other.missions.set_book(other.sim.server(), book);
+    let ada = other.enter(zone.leave(ada));
+    other.run(2);
+    let ada = zone.enter(other.leave(ada));
+    report(&mut zone, &ada, "go", "", 1);
+    zone.settle();
+    assert_eq!((names(&mut zone, &ada), zone.shown::<Wallet>(&ada).credits), ("a!".into(), 10));
+}
