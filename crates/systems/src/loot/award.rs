@@ -199,7 +199,7 @@ impl Loot {
         let data = find("source", &chest.source, &catalog.data.sources)?;
         let table = data.interacted.as_ref().ok_or(Refusal::NotAllowed)?;
         self.check_range(server, client, at, chest.range)?;
-        let player = self.player(client)?.save.player().to_owned();
+        let player = self.player(client)?.opener(client);
         let opens_once = data.cooldown.is_none() && chest.price.values().all(|&amount| amount == 0);
         let is_spent = opens_once && self.opened.get(&entity).is_some_and(|openers| openers.contains(&player));
         require(!is_spent, Refusal::NotAllowed)?;

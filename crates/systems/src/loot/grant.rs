@@ -74,8 +74,10 @@ impl Grant<'_> {
         let (level, cooldowns) = (Some(self.transaction.get::<Progress>()?.level), self.transaction.get()?);
         let (catalog, now, (started, rolled)) = (self.catalog, unix_seconds(self.wall), Default::default());
         let mut roll = Roll { catalog, rng, level, cooldowns: &cooldowns, source, now, started, rolled };
-        cooldown.map(|name| roll.start(name)).transpose()?;
-        roll.table(table);
+        match cooldown {
+            Some(cooldown) => roll.table_behind(table, cooldown)?,
+            None => roll.table(table),
+        }
         if !roll.started.until.is_empty() {
             self.transaction.edit::<Cooldowns>()?.start(roll.started, now)?;
         }

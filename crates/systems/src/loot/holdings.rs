@@ -12,7 +12,7 @@ use crate::saves::Section;
 #[derive(Debug, Clone, PartialEq, Eq, Component)]
 #[non_exhaustive]
 pub struct Profile {
-    /// The player's name.
+    /// The name on the player's save, which is empty for a host's guest.
     pub player: String,
     /// How many items its inventory holds.
     pub slots: u32,

@@ -40,11 +40,12 @@ impl Catalog {
 }
 
 impl Roll<'_> {
-    /// Starts a cooldown, unless it is running.
-    pub fn start(&mut self, name: &str) -> Result<()> {
-        find("cooldown", name, &self.catalog.cooldowns)?;
-        super::require(!self.is_running(name), Refusal::CoolingDown)?;
-        self.restart(name);
+    /// Rolls a table unless a cooldown is running, and then starts that, so that the table may have it too.
+    pub fn table_behind(&mut self, table: &TableData, cooldown: &str) -> Result<()> {
+        find("cooldown", cooldown, &self.catalog.cooldowns)?;
+        super::require(!self.is_running(cooldown), Refusal::CoolingDown)?;
+        self.table(table);
+        self.restart(cooldown);
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use worldcast::sim::Rng;
 use worldcast::{Call, ClientId, Component, Entity, Relevancy, Server, To};
 
 use super::grant::{Grant, Notice};
-use super::holdings::Owed;
+use super::holdings::{Overflow, Owed};
 use super::pickups::{Ground, Lying};
 use super::{
     Boons, Catalog, Cooldowns, Error, Inventory, Item, Profile, Progress, Received, Replies, Result, Reward, Titles,
@@ -45,7 +45,7 @@ pub struct Loot {
     pub(super) players: BTreeMap<ClientId, Player>,
     pub(super) ground: Ground,
     /// Who has opened each chest that opens once.
-    pub(super) opened: BTreeMap<Entity, BTreeSet<String>>,
+    pub(super) opened: BTreeMap<Entity, BTreeSet<Opener>>,
     /// The callbacks whose items cannot be used here.
     pub(super) unusable: BTreeSet<String>,
     pub(super) events: Vec<LootEvent>,
@@ -59,6 +59,13 @@ pub(super) struct Player {
     /// What is to happen in this zone once the save has reached each revision.
     pub waiting: Vec<(u64, Later)>,
     shown: Shown,
+}
+
+/// Tells players apart across their visits. Guests have no names, so each visit is a new one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Opener {
+    Named(String),
+    Guest(ClientId),
 }
 
 pub(super) enum Later {
@@ -105,6 +112,9 @@ impl Loot {
     /// Takes in a player whose save is ready, and returns the entity that shows it what it owns. Drops that it paid
     /// for and left lying, here or elsewhere, are given to it.
     pub fn enter(&mut self, server: &mut Server, client: ClientId, save: Save) -> Result<Entity> {
+        // The other sections are read to be shown.
+        save.get::<Overflow>()?;
+        save.get::<Owed>()?;
         self.leave(server, client);
         let revision = save.revision();
         let profile = server.spawn(Profile { player: save.player().into(), slots: self.catalog.data.slots })?;
@@ -133,6 +143,9 @@ impl Loot {
         if let Some(player) = self.players.remove(&client) {
             _ = server.despawn(player.profile);
             self.ground.remove_those_of(server, client);
+            if let guest @ Opener::Guest(_) = player.opener(client) {
+                self.opened.values_mut().for_each(|openers| _ = openers.remove(&guest));
+            }
         }
     }
 
@@ -222,6 +235,13 @@ impl Loot {
 }
 
 impl Player {
+    pub fn opener(&self, client: ClientId) -> Opener {
+        match self.save.player() {
+            "" => Opener::Guest(client),
+            name => Opener::Named(name.into()),
+        }
+    }
+
     fn show(&mut self, server: &mut Server, catalog: &Catalog, wall: SystemTime) -> Result<()> {
         self.shown.stale_at = i64::MAX;
         self.mirror::<Wallet>(server)?;

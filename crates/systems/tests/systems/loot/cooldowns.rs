@@ -96,3 +96,10 @@ fn a_weekly_rollover_comes_on_its_day_in_its_zone() {
 fn no_wall_clock_is_too_early_or_too_late() {
     assert_drops(daily("00:00", "Pacific/Kiritimati"), &[("1900-01-01T00:00Z", 1), ("9999-01-01T00:00Z", 1)]);
 }
+
+#[test]
+fn a_table_drops_behind_its_own_cooldown() {
+    let (mut zone, ada) = zone(json!({ "seconds": 360 }));
+    let tries = [(); 2].map(|()| zone.award(&ada, Award::give("top").cooldown("c")));
+    assert_eq!(tries, [Ok(vec![Reward::Credits(1)]), Err(Refusal::CoolingDown.into())]);
+}

@@ -60,6 +60,16 @@ fn a_free_chest_opens_once_for_each_player_in_range() {
 }
 
 #[test]
+fn a_free_chest_opens_once_for_each_guest() {
+    let mut zone = zone();
+    let [one, other] = [(); 2].map(|()| zone.enter(worldcast_systems::saves::Save::guest("")));
+    let chest = zone.chest("chest", None);
+    zone.settle();
+    let replies = [&one, &one, &other].map(|guest| zone.ask(guest, Interact {}.on(chest)));
+    assert_eq!(replies, [None, Some(Refusal::NotAllowed), None]);
+}
+
+#[test]
 fn a_price_cannot_be_paid_twice_with_the_same_credits() {
     let mut zone = zone();
     let (ada, shop) = (zone.join("ada"), zone.chest("shop", None));
