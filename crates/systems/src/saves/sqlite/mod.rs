@@ -43,6 +43,7 @@ enum Failure {
     Sqlite(rusqlite::Error),
     Damaged(String),
     Foreign,
+    ReadOnly,
     Newer(usize),
 }
 
@@ -88,6 +89,10 @@ impl Sqlite {
 
     fn prepared(mut self, migrations: &[&str]) -> Result<Self> {
         self.attempt(|connection| {
+            // SQLite falls back to reading without a word, and would go on to make a log that cannot be written either.
+            if connection.is_readonly(rusqlite::MAIN_DB)? {
+                return Err(Failure::ReadOnly);
+            }
             connection.busy_timeout(BUSY_TIMEOUT)?;
             // Closing would otherwise fold the log into a file that is then refused.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -99,6 +104,8 @@ impl Sqlite {
             connection.query_row("PRAGMA journal_mode = WAL", [], |_| Ok(()))?;
             connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
             migrate(connection, migrations)?;
+            // A missing table would otherwise show at the first write to it, and stop all writing then.
+            connection.prepare("SELECT 1 FROM players, sections, ledger")?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
             Ok(())
         })?;
@@ -123,6 +130,9 @@ fn explain(failure: Failure, place: &str) -> Error {
         Failure::Damaged(problem) => damaged(&problem),
         Failure::Foreign => {
             Error::Unreadable(format!("`{place}` is a database of something else. {LEFT}: give another path"))
+        }
+        Failure::ReadOnly => {
+            Error::Unavailable(format!("the saves in `{place}` are read-only: let the server's user write to the file"))
         }
         Failure::Newer(format) => Error::Unreadable(format!(
             "the saves in `{place}` have the newer format {format}. {LEFT}: run a newer server"

@@ -40,3 +40,16 @@ fn a_full_database_says_so_and_keeps_what_it_had() {
     store.connection.query_row("PRAGMA max_page_count = 1000", [], |_| Ok(())).unwrap();
     assert_eq!(store.commit(&large), Ok(vec![true]));
 }
+
+#[test]
+fn a_file_that_cannot_be_written_is_refused_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saves.db");
+    drop(Sqlite::open(&path).unwrap());
+
+    // This is what SQLite falls back to for such a file. Permissions would not bind a test that runs as root.
+    let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
+    let refusal = Sqlite { connection, place: "here".into() }.prepared(MIGRATIONS).unwrap_err();
+    assert!(refusal.to_string().contains("read-only"), "{refusal}");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1, "it left a log behind");
+}

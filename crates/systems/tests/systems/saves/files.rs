@@ -76,6 +76,13 @@ fn another_program_s_database_and_a_newer_format_are_refused() {
 }
 
 #[test]
+fn a_file_that_lacks_a_table_is_refused() {
+    let file = played();
+    rusqlite::Connection::open(file.path()).unwrap().execute_batch("DROP TABLE ledger").unwrap();
+    assert_refused(&file.path(), "no such table: ledger");
+}
+
+#[test]
 fn a_folder_stands_for_the_saves_in_it() {
     let file = played();
     assert_eq!(Sqlite::open(file.0.path()).unwrap().players().unwrap().len(), 200);
