@@ -9,7 +9,7 @@ use worldcast::{Entity, Result, Server, Up};
 
 use super::group::{self, Placer};
 use super::traveller::Traveller;
-use super::{Area, Blackout, Cluster, HeatMap, MAX_CLUSTERS, Spawn};
+use super::{Area, Blackout, Cluster, HeatMap, MAX_CLUSTERS, MAX_PLACED, Spawn};
 use crate::Fault;
 use crate::ground::flat;
 use crate::settings::{after, pick};
@@ -55,6 +55,8 @@ pub struct Population {
     travellers: BTreeMap<Entity, Traveller>,
     landing: VecDeque<Site>,
     alive: Vec<Site>,
+    /// The most entities that the clusters in `landing` and `alive` can have.
+    placed: u64,
     destroyed: u64,
     last_tick: Duration,
     next_refill: Duration,
@@ -81,6 +83,7 @@ impl Population {
             travellers: BTreeMap::new(),
             landing: VecDeque::new(),
             alive: Vec::new(),
+            placed: 0,
             destroyed: 0,
             last_tick: Duration::ZERO,
             next_refill: Duration::ZERO,
@@ -136,8 +139,10 @@ impl Population {
         let Some(kind) = pick(rng, self.kinds.iter().map(|kind| kind.1.weight).enumerate()) else { return };
         let centre = self.map.position(cell, Vec2::new(rng.unit() as f32, rng.unit() as f32));
         let site = Site { kind, centre, due: after(now, self.area.delay), members: Vec::new(), blackout: None };
-        let has_room = self.landing.len() + self.alive.len() < MAX_CLUSTERS;
+        let placed = self.placed + group::most(&self.kinds[kind].1.spawn);
+        let has_room = self.landing.len() + self.alive.len() < MAX_CLUSTERS && placed <= MAX_PLACED;
         if has_room && self.is_clear(&site) && self.map.take(cell, self.kinds[kind].1.heat) {
+            self.placed = placed;
             self.landing.push_back(site);
         }
     }
@@ -155,6 +160,7 @@ impl Population {
             site.members = placer.place(name, &kind.spawn, (site.centre, kind.spread), |at| self.map.is_open(at));
         }
         if site.members.is_empty() {
+            self.placed -= group::most(&kind.spawn);
             return self.map.give_back(kind.heat);
         }
         match kind.blackout.map(|radius| self.map.black_out(site.centre, radius)).transpose() {
@@ -182,6 +188,7 @@ impl Population {
                 group::remove(server, &site.members);
             }
             site.blackout.map(|blackout| self.map.remove_blackout(blackout));
+            self.placed -= group::most(&self.kinds[site.kind].1.spawn);
             self.map.give_back(self.kinds[site.kind].1.heat);
             false
         });

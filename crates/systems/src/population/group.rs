@@ -95,7 +95,11 @@ impl Placer<'_> {
                 let position = places.find(|&place| open(place)).unwrap_or(centre);
                 match (self.make)(self.server, Spawn { prefab: &member.prefab, position, source }) {
                     Ok(entity) => made.push(entity),
-                    Err(error) => _ = self.failure.get_or_insert(error),
+                    Err(error) => {
+                        self.failure.get_or_insert(error);
+                        // The others of this prefab would fail alike.
+                        break;
+                    }
                 }
             }
         }

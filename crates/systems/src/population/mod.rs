@@ -23,7 +23,8 @@ pub use self::spawners::{Progress, Spawners};
 pub const MAX_ENTRIES: usize = 1024;
 /// Entities in one cluster or group.
 pub const MAX_GROUP: u32 = 256;
-/// Entities in all the groups and waves of one [`Spawners`] together.
+/// Entities in all the groups and waves of one [`Spawners`] together, and likewise in the clusters of one area,
+/// each counted at its largest.
 pub const MAX_PLACED: u64 = 1 << 18;
 /// Clusters of one area, those about to land included. Past it, heat stays on the map.
 pub const MAX_CLUSTERS: usize = 1 << 16;

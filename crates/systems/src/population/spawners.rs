@@ -13,7 +13,7 @@ use crate::Fault;
 use crate::ground::{crossings, flat, lift};
 use crate::settings::{Checked, after, count, invalid, require};
 
-/// The seconds after which a group that found no open ground tries again.
+/// The seconds after which a group that found no open ground, or could not be made, tries again.
 const RETRY: f64 = 1.0;
 
 /// What a spawner has come to.
@@ -255,7 +255,8 @@ impl Run {
                 continue;
             };
             group.members = placer.place(name, &spawner.waves[group.wave].spawn, (centre, spawner.spread), &open);
-            group.due = None;
+            // A group that the game could not make was not destroyed, and must not count as cleared.
+            group.due = (group.members.is_empty() && placer.failure.is_some()).then(|| after(now, RETRY));
         }
     }
 }

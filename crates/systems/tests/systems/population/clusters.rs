@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use worldcast::glam::{Vec3, vec3};
 use worldcast::sim::{Rng, Sim};
 use worldcast::{Entity, Error, Server, ServerConfig, Up, Viewpoint};
-use worldcast_systems::population::{Area, Census, HeatMap, Population};
+use worldcast_systems::population::{Area, Census, HeatMap, MAX_PLACED, Population, Spawn};
 
 use crate::arena::{self, At, Mob, kill, make, mobs};
 
@@ -300,6 +300,24 @@ fn heat_is_conserved_whatever_happens() {
         destroyed += field.population.census().destroyed;
     }
     assert!(destroyed > 500, "{destroyed}");
+}
+
+#[test]
+fn an_area_places_no_more_than_its_limit_and_has_room_again_when_they_die() {
+    let hordes = json!({ "horde": { "heat": 1, "spawn": [{ "prefab": "rat", "count": 256 }] } });
+    let mut field = Field::new(1, json!({ "density": 1000, "horizon": 100, "delay": 0, "clusters": hordes }));
+    for x in [0.0, 300.0] {
+        field.put(Vec3::X * x);
+        // One entity stands for them all.
+        let (rat, mut made) = (field.sim.server().spawn(()).unwrap(), 0);
+        let count = |_: &mut Server, _: Spawn<'_>| {
+            made += 1;
+            Ok(rat)
+        };
+        field.population.tick(field.sim.server(), Duration::ZERO, &mut field.rng, &field.players, count).unwrap();
+        assert_eq!(made, MAX_PLACED);
+        field.sim.server().despawn(rat).unwrap();
+    }
 }
 
 #[test]

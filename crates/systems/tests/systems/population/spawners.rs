@@ -3,7 +3,7 @@ use worldcast::Entity;
 use worldcast::glam::{Vec3, vec3};
 use worldcast::sim::{Rng, Sim};
 use worldcast_systems::population::Progress::{self, Cleared, Started, Stopped, Wave};
-use worldcast_systems::population::{Population, Spawners};
+use worldcast_systems::population::{Population, Spawn, Spawners};
 
 use crate::arena::{self, At, Mob, kill, make, mobs};
 
@@ -179,4 +179,15 @@ fn an_unsound_spawner_is_refused_with_the_place_of_its_fault() {
             Spawners::new(serde_json::from_value(json!({ "a": orc(changes) })).unwrap()).unwrap_err().to_string();
         assert!(found.starts_with(fault), "{found}");
     }
+}
+
+#[test]
+fn a_group_that_cannot_be_made_is_not_cleared_and_tries_again() {
+    let mut zone = Zone::new(json!({ "boss": orc(json!({})) }));
+    let full = |_: &mut worldcast::Server, _: Spawn<'_>| Err(worldcast::Error::Limit("entities", 1));
+    let now = zone.sim.now();
+    assert!(zone.spawners.tick(zone.sim.server(), now, &mut zone.rng, &[], &[], full).is_err());
+    assert_eq!((zone.run(40), zone.after(0)), (vec![], "orc".into()));
+    zone.clear();
+    assert_eq!(zone.run(1), [Cleared]);
 }
