@@ -93,10 +93,9 @@ pub(super) fn define_once(defined: &mut Option<Place>, cx: &Cx) -> Result {
 
 /// Sends away a player whose save a system cannot read, rather than let it play on with nothing saved.
 pub(super) fn admit<T>(cx: &mut Cx, client: ClientId, entered: loot::Result<T>) -> Result {
-    if entered.is_err() {
-        _ = cx.server.disconnect(client, "your save cannot be read: the server's log says why");
-    }
-    Ok(entered.map(drop)?)
+    let Err(error) = entered else { return Ok(()) };
+    _ = cx.server.disconnect(client, "your save cannot be read: the server's log says why");
+    Err(format!("the player `{}` is sent away: {error}", cx.name(client).unwrap_or_default()).into())
 }
 
 impl Loot {

@@ -13,12 +13,20 @@ const CARRIED: &str = "worldcast.party";
 #[derive(Default)]
 pub(super) struct Party(pub Parties);
 
+impl Party {
+    /// Under the host's name for the player, which need not be the one that its client gave.
+    fn enlist(&mut self, cx: &mut Cx, client: ClientId, id: &str) -> Result {
+        let name = cx.name(client).ok_or("the player has left this zone")?;
+        Ok(self.0.join_as(cx.server, client, id, &name)?)
+    }
+}
+
 impl System for Party {
     fn install(module: &Module<Self>) -> Result {
         module.function("join", |this, cx, (Player(client), id): (Player, Option<String>)| {
             // A zone that reopens draws the same numbers again, so the time goes in too.
             let id = id.unwrap_or_else(|| format!("{:016x}", cx.rng.next() ^ cx.now.as_micros() as u64));
-            this.0.join(cx.server, client, &id)?;
+            this.enlist(cx, client, &id)?;
             cx.zone.state_of(client)?.raw_set(CARRIED, &*id)?;
             Ok(id)
         })?;
@@ -43,7 +51,7 @@ impl System for Party {
 
     fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {
         let id: Option<String> = cx.zone.state_of(client)?.raw_get(CARRIED)?;
-        Ok(id.map_or(Ok(()), |id| self.0.join(cx.server, client, &id))?)
+        id.map_or(Ok(()), |id| self.enlist(cx, client, &id))
     }
 
     fn leave(&mut self, cx: &mut Cx, client: ClientId, _: &Disconnect) -> Result {

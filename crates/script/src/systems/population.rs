@@ -58,7 +58,7 @@ impl Declared {
 
 fn check_prefabs(cx: &Cx, members: &[Member]) -> Result<(), DataFault> {
     let check = |(at, member): (_, &Member)| {
-        cx.zone.check_prefab(&member.prefab).map_err(|fault| fault.inside("prefab").at(at))
+        cx.zone.check_placeable(&member.prefab).map_err(|fault| fault.inside("prefab").at(at))
     };
     members.iter().enumerate().try_for_each(check).map_err(|fault| fault.inside("spawn"))
 }

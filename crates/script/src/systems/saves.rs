@@ -4,6 +4,7 @@ use mlua::{Function, Value};
 use worldcast::{ClientId, Disconnect, SchemaBuilder};
 use worldcast_systems::saves::PlayerData;
 
+use super::loot::admit;
 use super::{Cx, Module, System};
 use crate::data::{from_json, to_json};
 use crate::fault::Result;
@@ -42,6 +43,11 @@ impl System for Saves {
 
     fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
         schema
+    }
+
+    fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        let data = cx.save(client)?.get::<PlayerData>();
+        admit(cx, client, data.map_err(Into::into))
     }
 
     fn leave(&mut self, _: &mut Cx, client: ClientId, _: &Disconnect) -> Result {

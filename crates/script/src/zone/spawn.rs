@@ -42,9 +42,20 @@ impl Runtime {
     }
 
     /// Fails with the nearest name unless the prefab is declared.
-    pub fn check_prefab(&self, name: &str) -> Result<(), DataFault> {
+    fn check_prefab(&self, name: &str) -> Result<(), DataFault> {
         let prefabs = &self.program.borrow().declarations.prefabs;
         if prefabs.contains_key(name) { Ok(()) } else { Err(unknown("prefab", name, prefabs.keys())) }
+    }
+
+    /// Fails unless the prefab can be spawned at a position. The prefabs must have been compiled.
+    pub fn check_placeable(&self, name: &str) -> Result<(), DataFault> {
+        self.check_prefab(name)?;
+        let (schema, prefab) = (self.schema(), self.program.borrow().prefabs.get(name).cloned().unwrap_or_default());
+        let mut fields = prefab.components.keys().flat_map(|&id| schema[id].field_ids());
+        if fields.any(|field| schema[field].is_position()) {
+            return Ok(());
+        }
+        Err(DataFault::new(format!("the prefab `{name}` cannot be placed: it needs a field with `position = true`")))
     }
 
     fn prefab(&self, name: &str, depth: usize) -> Result<Rc<Blueprint>> {

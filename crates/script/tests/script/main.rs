@@ -6,4 +6,5 @@ mod fixture;
 mod limits;
 mod manual;
 mod reloading;
+mod systems;
 mod worlds;

@@ -39,6 +39,7 @@ pub struct Party {
 pub struct Parties {
     rosters: BTreeMap<String, (Entity, Vec<ClientId>)>,
     ids: BTreeMap<ClientId, String>,
+    names: BTreeMap<ClientId, String>,
 }
 
 impl Parties {
@@ -47,8 +48,15 @@ impl Parties {
         Self::default()
     }
 
-    /// Takes a player out of its party and into this one, which begins if it has no members.
+    /// Takes a player out of its party and into this one, which begins if it has no members. It is listed
+    /// under the name that its client gave.
     pub fn join(&mut self, server: &mut Server, client: ClientId, party: &str) -> Result<()> {
+        let name = server.hello(client).ok_or(Error::NoClient(client))?.name().to_owned();
+        self.join_as(server, client, party, &name)
+    }
+
+    /// The same, under a name that the game has given or checked.
+    pub fn join_as(&mut self, server: &mut Server, client: ClientId, party: &str, name: &str) -> Result<()> {
         let fits = (1..=MAX_ID_BYTES).contains(&party.len());
         require(fits, "a party's id", format_args!("must have from 1 to {MAX_ID_BYTES} bytes")).map_err(invalid)?;
         server.hello(client).ok_or(Error::NoClient(client))?;
@@ -64,6 +72,7 @@ impl Parties {
         }
         self.leave(server, client);
         self.ids.insert(client, party.into());
+        self.names.insert(client, name.into());
         self.edit(server, party, |members| members.push(client));
         server.join_group(client, &group(party))
     }
@@ -71,6 +80,7 @@ impl Parties {
     /// Takes a player out of its party, and returns whether it had one.
     pub fn leave(&mut self, server: &mut Server, client: ClientId) -> bool {
         let Some(party) = self.ids.remove(&client) else { return false };
+        self.names.remove(&client);
         // It fails only for a player who has gone, and so is in no group.
         _ = server.leave_group(client, &group(&party));
         self.edit(server, &party, |members| members.retain(|&member| member != client));
@@ -85,7 +95,7 @@ impl Parties {
             _ = server.despawn(*entity);
             self.rosters.remove(party);
         } else {
-            let names = members.iter().filter_map(|&member| Some(server.hello(member)?.name().into())).collect();
+            let names = members.iter().filter_map(|member| self.names.get(member).cloned()).collect();
             _ = server.set(*entity, Party { id: party.into(), members: names });
         }
     }
