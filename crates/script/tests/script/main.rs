@@ -5,6 +5,7 @@ mod faults;
 mod fixture;
 mod limits;
 mod manual;
+mod population;
 mod reloading;
 mod systems;
 mod worlds;
