@@ -27,6 +27,18 @@ pub enum Error {
     /// A private key could not be read, or is not the certificate's.
     #[error("unusable private key: {0}")]
     Key(String),
+    /// A key for join tokens could not be read, or is too weak.
+    #[error("unusable key for join tokens: {0}")]
+    TokenKey(String),
+    /// A join token could not be minted.
+    #[error("cannot mint a join token: {0}")]
+    Token(String),
+    /// A listener that other machines could reach was not told who may join.
+    #[error(
+        "other machines could reach {0} and join under any name: give Settings::gate a Gate that checks join tokens, \
+         allows guests, or is open"
+    )]
+    Ungated(SocketAddr),
     /// The name to check a certificate against is malformed.
     #[error("{0:?} is not a server name: give the DNS name or IP address in the server's certificate, with no port")]
     ServerName(String),

@@ -8,10 +8,14 @@ mod clock;
 mod close;
 mod detour;
 mod dialer;
+mod door;
 mod error;
 mod listener;
 mod quic;
+mod rate;
 mod service;
+mod stats;
+pub mod token;
 pub mod web;
 
 pub use crate::clock::{Pacer, instant, now};
@@ -20,6 +24,7 @@ pub use crate::error::Error;
 pub use crate::listener::Listener;
 pub use crate::quic::{Identity, Settings, Trust};
 pub use crate::service::Service;
+pub use crate::stats::Stats;
 
 const _: () = assert!(worldcast::limits::MAX_PACKET_BYTES <= quic::MAX_PAYLOAD, "a packet must fit one datagram");
 

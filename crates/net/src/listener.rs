@@ -8,9 +8,11 @@ use worldcast::sim::Conditions;
 use worldcast::{Cause, ClientId, Connection, Disconnect, Server, Transmit};
 
 use crate::detour::{Detours, Way};
+use crate::door::Door;
 use crate::quic::{self, Endpoint, Peer};
+use crate::token::Gate;
 use crate::web::{self, Request, Response, SocketId, Tcp};
-use crate::{Error, Identity, Service, Settings, address, close, instant, now};
+use crate::{Error, Identity, Service, Settings, Stats, address, close, instant, now};
 
 /// With more connections than this, waking for each packet costs more than the packets do.
 const CROWD: usize = 32;
@@ -42,7 +44,8 @@ enum Carrier {
 }
 
 impl Listener {
-    /// Listens at `address`, such as `127.0.0.1:4433`. Port 0 picks a free one, and `[::]` serves IPv4 too.
+    /// Listens at `address`, such as `127.0.0.1:4433`. Port 0 picks a free one. An address beyond loopback, such as
+    /// `[::]`, which serves IPv4 too, needs [settings](Self::with_settings) with a [gate](Settings::gate).
     pub fn bind(address: &str, identity: &Identity) -> Result<Self, Error> {
         Self::with_settings(address, identity, &Settings::default())
     }
@@ -50,13 +53,15 @@ impl Listener {
     /// The same with other settings.
     pub fn with_settings(address: &str, identity: &Identity, settings: &Settings) -> Result<Self, Error> {
         let address = address::resolve(address)?;
+        let gate = settings.gate.clone().or_else(|| address.ip().to_canonical().is_loopback().then(Gate::open));
+        let routes = Routes::new(Door::new(gate.ok_or(Error::Ungated(address))?, settings.connections_per_address));
         let mut tries = if address.port() == 0 { PORT_TRIES } else { 1 };
         loop {
             let endpoint = Endpoint::server(address, identity, settings)?;
-            let bind = |web| Tcp::bind(endpoint.local_address(), web, identity, settings.max_connections);
+            let bind = |web| Tcp::bind(endpoint.local_address(), web, endpoint.showcase(), settings);
             match settings.web.as_ref().map(bind).transpose() {
                 Err(Error::WebAddressInUse(_)) if tries > 1 => tries -= 1,
-                tcp => return Ok(Self { tcp: tcp?, endpoint, routes: Routes::default(), sending: Duration::ZERO }),
+                tcp => return Ok(Self { tcp: tcp?, endpoint, routes, sending: Duration::ZERO }),
             }
         }
     }
@@ -68,10 +73,36 @@ impl Listener {
 
     /// Where a client's packets come from, while it has a connection. It searches all connections.
     pub fn address_of(&self, server: &Server, client: ClientId) -> Option<SocketAddr> {
-        match *self.routes.carriers.iter().find(|route| server.client_on(*route.0) == Some(client))?.1 {
+        self.remote_address(*self.routes.carriers.iter().find(|route| server.client_on(*route.0) == Some(client))?.1)
+    }
+
+    fn remote_address(&self, carrier: Carrier) -> Option<SocketAddr> {
+        match carrier {
             Carrier::Quic(peer) => self.endpoint.remote_address(peer),
             Carrier::WebSocket(socket) => self.tcp.as_ref()?.remote_address(socket),
         }
+    }
+
+    /// Shows another certificate to those who connect from now on. Open connections are not disturbed.
+    pub fn set_identity(&mut self, identity: &Identity) {
+        self.endpoint.showcase().replace(identity);
+    }
+
+    /// Turns new players away from now on, with [`Cause::Shutdown`]. Sessions go on, and may still resume.
+    pub fn drain(&mut self) {
+        self.routes.door.is_draining = true;
+    }
+
+    /// The next hello that was turned away before the server heard it: where it came from, and why. The last 256
+    /// are kept.
+    pub fn poll_refusal(&mut self) -> Option<(SocketAddr, Disconnect)> {
+        self.routes.door.refusals.pop_front()
+    }
+
+    /// What it has carried and refused.
+    pub fn stats(&self) -> Stats {
+        let own = Stats { connections: self.routes.carriers.len(), ..self.routes.door.stats };
+        self.tcp.iter().fold(own.with_transport(&self.endpoint.stats), |stats, tcp| stats.with_transport(&tcp.stats))
     }
 
     /// Has a connection's datagrams pass through a simulated link too, each way, for as long as it is open. Returns
@@ -114,6 +145,7 @@ impl Listener {
             self.endpoint.wait_beside(until, self.tcp.as_ref().and_then(Tcp::waker));
             let woke = Instant::now();
             self.deliver(server);
+            self.answer_knocks(server);
             self.end_detours(server);
             self.tcp.iter_mut().for_each(|tcp| tcp.answer(&mut |request| route(request, server)));
             if Instant::now() >= deadline {
@@ -138,6 +170,22 @@ impl Listener {
             web::Event::Datagram(bytes) => routes.deliver(server, now, Carrier::WebSocket(socket), bytes),
             web::Event::Closed(reason) => routes.end(server, now, Carrier::WebSocket(socket), reason),
         });
+    }
+
+    fn answer_knocks(&mut self, server: &mut dyn Inlet) {
+        for (connection, hello) in std::mem::take(&mut self.routes.door.knocks) {
+            let Some(from) = self.routes.carriers.get(&connection).and_then(|carrier| self.remote_address(*carrier))
+            else {
+                continue;
+            };
+            match self.routes.door.answer(connection, from, &hello) {
+                Ok(hello) => server.take(now(), connection, Transmit::Datagram(hello)),
+                Err(reason) => {
+                    self.transmit(connection, Transmit::Close(reason.clone()));
+                    server.take(now(), connection, Transmit::Close(reason));
+                }
+            }
+        }
     }
 
     fn end_detours(&mut self, server: &mut dyn Inlet) {
@@ -189,8 +237,12 @@ impl Listener {
 
     fn transmit(&mut self, connection: Connection, transmit: Transmit) {
         let Some(&carrier) = self.routes.carriers.get(&connection) else { return };
-        if matches!(transmit, Transmit::Close(_)) {
-            self.routes.remove(carrier);
+        match &transmit {
+            Transmit::Datagram(bytes) => {
+                self.routes.door.stats.sent_packets += 1;
+                self.routes.door.stats.sent_bytes += bytes.len() as u64;
+            }
+            Transmit::Close(_) => _ = self.routes.remove(carrier),
         }
         match (carrier, transmit) {
             // The core takes a datagram that could not go for a lost one.
@@ -231,14 +283,20 @@ impl<S: Service> Inlet for S {
 }
 
 /// Pairs the server's connections with what carries them.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Routes {
     carriers: FxHashMap<Connection, Carrier>,
     connections: FxHashMap<Carrier, Connection>,
     detours: Detours,
+    door: Door,
 }
 
 impl Routes {
+    fn new(door: Door) -> Self {
+        let (carriers, connections, detours) = Default::default();
+        Self { carriers, connections, detours, door }
+    }
+
     fn open(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier) {
         let connection = server.open(now);
         self.carriers.insert(connection, carrier);
@@ -246,7 +304,10 @@ impl Routes {
     }
 
     fn deliver(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, bytes: &[u8]) {
+        self.door.stats.received_packets += 1;
+        self.door.stats.received_bytes += bytes.len() as u64;
         if let Some(&connection) = self.connections.get(&carrier)
+            && let Some(bytes) = self.door.screen(connection, bytes)
             && !self.detours.divert(Way::In, connection, bytes)
         {
             server.take(now, connection, Transmit::Datagram(bytes));
@@ -263,6 +324,7 @@ impl Routes {
         let connection = self.connections.remove(&carrier)?;
         self.carriers.remove(&connection);
         self.detours.remove(connection);
+        self.door.forget(connection);
         Some(connection)
     }
 }

@@ -14,6 +14,7 @@ use super::{
     socket::Socket,
     webtransport::{self, DATAGRAM_PREFIX, Progress, Session},
 };
+use crate::rate::Meter;
 use crate::web::Web;
 
 /// After this many packets an ack is held no longer, since a burst needs acks to keep its window moving.
@@ -42,6 +43,7 @@ pub(super) struct Connection {
     pub(super) quic: quinn_proto::Connection,
     pub(super) peer: Peer,
     pub(super) phase: Phase,
+    pub(super) meter: Meter,
     /// Packets received since the last chance to transmit, and when their ack must go.
     unacked: u8,
     ack_due: Option<Instant>,
@@ -59,7 +61,8 @@ struct Farewell {
 
 impl Connection {
     pub(super) fn new(quic: quinn_proto::Connection, peer: Peer) -> Self {
-        Self { quic, peer, phase: Phase::Handshake, unacked: 0, ack_due: None, farewell: None, session: None }
+        let meter = Meter::new(Instant::now());
+        Self { quic, peer, phase: Phase::Handshake, meter, unacked: 0, ack_due: None, farewell: None, session: None }
     }
 
     pub(super) fn remote_address(&self) -> SocketAddr {

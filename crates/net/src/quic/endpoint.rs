@@ -9,16 +9,20 @@ use std::{
 };
 
 use bytes::BytesMut;
+use quinn_proto::crypto::rustls::QuicServerConfig;
 use quinn_proto::{ClientConfig, ConnectionHandle, DatagramEvent, Incoming, ServerConfig, TransportConfig};
 use quinn_udp::RecvMeta;
 use rustix::fd::BorrowedFd;
 
 use super::{
-    Error, Event, Identity, MAX_PAYLOAD, Peer, Settings, Trust, Unsent,
+    ALPN, CloseReason, Error, Event, Identity, MAX_PAYLOAD, Peer, Settings, Showcase, Trust, Unsent,
     connection::Connection,
     socket::{Inbox, Socket},
     table::Table,
+    webtransport,
 };
+use crate::Stats;
+use crate::rate::{Rates, Throttle};
 use crate::web::Web;
 
 /// One `receive` reads about this many packets at most, and `WORK_PER_PEER` more for each peer.
@@ -50,6 +54,13 @@ pub struct Endpoint {
     quic: quinn_proto::Endpoint,
     transport: Arc<TransportConfig>,
     max_connections: usize,
+    /// Handshakes from addresses that may be forged, and from proven ones.
+    unproven: Throttle,
+    proven: Throttle,
+    /// Both are absent in a client.
+    client_rates: Option<Rates>,
+    showcase: Option<Arc<Showcase>>,
+    pub(crate) stats: Stats,
     web: Web,
     socket: Socket,
     table: Table,
@@ -69,7 +80,11 @@ impl Endpoint {
     /// Listens at `address`. `[::]` serves IPv4 too, where the system allows.
     pub fn server(address: SocketAddr, identity: &Identity, settings: &Settings) -> Result<Self, Error> {
         let mut endpoint = Self::client(address, settings)?;
-        let mut config = ServerConfig::with_crypto(Arc::new(identity.crypto(settings.web.is_some())));
+        let showcase = Showcase::new(identity);
+        let tls = showcase.tls(if settings.web.is_some() { &[ALPN, webtransport::ALPN] } else { &[ALPN] });
+        let crypto = QuicServerConfig::try_from(tls).expect("ring has QUIC's initial cipher suite");
+        (endpoint.showcase, endpoint.client_rates) = (Some(showcase), Some(settings.client_rates));
+        let mut config = ServerConfig::with_crypto(Arc::new(crypto));
         config.transport_config(endpoint.transport.clone()).incoming_buffer_size(NEWCOMER_BUFFER);
         endpoint.quic.set_server_config(Some(Arc::new(config)));
         Ok(endpoint)
@@ -82,6 +97,11 @@ impl Endpoint {
             quic: quinn_proto::Endpoint::new(Settings::endpoint(), None, false, None),
             transport: settings.transport(),
             max_connections: settings.max_connections,
+            unproven: Throttle::new(settings.handshakes_per_address),
+            proven: Throttle::new(settings.handshakes_per_address),
+            client_rates: None,
+            showcase: None,
+            stats: Stats::default(),
             web: settings.web.clone().unwrap_or_default(),
             table: Table::default(),
             undialled: VecDeque::new(),
@@ -125,6 +145,11 @@ impl Endpoint {
     /// The address of the socket, with the port that the system chose.
     pub fn local_address(&self) -> SocketAddr {
         self.socket.address()
+    }
+
+    /// A server's certificates.
+    pub fn showcase(&self) -> &Arc<Showcase> {
+        self.showcase.as_ref().expect("it is a server")
     }
 
     /// The peer's current address, or `None` once it is closed.
@@ -257,8 +282,10 @@ impl Endpoint {
     fn handle_packet(&mut self, now: Instant, message: &RecvMeta, packet: &[u8], on_event: &mut impl FnMut(Event<'_>)) {
         self.incoming.extend_from_slice(packet);
         self.outgoing.clear();
+        let size = packet.len();
         match self.quic.handle(now, message.addr, message.dst_ip, None, self.incoming.split(), &mut self.outgoing) {
             Some(DatagramEvent::ConnectionEvent(ConnectionHandle(index), packet)) => {
+                self.meter(now, index, size, on_event);
                 self.drive(now, index, on_event, |connection| connection.handle_packet(now, packet));
             }
             Some(DatagramEvent::NewConnection(incoming)) => self.screen(incoming),
@@ -267,14 +294,32 @@ impl Endpoint {
         }
     }
 
+    /// Closes a connection that sends too much. Every packet counts, whether or not it has a datagram.
+    fn meter(&mut self, now: Instant, index: usize, size: usize, on_event: &mut impl FnMut(Event<'_>)) {
+        let Some((rates, connection)) = self.client_rates.zip(self.table.open_at(index)) else { return };
+        if let Err(reason) = connection.meter.count(now, size, rates) {
+            let (peer, code, text) = (connection.peer, reason.cause().code(), reason.message());
+            self.stats.floods += 1;
+            self.close(peer, code, text);
+            on_event(Event::Closed(peer, CloseReason::Application { code: code.into(), text: text.into() }));
+        }
+    }
+
     /// Turns a newcomer away or puts it in line, neither of which takes public-key arithmetic.
     fn screen(&mut self, incoming: Incoming) {
         let waiting = self.newcomers.len();
         let crowded = self.table.handshakes() + waiting >= UNPROVEN_HANDSHAKES.min(self.max_connections / 2);
+        let (now, address, is_proven) =
+            (Instant::now(), incoming.remote_address().ip(), incoming.remote_address_validated());
         let response = if self.table.live() + waiting >= self.max_connections {
+            self.stats.refused_full += 1;
             self.quic.refuse(incoming, &mut self.outgoing)
-        } else if crowded && !incoming.remote_address_validated() {
+        } else if !is_proven && (crowded || !self.unproven.allows(now, address)) {
+            self.stats.address_validations += 1;
             self.quic.retry(incoming, &mut self.outgoing).expect("an unproven address may be retried")
+        } else if is_proven && !self.proven.allows(now, address) {
+            self.stats.refused_address += 1;
+            self.quic.refuse(incoming, &mut self.outgoing)
         } else {
             return self.newcomers.push_back(incoming);
         };

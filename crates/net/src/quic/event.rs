@@ -56,8 +56,8 @@ pub enum CloseReason {
     /// The other side forgot the connection or broke the protocol.
     #[error("connection lost: {0}")]
     Lost(String),
-    /// The server is at its connection limit, or is shutting down.
-    #[error("the server is full or shutting down: try again later")]
+    /// The server is at its connection limit, or at that of this address, or is shutting down.
+    #[error("the server is full or shutting down, or this address connects too often: try again later")]
     Refused,
     /// The handshake failed, such as over a certificate that is not trusted.
     #[error("handshake failed: {0}")]

@@ -2,50 +2,56 @@
 
 use std::{fmt, sync::Arc};
 
-use quinn_proto::crypto::rustls::QuicServerConfig;
 use rustls::{
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    sign::{CertifiedKey, SingleCertAndKey},
+    sign::CertifiedKey,
 };
 use time::{Duration, OffsetDateTime};
 
-use super::{ALPN, Error, webtransport};
+use super::Error;
 
 /// Browsers accept a certificate by its hash only if it is valid for less than 14 days.
 const DEVELOPMENT_LIFETIME: Duration = Duration::days(13);
+const RENEWAL_AGE: Duration = Duration::days(10);
 const CLOCK_SKEW: Duration = Duration::hours(1);
 
 /// A server's certificate chain and private key.
 #[derive(Clone)]
 pub struct Identity {
-    key: Arc<CertifiedKey>,
-    development: bool,
+    pub(super) key: Arc<CertifiedKey>,
+    /// When it was made, if it is a development certificate.
+    made: Option<OffsetDateTime>,
 }
 
 impl Identity {
     /// Makes a new self-signed ECDSA P-256 certificate for `localhost`, valid for 13 days.
     ///
-    /// Clients on this machine accept it as it is. Others must pin its [`sha256`](Self::sha256).
+    /// Clients on this machine accept it as it is. Others must pin its [`sha256`](Self::sha256). A listener renews
+    /// it for browsers after 10 days, and goes on showing this one to native clients, so that their pins hold.
     pub fn development() -> Result<Self, Error> {
+        Self::development_from(OffsetDateTime::now_utc())
+    }
+
+    pub(super) fn development_from(now: OffsetDateTime) -> Result<Self, Error> {
         let make = || {
             let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
             let mut params = rcgen::CertificateParams::new(["localhost", "127.0.0.1", "::1"].map(String::from))?;
-            params.not_before = OffsetDateTime::now_utc() - CLOCK_SKEW;
+            params.not_before = now - CLOCK_SKEW;
             params.not_after = params.not_before + CLOCK_SKEW + DEVELOPMENT_LIFETIME;
             Ok::<_, rcgen::Error>((params.self_signed(&key)?, key))
         };
         let (certificate, key) =
             make().map_err(|error| Error::Certificate(format!("cannot make one ({error}); load one from PEM")))?;
         let identity = Self::new(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
-        Ok(Self { development: true, ..identity })
+        Ok(Self { made: Some(now), ..identity })
     }
 
     /// Reads a certificate chain, the server's own certificate first, and its private key from PEM text.
     pub fn from_pem(certificates: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Self, Error> {
         let chain = read_certificates(certificates.as_ref())?;
         // The parser's own message may quote the key.
-        let key = PrivateKeyDer::from_pem_slice(key.as_ref())
+        let key = PrivateKeyDer::from_pem_slice(without_bom(key.as_ref()))
             .map_err(|_| Error::Key("give the PEM text of an unencrypted PRIVATE KEY, not a file's name".into()))?;
         Self::new(chain, key)
     }
@@ -62,7 +68,12 @@ impl Identity {
 
     /// Whether browsers must be given its hash, since no authority vouches for it.
     pub(crate) fn is_development(&self) -> bool {
-        self.development
+        self.made.is_some()
+    }
+
+    /// Whether it is a development certificate that nears its end, or that the clock has been set back past.
+    pub(super) fn is_due(&self, now: OffsetDateTime) -> bool {
+        self.made.is_some_and(|made| !(made - CLOCK_SKEW..made + RENEWAL_AGE).contains(&now))
     }
 
     fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Self, Error> {
@@ -73,19 +84,7 @@ impl Identity {
             rustls::Error::InvalidCertificate(error) => Error::Certificate(format!("{error}; give an X.509 v3 one")),
             error => Error::Key(format!("{error}; give an ECDSA, Ed25519 or RSA key")),
         })?;
-        Ok(Self { key: Arc::new(key), development: false })
-    }
-
-    pub(super) fn crypto(&self, browsers: bool) -> QuicServerConfig {
-        let mut tls = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
-            .with_protocol_versions(&[&rustls::version::TLS13])
-            .expect("ring supports TLS 1.3")
-            .with_no_client_auth()
-            .with_cert_resolver(Arc::new(SingleCertAndKey::from(self.key.clone())));
-        tls.alpn_protocols =
-            std::iter::once(ALPN).chain(browsers.then_some(webtransport::ALPN)).map(Vec::from).collect();
-        tls.send_tls13_tickets = 0;
-        tls.try_into().expect("ring has QUIC's initial cipher suite")
+        Ok(Self { key: Arc::new(key), made: None })
     }
 }
 
@@ -111,9 +110,14 @@ pub(super) fn provider() -> CryptoProvider {
     }
 }
 
+/// Text without the mark that some editors put first.
+pub fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
 /// Reads at least one certificate.
 pub(super) fn read_certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
-    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+    match CertificateDer::pem_slice_iter(without_bom(pem)).collect::<Result<Vec<_>, _>>() {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
         _ => Err(Error::Certificate("give PEM text with whole CERTIFICATE blocks, not a file's name".into())),
     }

@@ -7,6 +7,7 @@ mod event;
 mod http3;
 mod identity;
 mod settings;
+mod showcase;
 mod socket;
 mod table;
 #[cfg(test)]
@@ -16,8 +17,9 @@ mod webtransport;
 
 pub use endpoint::Endpoint;
 pub use event::{CloseReason, Event, Peer, Unsent};
-pub use identity::Identity;
+pub use identity::{Identity, without_bom};
 pub use settings::Settings;
+pub use showcase::Showcase;
 pub use trust::Trust;
 
 use crate::Error;

@@ -5,6 +5,8 @@ use std::{sync::Arc, time::Duration};
 use quinn_proto::{AckFrequencyConfig, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt};
 
 use super::congestion;
+use crate::rate::{PerAddress, Rates};
+use crate::token::Gate;
 use crate::web::Web;
 
 /// How long an ack waits for a datagram to ride with. It is over one tick at 30 Hz, because a packet of its own
@@ -21,17 +23,29 @@ const BROWSER_STREAMS: u32 = 4;
 /// Bytes that a peer may send on its streams ahead of their being read.
 const STREAM_WINDOW: u32 = 16 * 1024;
 
-/// The limits of a transport, and whether it serves browsers.
+/// The limits of a transport, who may join, and whether it serves browsers.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(crate) max_connections: usize,
+    pub(crate) connections_per_address: PerAddress,
+    pub(crate) handshakes_per_address: PerAddress,
+    pub(crate) client_rates: Rates,
+    pub(crate) gate: Option<Gate>,
     pub(crate) web: Option<Web>,
     idle_timeout: Duration,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_connections: 4096, web: None, idle_timeout: Duration::from_secs(10) }
+        Self {
+            max_connections: 4096,
+            connections_per_address: PerAddress { limit: 256, spares_loopback: true },
+            handshakes_per_address: PerAddress { limit: 20, spares_loopback: true },
+            client_rates: Rates { packets: 2000, bytes: 1 << 20 },
+            gate: None,
+            web: None,
+            idle_timeout: Duration::from_secs(10),
+        }
     }
 }
 
@@ -41,6 +55,40 @@ impl Settings {
     #[must_use]
     pub fn max_connections(self, max_connections: usize) -> Self {
         Self { max_connections, ..self }
+    }
+
+    /// The most clients at one IPv4 address, or in one IPv6 /64. The default is 256, and spares loopback.
+    #[must_use]
+    pub fn connections_per_address(self, limit: u32) -> Self {
+        Self { connections_per_address: PerAddress { limit, spares_loopback: false }, ..self }
+    }
+
+    /// How many connections such an address may start in a second, in TCP and likewise in QUIC, with bursts of five
+    /// seconds' worth. The default is 20, and spares loopback.
+    ///
+    /// QUIC allows as many again before it has the address proven, so that a forger cannot use up another's share.
+    #[must_use]
+    pub fn handshakes_per_address(self, limit: u32) -> Self {
+        Self { handshakes_per_address: PerAddress { limit, spares_loopback: false }, ..self }
+    }
+
+    /// How many packets a client may send in a second, with bursts of five seconds' worth. One that sends more is
+    /// disconnected. The default is 2,000.
+    #[must_use]
+    pub fn packets_per_client(self, packets: u32) -> Self {
+        Self { client_rates: Rates { packets, ..self.client_rates }, ..self }
+    }
+
+    /// The same for bytes. The default is 1 MiB.
+    #[must_use]
+    pub fn bytes_per_client(self, bytes: u32) -> Self {
+        Self { client_rates: Rates { bytes, ..self.client_rates }, ..self }
+    }
+
+    /// Who may join. A listener beyond loopback must have a gate, and one at loopback is [open](Gate::open) without.
+    #[must_use]
+    pub fn gate(self, gate: Gate) -> Self {
+        Self { gate: Some(gate), ..self }
     }
 
     /// Has a listener serve [browsers](crate::web) too. By default it does not, and opens no TCP port.

@@ -72,8 +72,12 @@ impl Table {
 
     /// The peer's connection if it is open, for uses that change neither its phase nor its deadline.
     pub(super) fn open_mut(&mut self, peer: Peer) -> Option<&mut Connection> {
-        let connection = self.slots.get_mut(peer.index())?.connection.as_deref_mut()?;
-        (connection.peer == peer && connection.phase == Phase::Open).then_some(connection)
+        self.open_at(peer.index()).filter(|connection| connection.peer == peer)
+    }
+
+    /// The same by index.
+    pub(super) fn open_at(&mut self, index: usize) -> Option<&mut Connection> {
+        self.slots.get_mut(index)?.connection.as_deref_mut().filter(|connection| connection.phase == Phase::Open)
     }
 
     /// Lets `change` act on a connection, keeping the counts and deadlines true.

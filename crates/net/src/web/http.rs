@@ -1,12 +1,11 @@
 //! One HTTP/1.1 connection, on a socket that never blocks.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Shutdown, SocketAddr};
+use std::net::SocketAddr;
 use std::time::Instant;
 
-use mio::net::TcpStream;
-
 use super::limits::{CLOSE_TIMEOUT, REQUEST_TIMEOUT};
+use super::stream::Stream;
 use super::{Request, Response};
 
 /// The most that one step reads from a socket, and from a response.
@@ -45,7 +44,7 @@ enum Sequel {
 }
 
 pub(super) struct Http {
-    pub stream: TcpStream,
+    pub stream: Stream,
     pub peer: SocketAddr,
     pub input: Vec<u8>,
     pub deadline: Instant,
@@ -53,13 +52,13 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub fn new(stream: TcpStream, peer: SocketAddr) -> Self {
+    pub fn new(stream: Stream, peer: SocketAddr) -> Self {
         Self { stream, peer, input: Vec::new(), deadline: Instant::now() + REQUEST_TIMEOUT, state: State::Reading }
     }
 
     /// Sends nothing more, and waits a moment for the other side to finish.
     pub fn drain(&mut self) {
-        _ = self.stream.shutdown(Shutdown::Write);
+        self.stream.finish();
         (self.state, self.input, self.deadline) = (State::Draining, Vec::new(), Instant::now() + CLOSE_TIMEOUT);
     }
 
@@ -91,7 +90,10 @@ impl Http {
     fn read(&mut self, answer: &mut dyn FnMut(&Request) -> Response) -> io::Result<Step> {
         let (response, is_head, is_last) = match Request::take(&mut self.input, self.peer) {
             Ok(None) => return self.fill(),
-            Ok(Some(request)) => (answer(&request), request.is_head, request.is_last),
+            Ok(Some(mut request)) => {
+                request.is_secure = self.stream.is_secure();
+                (answer(&request), request.is_head, request.is_last)
+            }
             Err(refusal) => (refusal, false, true),
         };
         let (response, then) = match response.status {

@@ -1,4 +1,4 @@
-//! Browsers: HTTP, WebSocket and WebTransport, at the port of a [`Listener`](crate::Listener).
+//! Browsers: HTTP and WebSocket, with or without TLS, and WebTransport, at the port of a [`Listener`](crate::Listener).
 //!
 //! Turn them on with [`Settings::web`](crate::Settings::web). The listener answers three paths itself:
 //! `/worldcast.json` tells a page how to connect, `/ws` is the WebSocket, and `/wt` is WebTransport. Every other
@@ -10,6 +10,7 @@ pub mod limits;
 mod policy;
 mod request;
 mod response;
+mod stream;
 mod tcp;
 mod websocket;
 mod window;

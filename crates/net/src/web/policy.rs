@@ -60,12 +60,12 @@ fn authority_of(origin: &str) -> Option<&str> {
 }
 
 /// An authority without its port, or the brackets of an IPv6 address.
-fn name_in(authority: &str) -> &str {
+pub(super) fn name_in(authority: &str) -> &str {
     let name = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(authority, |it| it.0);
     name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name)
 }
 
-fn is_loopback(name: &str) -> bool {
+pub(super) fn is_loopback(name: &str) -> bool {
     name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 

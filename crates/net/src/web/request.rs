@@ -3,9 +3,13 @@
 use std::net::SocketAddr;
 
 use percent_encoding::percent_decode_str;
+use subtle::ConstantTimeEq;
 
 use super::limits::{MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_HEADERS};
 use super::{Response, policy};
+
+/// Headers by which a proxy on this machine shows that a request is not.
+const PROXY_HEADERS: [&str; 5] = ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
 
 /// A whole HTTP request.
 pub struct Request {
@@ -15,6 +19,7 @@ pub struct Request {
     headers: Vec<(String, String)>,
     body: Vec<u8>,
     peer: SocketAddr,
+    pub(super) is_secure: bool,
     pub(super) is_head: bool,
     /// Whether the connection ends after the response.
     pub(super) is_last: bool,
@@ -53,6 +58,25 @@ impl Request {
         self.peer
     }
 
+    /// Whether it came over TLS.
+    pub fn is_secure(&self) -> bool {
+        self.is_secure
+    }
+
+    /// Whether it comes from this machine: from loopback, to a loopback `Host`, and with no sign of a proxy.
+    pub fn is_local(&self) -> bool {
+        self.peer.ip().to_canonical().is_loopback()
+            && policy::is_loopback(policy::name_in(self.host()))
+            && PROXY_HEADERS.iter().all(|name| self.header(name).is_none())
+    }
+
+    /// Whether it has `Authorization: Bearer` with this secret. The time that it takes tells only the secret's length.
+    pub fn has_bearer(&self, secret: &str) -> bool {
+        self.header("authorization").and_then(|header| header.split_once(' ')).is_some_and(|(scheme, given)| {
+            scheme.eq_ignore_ascii_case("bearer") && bool::from(given.trim().as_bytes().ct_eq(secret.as_bytes()))
+        })
+    }
+
     /// Whether it comes from a page that this server did not serve. Only `GET`s of that kind reach a route.
     pub fn is_cross_origin(&self) -> bool {
         self.header("origin").is_some_and(|origin| !policy::is_own(self.host(), origin))
@@ -82,7 +106,7 @@ impl Request {
             Ok(httparse::Status::Complete(start)) => start,
             Ok(httparse::Status::Partial) if input.len() < MAX_HEAD_BYTES => return Ok(None),
             Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => return Err(too_long()),
-            Err(error) => return Err(Response::text(400, &format!("this port speaks plain HTTP/1.1: {error}"))),
+            Err(error) => return Err(Response::text(400, &format!("this port speaks HTTP/1.1: {error}"))),
         };
         let mut request = Self::from_head(&head, peer)?;
         let end = start + request.body_bytes()?;
@@ -104,6 +128,7 @@ impl Request {
             headers: head.headers.iter().map(own).collect(),
             body: Vec::new(),
             peer,
+            is_secure: false,
             is_head: method == "HEAD",
             is_last: head.version == Some(0),
         };

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::net::TcpListener;
@@ -11,13 +12,17 @@ use mio::{Events, Interest, Poll, Token};
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fd::BorrowedFd;
 use socket2::{Domain, Protocol, Socket, Type};
+use time::OffsetDateTime;
 use worldcast::{PROTOCOL_VERSION, Transmit};
 
 use super::http::{Http, Step};
 use super::limits::MAX_HTTP_CONNECTIONS;
+use super::stream::Stream;
 use super::websocket::{self, Event, WebSocket};
 use super::{DIRECTIONS_PATH, Request, Response, WEBSOCKET_PATH, WEBTRANSPORT_PATH, Web};
-use crate::{Error, Identity};
+use crate::quic::Showcase;
+use crate::rate::{Rates, Throttle};
+use crate::{Error, Settings, Stats};
 
 const LISTENER: Token = Token(0);
 const BACKLOG: i32 = 1024;
@@ -57,8 +62,11 @@ pub(crate) struct Tcp {
     listener: TcpListener,
     may_accept: bool,
     web: Web,
-    /// The body of `/worldcast.json`.
-    directions: String,
+    showcase: Arc<Showcase>,
+    tls: Arc<rustls::ServerConfig>,
+    throttle: Throttle,
+    client_rates: Rates,
+    pub stats: Stats,
     max_players: usize,
     last_id: usize,
     visitors: FxHashMap<SocketId, Http>,
@@ -72,13 +80,12 @@ pub(crate) struct Tcp {
 }
 
 impl Tcp {
-    pub fn bind(address: SocketAddr, web: &Web, identity: &Identity, max_players: usize) -> Result<Self, Error> {
+    pub fn bind(address: SocketAddr, web: &Web, showcase: &Arc<Showcase>, settings: &Settings) -> Result<Self, Error> {
         let (poll, listener) = listen(address).map_err(|error| match error.kind() {
             ErrorKind::AddrInUse => Error::WebAddressInUse(address),
             _ => Error::WebBind(address, error),
         })?;
-        let hash = if identity.is_development() { format!("\"{}\"", identity.sha256_hex()) } else { "null".into() };
-        let paths = format!(r#""websocket":"{WEBSOCKET_PATH}","webtransport":"{WEBTRANSPORT_PATH}""#);
+        let max_players = settings.max_connections;
         let (visitors, ready_visitors, upgraded, players, ready_players, unflushed) = Default::default();
         Ok(Self {
             poll,
@@ -86,7 +93,11 @@ impl Tcp {
             listener,
             may_accept: false,
             web: web.clone(),
-            directions: format!(r#"{{"protocol":{PROTOCOL_VERSION},{paths},"certificateHash":{hash}}}"#),
+            showcase: showcase.clone(),
+            tls: Arc::new(showcase.tls(&[b"http/1.1"])),
+            throttle: Throttle::new(settings.handshakes_per_address),
+            client_rates: settings.client_rates,
+            stats: Stats::default(),
             max_players,
             last_id: LISTENER.0,
             visitors,
@@ -129,7 +140,7 @@ impl Tcp {
     /// Accepts connections, and reports what has happened on WebSockets.
     pub fn receive(&mut self, on_event: &mut dyn FnMut(SocketId, Event)) {
         for (id, http) in self.upgraded.drain(..) {
-            self.players.insert(id, WebSocket::new(http));
+            self.players.insert(id, WebSocket::new(http, self.client_rates));
             self.ready_players.push(id);
             on_event(id, Event::Connected);
         }
@@ -163,6 +174,10 @@ impl Tcp {
                 // Any other error, such as running out of descriptors, may pass.
                 Err(error) => return self.may_accept = error.kind() != ErrorKind::WouldBlock,
             };
+            if !self.throttle.allows(Instant::now(), peer.ip()) {
+                self.stats.refused_address += 1;
+                continue;
+            }
             self.last_id += 1;
             let watched = self.poll.registry().register(
                 &mut stream,
@@ -171,7 +186,7 @@ impl Tcp {
             );
             if watched.and(stream.set_nodelay(true)).is_ok() {
                 let peer = SocketAddr::new(peer.ip().to_canonical(), peer.port());
-                self.add_visitor(SocketId(self.last_id), Http::new(stream, peer));
+                self.add_visitor(SocketId(self.last_id), Http::new(Stream::new(stream, self.tls.clone()), peer));
             }
         }
     }
@@ -188,9 +203,12 @@ impl Tcp {
     fn step_players(&mut self, on_event: &mut dyn FnMut(SocketId, Event)) {
         for _ in 0..self.ready_players.order.len() {
             let Some(id) = self.ready_players.pop() else { return };
-            match self.players.get_mut(&id).map(|player| player.step(&mut |event| on_event(id, event))) {
-                Some(Step::Again) => self.ready_players.push(id),
-                Some(Step::Ended) => {
+            let Some(player) = self.players.get_mut(&id) else { continue };
+            let step = player.step(&mut |event| on_event(id, event));
+            self.stats.floods += u64::from(std::mem::take(&mut player.has_flooded));
+            match step {
+                Step::Again => self.ready_players.push(id),
+                Step::Ended => {
                     let player = self.players.remove(&id).expect("it has just taken a step");
                     self.add_visitor(id, player.into_draining());
                 }
@@ -207,9 +225,15 @@ impl Tcp {
             let has_room = self.players.len() + self.upgraded.len() < self.max_players;
             let step = visitor.step(&mut |request| {
                 respond(&self.web, request, || match request.path() {
-                    DIRECTIONS_PATH => Some(Response::json(self.directions.clone()).shared()),
+                    DIRECTIONS_PATH => Some(Response::json(directions(&self.showcase)).shared()),
+                    WEBSOCKET_PATH if is_exposed(request, &self.showcase) => {
+                        Some(Response::text(403, "this server has a certificate: connect with wss://"))
+                    }
                     WEBSOCKET_PATH if has_room => Some(websocket::handshake(request)),
-                    WEBSOCKET_PATH => Some(Response::text(503, "the server is full: try again later")),
+                    WEBSOCKET_PATH => {
+                        self.stats.refused_full += 1;
+                        Some(Response::text(503, "the server is full: try again later"))
+                    }
                     _ => route(request),
                 })
             });
@@ -271,6 +295,20 @@ fn listen(address: SocketAddr) -> io::Result<(Poll, TcpListener)> {
     let (poll, mut listener) = (Poll::new()?, TcpListener::from_std(socket.into()));
     poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
     Ok((poll, listener))
+}
+
+/// The body of `/worldcast.json`.
+fn directions(showcase: &Showcase) -> String {
+    let identity = showcase.for_browsers(OffsetDateTime::now_utc());
+    let hash = if identity.is_development() { format!("\"{}\"", identity.sha256_hex()) } else { "null".into() };
+    let paths = format!(r#""websocket":"{WEBSOCKET_PATH}","webtransport":"{WEBTRANSPORT_PATH}""#);
+    format!(r#"{{"protocol":{PROTOCOL_VERSION},{paths},"certificateHash":{hash}}}"#)
+}
+
+/// Whether a WebSocket would carry its token over a network in the clear, though it could have had TLS.
+fn is_exposed(request: &Request, showcase: &Showcase) -> bool {
+    let is_safe = request.is_secure() || request.peer().ip().is_loopback();
+    !is_safe && !showcase.for_browsers(OffsetDateTime::now_utc()).is_development()
 }
 
 /// Checks where a request comes from, before `route` sees it.

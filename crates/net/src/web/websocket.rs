@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use mio::net::TcpStream;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use tungstenite::error::ProtocolError;
 use tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
@@ -16,9 +15,11 @@ use worldcast::{Cause, Disconnect};
 
 use super::http::{Http, Step};
 use super::limits::{CLOSE_TIMEOUT, MAX_WINDOW_BYTES};
+use super::stream::Stream;
 use super::window::Window;
 use super::{FIRST_CLOSE_CODE, Request, Response, cause_in};
 use crate::now;
+use crate::rate::{Meter, Rates};
 
 /// Fixed by RFC 6455, as is the room in a close frame.
 const KEY_SUFFIX: &str = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
@@ -48,15 +49,19 @@ pub(super) fn handshake(request: &Request) -> Response {
 }
 
 pub(super) struct WebSocket {
-    socket: tungstenite::WebSocket<TcpStream>,
+    socket: tungstenite::WebSocket<Stream>,
     pub peer: SocketAddr,
     pub window: Window,
+    meter: Meter,
+    rates: Rates,
+    /// Whether it was closed for passing them.
+    pub has_flooded: bool,
     /// Once it is closing, when to give up sending the reason.
     pub deadline: Option<Instant>,
 }
 
 impl WebSocket {
-    pub fn new(http: Http) -> Self {
+    pub fn new(http: Http, rates: Rates) -> Self {
         let config = WebSocketConfig::default()
             .read_buffer_size(4 << 10)
             .write_buffer_size(64 << 10)
@@ -64,7 +69,8 @@ impl WebSocket {
             .max_message_size(Some(MAX_PACKET_BYTES))
             .max_frame_size(Some(MAX_PACKET_BYTES));
         let socket = tungstenite::WebSocket::from_partially_read(http.stream, http.input, Role::Server, Some(config));
-        Self { socket, peer: http.peer, window: Window::new(), deadline: None }
+        let meter = Meter::new(Instant::now());
+        Self { socket, peer: http.peer, window: Window::new(), meter, rates, has_flooded: false, deadline: None }
     }
 
     pub fn into_draining(self) -> Http {
@@ -125,7 +131,11 @@ impl WebSocket {
     fn read(&mut self, on_event: &mut dyn FnMut(Event)) -> Result<bool, Disconnect> {
         let bad = |problem: &str| Disconnect::new(Cause::BadPacket, &format!("bad packet: {problem}"));
         let lost = || Disconnect::new(Cause::Lost, "the WebSocket was closed");
-        match self.socket.read() {
+        let message = self.socket.read();
+        if let Ok(message) = &message {
+            self.meter.count(Instant::now(), message.len(), self.rates).inspect_err(|_| self.has_flooded = true)?;
+        }
+        match message {
             Ok(Message::Binary(datagram)) => on_event(Event::Datagram(&datagram)),
             Ok(Message::Pong(number)) => {
                 number[..]
@@ -140,6 +150,7 @@ impl WebSocket {
                 return Err(chosen.map_or_else(lost, |(cause, text)| Disconnect::new(Cause::from_code(cause), &text)));
             }
             Err(Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+            Err(Error::Io(error)) if error.kind() == ErrorKind::Interrupted => {}
             Err(Error::Capacity(_)) => return Err(bad("it is larger than a packet may be")),
             Err(Error::Protocol(error)) if error != ProtocolError::ResetWithoutClosingHandshake => {
                 return Err(bad(&error.to_string()));

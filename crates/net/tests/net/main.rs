@@ -1,8 +1,11 @@
 //! A server and its clients over real loopback sockets. Each story waits for an outcome rather than for a time.
 
+mod gates;
 mod http;
+mod limits;
 mod resuming;
 mod sessions;
+mod tls;
 mod websocket;
 
 use std::time::{Duration, Instant};
@@ -95,6 +98,10 @@ impl Game {
             assert!(start.elapsed() < PATIENCE, "gave up: {:?} {:?}", self.server_events, self.client_events);
             self.step();
         }
+    }
+
+    fn stats(&self) -> worldcast_net::Stats {
+        self.listener.as_ref().unwrap().stats()
     }
 
     fn dial(&mut self) -> Line {

@@ -11,17 +11,17 @@ use worldcast_net::now;
 use super::*;
 
 /// The key and its answer are the example of RFC 6455.
-const UPGRADE: &str = "GET /ws HTTP/1.1\r\nHost: localhost\r\nConnection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\n\
+pub const UPGRADE: &str = "GET /ws HTTP/1.1\r\nHost: localhost\r\nConnection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\n\
                        Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n";
-const ACCEPT: &str = "Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n";
+pub const ACCEPT: &str = "Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n";
 
-struct Tab {
-    socket: WebSocket<TcpStream>,
-    client: Client,
-    closed: Option<(u16, String)>,
+pub struct Tab {
+    pub socket: WebSocket<TcpStream>,
+    pub client: Client,
+    pub closed: Option<(u16, String)>,
 }
 
-fn upgrade(game: &mut Game) -> Result<WebSocket<TcpStream>, String> {
+pub fn upgrade(game: &mut Game) -> Result<WebSocket<TcpStream>, String> {
     game.during(|address| {
         let (mut stream, mut head) = (TcpStream::connect(address).unwrap(), String::new());
         stream.write_all(UPGRADE.as_bytes()).unwrap();
@@ -34,7 +34,7 @@ fn upgrade(game: &mut Game) -> Result<WebSocket<TcpStream>, String> {
 }
 
 impl Tab {
-    fn open(game: &mut Game) -> Self {
+    pub fn open(game: &mut Game) -> Self {
         let mut tab = Self { socket: upgrade(game).unwrap(), client: Client::new(schema()), closed: None };
         tab.until(game, |tab, _| tab.client.is_synced());
         tab
@@ -62,7 +62,7 @@ impl Tab {
     }
 
     #[track_caller]
-    fn until(&mut self, game: &mut Game, done: impl Fn(&Self, &Game) -> bool) {
+    pub fn until(&mut self, game: &mut Game, done: impl Fn(&Self, &Game) -> bool) {
         let start = Instant::now();
         while !done(self, game) {
             assert!(start.elapsed() < PATIENCE, "gave up: {:?} {:?}", game.server_events, self.closed);

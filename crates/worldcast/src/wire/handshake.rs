@@ -13,7 +13,7 @@ pub(crate) const RESUME: u64 = 2;
 pub(crate) const DATA: u64 = 3;
 
 /// What a client says of itself when it connects.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Hello {
     /// The secret that lets it resume.
     pub(crate) key: u128,
@@ -32,7 +32,20 @@ impl Hello {
         let reader = &mut BitReader::new(datagram);
         let (kind, version) = (reader.bits(8), reader.bits(16));
         let known = matches!(kind, HELLO | RESUME) && version == u64::from(PROTOCOL_VERSION);
-        Self::read(reader, kind).ok().filter(|_| known && datagram.len() <= MAX_PACKET_BYTES)
+        (known && datagram.len() <= MAX_PACKET_BYTES).then(|| Self::read(reader, kind).ok())?
+    }
+
+    /// The datagram that [parses](Self::parse) as this.
+    pub fn to_datagram(&self) -> Vec<u8> {
+        let mut writer = BitWriter::default();
+        self.write(&mut writer, if self.resumes { RESUME } else { HELLO });
+        writer.finish()
+    }
+
+    /// The same with another name and zone, for a transport that has learnt from the token who the player is.
+    #[must_use]
+    pub fn renamed(&self, name: &str, zone: &str) -> Self {
+        Self { name: name.into(), zone: zone.into(), ..self.clone() }
     }
 
     /// Whether it asks to carry on a session. It then has no name, zone or token.
@@ -40,7 +53,7 @@ impl Hello {
         self.resumes
     }
 
-    /// The name that the player asks for. Nothing vouches for it.
+    /// The name that the player asks for. Nothing vouches for it, unless the transport checks join tokens.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -77,6 +90,13 @@ impl Hello {
         }
         // A later client may have more to say.
         reader.check().map(|()| hello)
+    }
+}
+
+/// The key and the token are left out, since they are secrets.
+impl std::fmt::Debug for Hello {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Hello").field("name", &self.name).field("zone", &self.zone).finish_non_exhaustive()
     }
 }
 

@@ -59,3 +59,16 @@ fn bad_pem_is_an_error_that_names_the_part() {
     assert!(matches!(Trust::roots("", "game.test"), Err(Error::Certificate(_))));
     assert!(matches!(Trust::roots(&certificate, "game.test:4000"), Err(Error::ServerName(_))));
 }
+
+#[test]
+fn a_development_certificate_is_renewed_for_browsers_while_pins_hold() {
+    let (now, days) = (time::OffsetDateTime::now_utc(), time::Duration::days);
+    let first = Identity::development_from(now - days(11)).unwrap();
+    let mut pair = Pair::with(&first, &Settings::default());
+    let shown = |time| pair.server.endpoint.showcase().for_browsers(time).sha256();
+    assert_eq!(shown(now - days(2)), first.sha256());
+    let second = shown(now);
+    assert_ne!(second, first.sha256());
+    assert_eq!(shown(now + days(9)), second);
+    assert_eq!(pair.attempt(&Trust::pinned(first.sha256())), Ok(()));
+}

@@ -1,0 +1,84 @@
+//! Who may join.
+
+use std::time::SystemTime;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64URL;
+use serde_json::{Map, Value};
+use worldcast::Hello;
+
+use super::{Claims, DEFAULT_AUDIENCE, Key, Refusal};
+
+/// Decides who may join, and under what name. Give it to a listener with [`Settings::gate`](crate::Settings::gate).
+///
+/// The game then reads a token's player and zone from [`Hello::name`] and [`Hello::zone`], in place of what the client
+/// asked for. A token is checked once, on joining: a session outlasts it, and resumes without it.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Gate {
+    keys: Vec<Key>,
+    audience: String,
+    guests: bool,
+    is_open: bool,
+}
+
+impl Gate {
+    /// Lets in whoever has a token that one of these keys has signed.
+    pub fn new(keys: impl IntoIterator<Item = Key>) -> Self {
+        Self { keys: keys.into_iter().collect(), audience: DEFAULT_AUDIENCE.into(), guests: false, is_open: false }
+    }
+
+    /// Checks nothing, so **anyone can join under any name**. It is for a game that checks hellos itself.
+    pub fn open() -> Self {
+        Self { is_open: true, ..Self::new([]) }
+    }
+
+    /// What a token's `aud` must name, so that one for another server is no good here. The default is `worldcast`.
+    pub fn audience(self, audience: &str) -> Self {
+        Self { audience: audience.into(), ..self }
+    }
+
+    /// Whether clients with no token may join too. Their names are emptied, so that none can pass for a player.
+    pub fn guests(self, guests: bool) -> Self {
+        Self { guests, ..self }
+    }
+
+    /// The hello that the server should hear in place of this one. Only a transport of your own need call it.
+    pub fn admit(&self, hello: &Hello, now: SystemTime) -> Result<Hello, Refusal> {
+        match hello.token().trim() {
+            _ if self.is_open || hello.is_resume() => Ok(hello.clone()),
+            "" if self.guests => Ok(hello.renamed("", hello.zone())),
+            "" => Err(Refusal::Missing),
+            token => {
+                let claims = self.check(token, now)?;
+                Ok(hello.renamed(claims.player(), claims.zone().unwrap_or(hello.zone())))
+            }
+        }
+    }
+
+    /// What a token says, if it is good at this gate. Nothing of its claims is read until the signature is checked.
+    pub fn check(&self, token: &str, now: SystemTime) -> Result<Claims, Refusal> {
+        if self.keys.is_empty() {
+            return Err(Refusal::Unchecked);
+        }
+        let [header, claims, signature] = token.splitn(4, '.').collect::<Vec<_>>()[..] else {
+            return Err(Refusal::Malformed);
+        };
+        let (signed, header) = (&token[..header.len() + 1 + claims.len()], object(header)?);
+        let algorithm = header.get("alg").and_then(Value::as_str).ok_or(Refusal::Malformed)?;
+        let mut keys = self.keys.iter().filter(|key| key.algorithm() == algorithm).peekable();
+        if signature.is_empty() || algorithm.eq_ignore_ascii_case("none") {
+            return Err(Refusal::Unsigned);
+        } else if keys.peek().is_none() || header.contains_key("crit") {
+            return Err(Refusal::Algorithm);
+        } else if !BASE64URL.decode(signature).is_ok_and(|signature| keys.any(|key| key.has_signed(signed, &signature)))
+        {
+            return Err(Refusal::Signature);
+        }
+        Claims::read(&object(claims)?, &self.audience, now)
+    }
+}
+
+fn object(part: &str) -> Result<Map<String, Value>, Refusal> {
+    BASE64URL.decode(part).ok().and_then(|json| serde_json::from_slice(&json).ok()).ok_or(Refusal::Malformed)
+}
