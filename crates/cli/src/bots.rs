@@ -8,6 +8,7 @@ use worldcast_net::Dialer;
 use crate::Outcome;
 use crate::options::{self, Target};
 use crate::terminal::{self, Inert, Stop, log};
+use crate::tokens::Keys;
 
 /// A turn visits every bot, so packets are left this long to gather between turns.
 const SHORTEST_TURN: Duration = Duration::from_millis(2);
@@ -15,6 +16,7 @@ const LONGEST_TURN: Duration = Duration::from_millis(20);
 /// Measuring starts after this long even if some bots are still joining.
 const JOIN_PATIENCE: Duration = Duration::from_secs(30);
 const PROGRESS_PERIOD: Duration = Duration::from_secs(5);
+const TOKEN_LIFETIME: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,11 +31,13 @@ pub struct Args {
     /// Print the figures as a line of JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    keys: Keys,
 }
 
 pub fn run(args: &Args) -> Outcome {
     let stop = Stop::on_signals()?;
-    let mut crowd = Crowd::dial(&args.target, args.count.into())?;
+    let mut crowd = Crowd::dial(&args.target, &args.keys, args.count.into())?;
     let start = crowd.start;
     crowd.run_while(&stop, |crowd| crowd.settled < crowd.count && start.elapsed() < JOIN_PATIENCE);
     let join_time = (crowd.synced == crowd.count).then(|| start.elapsed());
@@ -68,10 +72,13 @@ struct Crowd {
 }
 
 impl Crowd {
-    fn dial(target: &Target, count: usize) -> Outcome<Self> {
+    fn dial(target: &Target, keys: &Keys, count: usize) -> Outcome<Self> {
         let (start, mut dialer) = (Instant::now(), target.dialer()?);
+        let signer = keys.signer()?;
         for number in 1..=count {
-            let config = ClientConfig::default().name(&format!("bot {}-{number}", std::process::id()));
+            let name = format!("bot {}-{number}", std::process::id());
+            let token = signer.as_ref().map(|key| key.sign(&keys.claims(&name, TOKEN_LIFETIME))).transpose()?;
+            let config = ClientConfig::default().name(&name).token(&token.unwrap_or_default());
             options::connect(&mut dialer, Client::with_config(Schema::default(), config)?)?;
         }
         let (connected, synced, settled, disconnected, ended, first_failure) = Default::default();

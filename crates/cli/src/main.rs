@@ -2,15 +2,18 @@
 
 mod bench;
 mod bots;
+mod logs;
 mod options;
 mod replay;
 mod roll;
 mod serve;
+mod settings;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod stage;
 mod swarm;
 mod tape;
 mod terminal;
+mod tokens;
 #[allow(dead_code, reason = "some accessors serve only tests")]
 mod trace;
 mod types;
@@ -20,7 +23,7 @@ mod worlds;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::stage::StageError;
 use crate::terminal::log;
@@ -36,13 +39,15 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 #[command(name = "worldcast", version)]
 enum Command {
     /// Run a world for native clients and browsers
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Connect to a server and print what it tells a client
     Watch(watch::Args),
     /// Measure a server and real clients over a simulated link, in virtual time
     Bench(bench::Args),
     /// Load a server with real clients that verify its state checksums
     Bots(bots::Args),
+    /// Mint a join token
+    Token(tokens::Args),
     /// Write a small world that runs, with one test
     New(worlds::NewArgs),
     /// Load a world and report its faults with file and line
@@ -58,13 +63,21 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = match settings::parse(Command::command()) {
+        Ok(matches) => Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()),
+        Err(error) => {
+            log!("error: {error}");
+            return WRONG_USAGE.into();
+        }
+    };
+    let outcome = match command {
         Command::Serve(args) => serve::run(&args),
         Command::Watch(args) => watch::run(&args),
         Command::Bench(args) if args.world == swarm::NAME => return swarm::run(&args),
         Command::Bench(args) => return bench::run(args),
         Command::Replay(args) => replay::run(&args),
         Command::Bots(args) => bots::run(&args),
+        Command::Token(args) => tokens::run(&args),
         Command::New(args) => worlds::new(&args),
         Command::Types(args) => types::run(&args),
         Command::Check(args) => worlds::check(&args),

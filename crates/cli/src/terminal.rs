@@ -7,16 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-/// Like `eprintln!`, but a closed stderr is no reason to stop.
+/// Like `eprintln!`, in the [log's](crate::logs) form.
 macro_rules! log {
-    ($($text:tt)*) => { $crate::terminal::write_log(format_args!($($text)*)) };
+    ($($text:tt)*) => { $crate::logs::line(&format!($($text)*)) };
 }
 pub(crate) use log;
-
-pub fn write_log(text: fmt::Arguments) {
-    // One write keeps the line whole beside another process's.
-    _ = io::stderr().write_all(format!("{text}\n").as_bytes());
-}
 
 /// Prints a line of results. A reader that has gone is no failure.
 pub fn print(line: &str) -> io::Result<()> {
@@ -64,6 +59,11 @@ impl Stop {
     }
 
     pub fn is_asked(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.0.load(Ordering::SeqCst)
+    }
+
+    /// Has the next signal count as the first.
+    pub fn reset(&self) {
+        self.0.store(false, Ordering::SeqCst);
     }
 }

@@ -1,14 +1,8 @@
 //! Who may look inside.
 
-use std::net::IpAddr;
-
-use subtle::ConstantTimeEq;
 use worldcast_net::web::{Request, Response};
 
 use crate::limits::MIN_TOKEN_CHARS;
-
-/// Headers by which a proxy on this machine shows that a request is not.
-const PROXY_HEADERS: [&str; 5] = ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
 
 /// An admin token that could be guessed, or that a header cannot carry.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -33,7 +27,7 @@ impl Access {
     /// The page's own files hold no secret, and must load before it can ask for a token.
     pub fn check_page(&self, request: &Request) -> Result<(), Response> {
         match self {
-            Self::Loopback if !is_local(request) => Err(Response::text(
+            Self::Loopback if !request.is_local() => Err(Response::text(
                 403,
                 "the inspector is open only at localhost on the server's machine, unless an admin token is set",
             )),
@@ -49,24 +43,9 @@ impl Access {
             return Err(Response::text(403, "only the inspector's own page may use it"));
         }
         let Self::Token(token) = self else { return Ok(()) };
-        let given = request.header("authorization").and_then(|header| header.split_once(' '));
-        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |parts| parts.1);
-        if given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
+        if request.has_bearer(token) {
             return Ok(());
         }
         Err(Response::text(401, "the inspector needs the server's admin token").header("WWW-Authenticate", "Bearer"))
     }
-}
-
-fn is_local(request: &Request) -> bool {
-    request.peer().ip().to_canonical().is_loopback()
-        && request.header("host").is_some_and(names_loopback)
-        && PROXY_HEADERS.iter().all(|name| request.header(name).is_none())
-}
-
-fn names_loopback(host: &str) -> bool {
-    let name = host.strip_prefix('[').map_or_else(|| host.split(':').next(), |rest| rest.split(']').next());
-    name.is_some_and(|name| {
-        name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    })
 }

@@ -39,3 +39,7 @@ struct Connections;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/browsers.md")]
 struct Browsers;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/deployment.md")]
+struct Deployment;

@@ -1,15 +1,20 @@
 //! What `serve` logs: who comes and goes, and what ticks cost.
 
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
+use serde_json::json;
 use worldcast::{Cause, Disconnect};
 use worldcast_host::{Host, HostEvent};
+use worldcast_script::Report;
 use worldcast_systems::saves;
 
+use super::metrics::Metrics;
+use crate::logs::{self, Level};
 use crate::terminal::{Inert, log};
 
-/// With more clients than this, a periodic line takes the place of one for each event.
+/// With more clients than this, a periodic line takes the place of one for each event, unless the log is JSON.
 const CROWD: usize = 16;
 const PERIOD: Duration = Duration::from_secs(5);
 const REFUSAL_PAUSE: Duration = Duration::from_secs(1);
@@ -45,6 +50,22 @@ impl Mark {
     }
 }
 
+/// A reason's cause as one word, such as `timedout`.
+pub fn cause(reason: &Disconnect) -> String {
+    format!("{:?}", reason.cause()).to_lowercase()
+}
+
+/// Logs what a world's scripts have to say.
+pub fn report(report: &Report) {
+    let (level, name, zone, words) = match report {
+        Report::Fault(zone, fault) => (Level::Error, "script_fault", Some(zone), format!("[{zone}] {fault}")),
+        Report::Print(zone, _) => (Level::Info, "script_print", Some(zone), report.to_string()),
+        Report::Rejected(_) => (Level::Warning, "reload_rejected", None, report.to_string()),
+        _ => (Level::Info, "message", None, report.to_string()),
+    };
+    logs::event(level, name, zone.map(|zone| ("zone", json!(zone.to_string()))).as_slice(), &Inert(&words).to_string());
+}
+
 impl Journal {
     pub fn new() -> Self {
         let start = Mark::new(0, 0);
@@ -63,19 +84,38 @@ impl Journal {
             }
             _ => {}
         }
-        match event {
-            HostEvent::Failed(zone, reason) => log!("error: {}", Inert(&format!("zone {zone} failed: {reason}"))),
-            HostEvent::Refused(reason) if self.last_refusal.is_none_or(|last| last.elapsed() >= REFUSAL_PAUSE) => {
-                self.last_refusal = Some(Instant::now());
-                log!("A client was turned away: {}", Inert(&reason.to_string()));
+        let (name, player, fields, words) = match event {
+            HostEvent::Failed(zone, reason) => {
+                let message = Inert(&format!("zone {zone} failed: {reason}")).to_string();
+                return logs::event(Level::Error, "zone_failed", &[("zone", json!(zone.to_string()))], &message);
             }
-            _ if self.present > CROWD => {}
-            HostEvent::Joined(player, name, zone) => log!("{player} joined {}", Inert(&format!("{zone} as {name}"))),
-            HostEvent::Moved(player, zone) => log!("{player} moved to {}", Inert(&zone.to_string())),
-            HostEvent::Interrupted(player) => log!("{player} was interrupted"),
-            HostEvent::Resumed(player) => log!("{player} resumed"),
-            HostEvent::Left(player, reason) => log!("{player} left: {}", Inert(&reason.to_string())),
-            _ => {}
+            HostEvent::Refused(reason) => return self.refused(None, reason),
+            _ if self.present > CROWD && !logs::is_json() => return,
+            HostEvent::Joined(player, name, zone) => {
+                let fields = vec![("name", json!(name)), ("zone", json!(zone.to_string()))];
+                ("joined", player, fields, format!("joined {zone} as {name}"))
+            }
+            HostEvent::Moved(player, zone) => {
+                ("moved", player, vec![("zone", json!(zone.to_string()))], format!("moved to {zone}"))
+            }
+            HostEvent::Interrupted(player) => ("interrupted", player, vec![], "was interrupted".into()),
+            HostEvent::Resumed(player) => ("resumed", player, vec![], "resumed".into()),
+            HostEvent::Left(player, reason) => {
+                ("left", player, vec![("cause", json!(cause(reason)))], format!("left: {reason}"))
+            }
+            _ => return,
+        };
+        let fields = [vec![("player", json!(player.to_string()))], fields].concat();
+        logs::event(Level::Info, name, &fields, &format!("{player} {}", Inert(&words)));
+    }
+
+    pub fn refused(&mut self, from: Option<SocketAddr>, reason: &Disconnect) {
+        if self.last_refusal.is_none_or(|last| last.elapsed() >= REFUSAL_PAUSE) {
+            self.last_refusal = Some(Instant::now());
+            let place = from.map_or(String::new(), |from| format!(" at {from}"));
+            let message = format!("A client{place} was turned away: {}", Inert(&reason.to_string()));
+            let fields = [("address", json!(from.map(|from| from.to_string()))), ("cause", json!(cause(reason)))];
+            logs::event(Level::Info, "refused", &fields, &message);
         }
     }
 
@@ -86,8 +126,11 @@ impl Journal {
     }
 
     /// Counts a tick, and logs what has happened since the last.
-    pub fn ticked(&mut self, host: &mut Host) {
-        std::iter::from_fn(|| host.poll_event()).for_each(|event| self.note(&event));
+    pub fn ticked(&mut self, host: &mut Host, metrics: &mut Metrics) {
+        while let Some(event) = host.poll_event() {
+            metrics.note(&event);
+            self.note(&event);
+        }
         let trouble = host.saves().and_then(|saves| saves.trouble());
         match &trouble {
             _ if trouble == self.trouble => {}

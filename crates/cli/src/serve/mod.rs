@@ -1,28 +1,36 @@
 //! `worldcast serve`: runs a world for native clients and browsers.
 
+mod access;
+mod certificate;
 mod draft;
+mod drain;
 mod inspect;
 mod journal;
+mod metrics;
+mod monitor;
 mod recorder;
 mod site;
 mod staged;
 mod start;
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use worldcast::ServerConfig;
 use worldcast_host::Host;
 use worldcast_net::web::Web;
-use worldcast_net::{Identity, Listener, Settings, instant, now};
+use worldcast_net::{Identity, Listener, instant, now};
 
+use self::certificate::Certificate;
 use self::draft::Draft;
+use self::drain::Drain;
 use self::journal::Journal;
+use self::monitor::Monitor;
 use self::recorder::Recorder;
 use self::site::Site;
-use crate::terminal::{self, Stop, log};
-use crate::{Outcome, options};
+use crate::terminal::{self, log};
+use crate::{Outcome, logs, options};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,16 +63,22 @@ pub struct Args {
     /// Play this recording in the inspector
     #[arg(long, value_name = "FILE")]
     replay: Option<PathBuf>,
-    /// Opens the inspector to whoever has this token, in place of this machine. Also read from WORLDCAST_ADMIN_TOKEN
-    #[arg(long, value_name = "TOKEN")]
+    /// Opens the inspector to whoever has this token, in place of this machine
+    #[arg(long, value_name = "TOKEN", allow_hyphen_values = true)]
     admin_token: Option<String>,
+    /// Opens /metrics to whoever has this token, in place of this machine
+    #[arg(long, value_name = "TOKEN", allow_hyphen_values = true)]
+    metrics_token: Option<String>,
+    /// After SIGTERM, how many seconds players may stay
+    #[arg(long, value_name = "N", default_value = "5", value_parser = patience)]
+    drain: Duration,
     /// Stop after this long
     #[arg(long, value_name = "N", value_parser = options::seconds)]
     seconds: Option<Duration>,
     /// Threads that work out views and pack packets
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: u16,
-    /// A PEM certificate chain, in place of a certificate made afresh at each start
+    /// A PEM certificate chain, in place of a certificate made afresh at each start. It is read again when it changes
     #[arg(long, value_name = "FILE", requires = "key")]
     cert: Option<PathBuf>,
     /// The certificate's PEM private key
@@ -73,6 +87,17 @@ pub struct Args {
     /// Print the addresses as a line of JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    access: access::Args,
+    #[command(flatten)]
+    logs: logs::Args,
+}
+
+fn patience(text: &str) -> Result<Duration, &'static str> {
+    match text.parse::<f64>() {
+        Ok(0.0) => Ok(Duration::ZERO),
+        _ => options::seconds(text).or(Err("give a number of seconds, such as 30 or 0")),
+    }
 }
 
 fn rate(text: &str) -> Result<f64, String> {
@@ -88,36 +113,49 @@ fn origin(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let identity = match args.cert.as_deref().zip(args.key.as_deref()) {
-        Some((certificates, key)) => Identity::from_pem(read(certificates)?, read(key)?)?,
-        None => Identity::development()?,
-    };
+    args.logs.install();
+    let settings = args.access.settings(&args.listen, &args.host)?;
+    let mut certificate = Certificate::open(args.cert.clone().zip(args.key.clone()).map(Into::into))?;
+    let mut monitor = Monitor::new(args.metrics_token.as_deref())?;
     let (mut inspector, draft) = (inspect::open(args)?, Draft::from_environment());
     let (mut host, assets) = start::start(args)?;
     let web = args.host.iter().fold(Web::default(), |web, name| web.host(name));
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
-    let mut listener = Listener::with_settings(&args.listen, &identity, &Settings::default().web(web))?;
-    let stop = Stop::on_signals()?;
+    let mut listener = Listener::with_settings(&args.listen, certificate.identity(), &settings.web(web))?;
+    let mut drain = Drain::on_signals(args.drain)?;
     let record = |path| Recorder::start(path, args.record_zone.as_deref(), &mut host);
     let mut recorder = args.record.as_deref().map(record).transpose()?;
-    announce(args, &host, listener.local_address(), &identity)?;
+    announce(args, &host, listener.local_address(), certificate.identity())?;
 
     let end = args.seconds.map(|seconds| Instant::now() + seconds);
     let (site, mut journal) = (Site::new(assets), Journal::new());
     let ending = loop {
         let deadline = instant(host.next_tick());
         listener.serve_until(&mut host, deadline, |request, host| {
-            draft.route(request).or_else(|| inspector.route(request, host)).or_else(|| site.route(request, host))
+            monitor
+                .route(request, host, drain.has_begun())
+                .or_else(|| args.cert.as_ref().and_then(|_| site::to_https(request)))
+                .or_else(|| draft.route(request))
+                .or_else(|| inspector.route(request, host))
+                .or_else(|| site.route(request, host))
         });
-        if stop.is_asked() {
+        if drain.is_over(&mut listener, &mut host) {
             break "the server was stopped";
         } else if end.is_some_and(|end| Instant::now() >= end) {
             break "the server has run for its time";
         }
         host.set_wall_clock(now(), SystemTime::now());
+        if let Some(identity) = certificate.renewed() {
+            listener.set_identity(identity);
+        }
+        let start = Instant::now();
         listener.tick(&mut host);
+        monitor.metrics.ticked(start.elapsed(), listener.stats());
         inspector.ticked(&mut listener, &mut host);
-        journal.ticked(&mut host);
+        while let Some((from, reason)) = listener.poll_refusal() {
+            journal.refused(Some(from), &reason);
+        }
+        journal.ticked(&mut host, &mut monitor.metrics);
         recorder.iter_mut().for_each(|recorder| recorder.ticked(&mut host));
     };
     journal.summarise();
@@ -126,10 +164,6 @@ pub fn run(args: &Args) -> Outcome {
     journal.note_failures(&mut host);
     host.saves().map_or(Ok(()), |saves| saves.flush())?;
     recorded
-}
-
-fn read(path: &Path) -> Result<Vec<u8>, String> {
-    std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
 fn announce(args: &Args, host: &Host, address: SocketAddr, identity: &Identity) -> Outcome {
@@ -146,9 +180,12 @@ fn announce(args: &Args, host: &Host, address: SocketAddr, identity: &Identity) 
     let pin = identity.sha256_hex();
     let port = address.port();
     log!("Certificate SHA-256: {pin}{}", if args.cert.is_none() { " (new at each start)" } else { "" });
+    log!("{}", args.access.describe());
     if address.ip().is_loopback() {
         log!("Watch it with: worldcast watch {address}");
-        log!("Other machines need --listen 0.0.0.0:{port} here, and --pin with the SHA-256 there.");
+        log!(
+            "Other machines need --listen 0.0.0.0:{port} and join tokens or --guests here, and --pin with the SHA-256 there."
+        );
     } else if address.ip().is_unspecified() {
         log!("On this machine: worldcast watch 127.0.0.1:{port}");
         log!("On others, which must pin the certificate: worldcast watch HOST:{port} --pin {pin}");

@@ -11,6 +11,13 @@ pub struct Site {
     assets: Files,
 }
 
+/// Sends another machine's request for a page to HTTPS, where it can connect, if the server has a certificate.
+pub fn to_https(request: &Request) -> Option<Response> {
+    let is_exposed = !request.is_secure() && !request.peer().ip().is_loopback();
+    let host = request.header("host").filter(|_| is_exposed && matches!(request.path(), "/" | "/inspect"))?;
+    Some(Response::text(307, "use HTTPS").header("Location", &format!("https://{host}{}", request.path())))
+}
+
 impl Site {
     pub fn new(assets: Files) -> Self {
         Self { built_in: Files::built_in(BUILT_IN.iter().copied()), assets }

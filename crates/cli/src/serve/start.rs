@@ -11,7 +11,7 @@ use worldcast_systems::saves::{Saves, Sqlite};
 
 use super::Args;
 use super::staged::Staged;
-use crate::terminal::{Inert, log};
+use crate::terminal::log;
 use crate::workload::Workload;
 use crate::{Outcome, worlds};
 
@@ -29,7 +29,7 @@ pub fn start(args: &Args) -> Outcome<(Host, Files)> {
         world = world.tick_rate(rate);
     }
     let world = world.threads(args.threads.into()).watch(WATCH_INTERVAL);
-    let world = world.on_report(|report| log!("{}", Inert(&report.to_string())));
+    let world = world.on_report(|report| super::journal::report(&report));
     let assets = world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder);
     let host = Host::new(now(), world, config(args)?)?;
     match &args.data {

@@ -1,12 +1,15 @@
 //! The built command, over real loopback sockets. Each story waits for an outcome rather than for a time.
 
 mod bots;
+mod operating;
 mod process;
 mod relay;
 mod replaying;
 mod rolling;
 mod saving;
 mod serving;
+mod settings;
+mod tokens;
 mod types;
 mod usage;
 mod walk;

@@ -33,7 +33,13 @@ pub struct Ending {
 
 impl Process {
     pub fn start(args: &[&str]) -> Self {
-        Self::spawn(Command::new(env!("CARGO_BIN_EXE_worldcast")).args(args))
+        Self::with(&[], args)
+    }
+
+    /// The same with these variables, whose names follow `WORLDCAST_`.
+    pub fn with(variables: &[(&str, &str)], args: &[&str]) -> Self {
+        let variables = variables.iter().map(|(name, value)| (format!("WORLDCAST_{name}"), value));
+        Self::spawn(Command::new(env!("CARGO_BIN_EXE_worldcast")).args(args).envs(variables))
     }
 
     pub fn spawn(command: &mut Command) -> Self {

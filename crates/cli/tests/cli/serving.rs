@@ -7,7 +7,7 @@ use crate::walk;
 #[test]
 fn a_signal_closes_clients_with_a_reason_and_prints_a_summary() {
     for signal in ["INT", "TERM"] {
-        let (server, address) = Process::serve(&[&walk::write("stopped")]);
+        let (server, address) = Process::serve(&[&walk::write("stopped"), "--drain", "0.2"]);
         let mut watcher = Process::start(&["watch", &address]);
         watcher.stdout.until("synced");
         server.signal(signal);
@@ -62,9 +62,14 @@ fn relay_world(name: &str) -> String {
     file(&format!("{name}/world.toml"), &format!("format = 1\nstart = \"lobby\"\n{zones}"))
 }
 
-fn get(address: &str, path: &str) -> String {
+pub fn get(address: &str, path: &str) -> String {
+    get_with(address, path, "")
+}
+
+/// `headers` are whole lines.
+pub fn get_with(address: &str, path: &str, headers: &str) -> String {
     let (mut stream, mut response) = (std::net::TcpStream::connect(address).unwrap(), String::new());
-    write!(stream, "GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
+    write!(stream, "GET {path} HTTP/1.0\r\nHost: {address}\r\n{headers}\r\n").unwrap();
     stream.read_to_string(&mut response).unwrap();
     response
 }

@@ -102,7 +102,7 @@ fn other_sites_cannot_read_or_change_the_server() {
 fn a_bad_or_oversized_request_is_refused_with_its_reason() {
     let mut game = Game::for_browsers();
     for (line, headers, expected) in [
-        ("\u{16}\u{3}\u{1}", String::new(), "400"),
+        ("\u{5}\u{1}\u{0}", String::new(), "400"),
         ("GET /%ff", String::new(), "400"),
         ("OPTIONS *", String::new(), "400"),
         ("GET /", "Host: example.com\r\n".into(), "400"),

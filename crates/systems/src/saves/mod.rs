@@ -25,6 +25,7 @@ pub use self::section::Section;
 pub use self::sqlite::Sqlite;
 pub use self::store::{LedgerEntry, Row, Store, Write};
 pub use self::transaction::Transaction;
+pub use self::writer::Delay;
 use self::writer::Writer;
 
 /// Transactions of one player that may await the store.
@@ -89,6 +90,11 @@ impl Saves {
     /// Writes and loads all that waits, on this thread. After an error, the transactions still wait.
     pub fn flush(&self) -> Result<()> {
         self.0.writer.work()
+    }
+
+    /// How long changes take to be stored.
+    pub fn delay(&self) -> Delay {
+        self.0.writer.delay()
     }
 
     /// Why the last write failed, until one succeeds.

@@ -1,7 +1,7 @@
 //! The work on the store: all waiting writes as one commit, and then the waiting logins.
 
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::save::Account;
 use super::{Error, Result, Store, lock};
@@ -10,6 +10,18 @@ use super::{Error, Result, Store, lock};
 const GATHER: Duration = Duration::from_millis(2);
 /// How long it waits after a commit has failed.
 const RETRY: Duration = Duration::from_millis(250);
+
+/// How long changes take to be stored.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Delay {
+    /// The age of the oldest change that is not stored yet, or zero.
+    pub waiting: Duration,
+    /// The commits that have succeeded.
+    pub commits: u64,
+    /// The sum over those of the time from the oldest change in each to its being stored.
+    pub total: Duration,
+}
 
 /// Locks are taken in this order: `store`, an account's, `queue`.
 pub(super) struct Writer {
@@ -25,6 +37,19 @@ struct Queue {
     logins: Vec<Arc<Account>>,
     trouble: Option<Error>,
     closed: bool,
+    /// When the first change was made of those that wait, and of those that are being written or have failed to be.
+    queued_since: Option<Instant>,
+    taken_since: Option<Instant>,
+    delay: Delay,
+}
+
+impl Queue {
+    fn note_stored(&mut self) {
+        if let Some(since) = self.taken_since.take() {
+            self.delay.commits += 1;
+            self.delay.total += since.elapsed();
+        }
+    }
 }
 
 impl Writer {
@@ -45,6 +70,9 @@ impl Writer {
         } else if queue.writes.is_empty() {
             self.stirred.notify_one();
         }
+        if account.is_some() {
+            queue.queued_since.get_or_insert_with(Instant::now);
+        }
         queue.writes.extend(account);
         Ok(())
     }
@@ -56,6 +84,12 @@ impl Writer {
 
     pub fn trouble(&self) -> Option<Error> {
         lock(&self.queue).trouble.clone()
+    }
+
+    pub fn delay(&self) -> Delay {
+        let queue = lock(&self.queue);
+        let waiting = queue.taken_since.or(queue.queued_since).map_or(Duration::ZERO, |since| since.elapsed());
+        Delay { waiting, ..queue.delay }
     }
 
     pub fn close(&self) {
@@ -88,9 +122,13 @@ impl Writer {
         let store = store.as_deref_mut().ok_or(Error::Closed)?;
         let (writes, logins) = {
             let mut queue = lock(&self.queue);
+            queue.taken_since = queue.taken_since.or(queue.queued_since.take());
             (std::mem::take(&mut queue.writes), std::mem::take(&mut queue.logins))
         };
         let written = self.write(store, writes);
+        if written.is_ok() {
+            lock(&self.queue).note_stored();
+        }
         for account in logins.into_iter().filter(|account| account.is_loading()) {
             // A claim would fence off what the same player's earlier login has yet to write.
             match written.clone().and_then(|()| store.claim(&account.player)) {

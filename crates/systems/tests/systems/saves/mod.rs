@@ -1,6 +1,7 @@
 //! Saves. The rules in `contract` hold for every store, and those in `files` for SQLite's.
 
 mod contract;
+mod delay;
 mod files;
 
 use std::sync::{Arc, Mutex};
