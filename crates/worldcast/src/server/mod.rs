@@ -215,6 +215,7 @@ impl Server {
 
     fn follow_viewpoints(&mut self) {
         let (World { grid, store, config, .. }, sessions) = (&mut self.world, &mut self.sessions);
+        let mut strayed = Vec::new();
         self.new_viewpoints.retain(|client| {
             let Some(session) = sessions.get_mut(client.index, client.generation) else { return false };
             for eye in &mut session.eyes {
@@ -226,9 +227,7 @@ impl Server {
                 };
                 match (at, eye.watch) {
                     (None, _) => {}
-                    (Some(at), Some(watch)) => {
-                        session.searches.extend(grid.follow(watch, at).map(|from| (watch, Some(from))))
-                    }
+                    (Some(at), Some(watch)) => strayed.extend(grid.watch(watch).has_strayed(at).then_some((watch, at))),
                     (Some(at), None) => {
                         let watch = grid.add_watch(client.index as u16, at, eye.viewpoint.radius, eye.viewpoint.margin);
                         session.searches.push((*eye.watch.insert(watch), None));
@@ -238,12 +237,15 @@ impl Server {
             }
             session.eyes.iter().any(|eye| eye.watch.is_none())
         });
-        grid.follow_subjects(
-            |subject| store.is_alive(subject),
-            |client, watch, from| {
-                sessions.at(client.into()).expect("a viewpoint has a session").searches.push((watch, Some(from)));
-            },
-        );
+        // A new, narrower margin moves entities' anchors. Their crossings count only from where viewpoints still are.
+        grid.drain_moves(|client, index| sessions.at(client.into()).into_iter().for_each(|seer| seer.recheck(index)));
+        let mut search = |client: u16, watch, from| {
+            sessions.at(client.into()).expect("a viewpoint has a session").searches.push((watch, Some(from)));
+        };
+        for (watch, at) in strayed {
+            grid.follow(watch, at).into_iter().for_each(|from| search(grid.watch(watch).client, watch, from));
+        }
+        grid.follow_subjects(|subject| store.is_alive(subject), search);
     }
 
     fn serve(&mut self, stage: Stage) {

@@ -246,3 +246,49 @@ fn a_shutdown_tells_every_client_why() {
         );
     }
 }
+
+#[test]
+fn clients_that_are_sent_only_shared_movement_converge_resume_and_time_out() {
+    let base = || ServerConfig::default().timeout(ms(1000)).grace(ms(1000));
+    for config in [base(), base().packet_bytes(128), base().budget(150), base().tier(5.0, 3), base().threads(3)] {
+        let (mut game, mut rng) = (Game::with(config), Rng::new(1));
+        let crowd: Vec<_> = (0..100).map(|_| game.spawn_as(Relevancy::always(), at(0.0))).collect();
+        let [steady, cut, silent] = [(); 3].map(|()| game.player());
+        let (lossy, client) = (game.player_on(rough()), game.new_client());
+        let (local, [cut_id, silent_id]) = (game.join_local(client), [cut, silent].map(|player| game.id(player)));
+        game.settle();
+        let mut told = Vec::new();
+        for tick in 0..170 {
+            match tick {
+                30 => game.cut(cut),
+                40 => game.reconnect(cut),
+                // It is interrupted while the crowd moves, and its grace ends while that rests.
+                50 => game.uplink(silent).set_filter(|_| Fate::Drop),
+                // Keep-alives are too sparse for so short a timeout on a lossy link.
+                86 => game.set_conditions(lossy, Conditions::default()),
+                _ => {}
+            }
+            for &entity in crowd.iter().filter(|_| tick < 85) {
+                game.set(entity, at(rng.below(100) as f32));
+            }
+            game.run(1);
+            told.extend(game.server_events().into_iter().filter_map(|event| match event {
+                ServerEvent::Interrupted(id) => Some((id, "interrupted", tick / 5)),
+                ServerEvent::Resumed(id) => Some((id, "resumed", tick / 5)),
+                ServerEvent::Disconnected(id, _) => Some((id, "ended", tick / 5)),
+                _ => None,
+            }));
+        }
+        let story: Vec<_> = told.iter().map(|event| (event.0, event.1)).collect();
+        assert_eq!(
+            story,
+            [(cut_id, "interrupted"), (cut_id, "resumed"), (silent_id, "interrupted"), (silent_id, "ended")]
+        );
+        assert!((14..=16).contains(&told[2].2) && (20..=22).contains(&told[3].2), "{told:?}");
+        for player in [steady, cut, lossy, local] {
+            let (server, client) = game.both(player);
+            assert!(crowd.iter().all(|&entity| client.get::<Position>(entity) == server.quantised(entity)));
+            assert_eq!(client.stats().mismatches, 0);
+        }
+    }
+}

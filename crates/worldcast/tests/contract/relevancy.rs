@@ -248,3 +248,27 @@ fn explain_says_what_an_entity_waits_for() {
     let arrived = game.server().explain(id, door).unwrap();
     assert_eq!((arrived.held, arrived.behind, arrived.waits_for, arrived.calls), (true, false, None, 0));
 }
+
+#[test]
+fn an_entity_that_comes_into_range_as_a_narrower_view_is_added_still_enters() {
+    let mut game = Game::with(ServerConfig::default().cell_size(80.0));
+    let look = |game: &mut Game, player, x, margin| {
+        let id = game.id(player);
+        game.server().set_viewpoints(id, [Viewpoint::point(at(x).0, 100.0).margin(margin)]).unwrap();
+    };
+    let (client, orc) = (game.new_client(), game.spawn(at(125.0)));
+    let wide = game.join(client, Conditions::default());
+    look(&mut game, wide, 0.0, 50.0);
+    game.settle();
+    assert!(!game.holds(wide, orc));
+
+    // Either move alone brings it within 120, where it enters. The grid notes the orc's only for the new view's sake.
+    game.set(orc, at(116.0));
+    look(&mut game, wide, 11.0, 50.0);
+    let narrow = game.player();
+    look(&mut game, narrow, 0.0, 1.0);
+    game.run(5);
+    look(&mut game, wide, 110.0, 50.0);
+    game.run(5);
+    assert!(game.holds(wide, orc));
+}
