@@ -92,7 +92,7 @@ impl Batch {
 }
 
 /// Orders `entities` so that each comes after its parent, and otherwise as they are.
-fn parents_first<T: Copy>(entities: &mut Vec<(u32, Option<u32>, T)>) {
+pub(super) fn parents_first<T: Copy>(entities: &mut Vec<(u32, Option<u32>, T)>) {
     if entities.iter().all(|entity| entity.1.is_none()) {
         return;
     }

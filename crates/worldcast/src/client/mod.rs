@@ -10,6 +10,7 @@ mod pages;
 mod read;
 mod receive;
 mod record;
+mod seek;
 mod send;
 mod travel;
 mod update;

@@ -1,27 +1,11 @@
 //! Making a recording, and the client's part in playing one.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::motion::Motion;
 use super::{Client, Status};
 use crate::error::require;
 use crate::recording::Writer;
-use crate::{Change, ComponentId, Disconnect, Entity, Event, LeaveReason, Result, Value};
-
-/// Every field that a client holds, by entity and component.
-type Holdings = BTreeMap<Entity, Vec<(ComponentId, Vec<Option<Value>>)>>;
-
-/// What the game had been told when a seek began.
-pub(crate) struct Bookmark {
-    /// The events that it had yet to poll of the state in `held`.
-    events: Vec<Event>,
-    held: Holdings,
-    /// The stay, if the client was connected, and whether it was synced.
-    stay: Option<u32>,
-    synced: bool,
-    motion: Option<Box<Motion>>,
-}
+use crate::{Disconnect, Event, Result};
 
 /// Recording. [`Playback`](crate::Playback) plays the result.
 impl Client {
@@ -57,55 +41,5 @@ impl Client {
     pub(crate) fn end_recorded(&mut self, now: Duration, reason: Disconnect) {
         self.set_time(now);
         self.end(reason);
-    }
-
-    fn holdings(&self) -> Holdings {
-        let fields =
-            |entity, id: ComponentId| self.schema()[id].field_ids().map(|field| self.field(entity, field)).collect();
-        let components = |entity: Entity| self.components(entity).iter().map(|&id| (id, fields(entity, id))).collect();
-        self.entities().map(|entity| (entity, components(entity))).collect()
-    }
-
-    fn stay(&self) -> Option<u32> {
-        self.terms.as_ref().map(|_| self.incoming.stay)
-    }
-
-    pub(crate) fn begin_seek(&mut self) -> Bookmark {
-        self.restart_motion();
-        let events = self.events.drain(..).filter(|event| matches!(event, Event::Enter(_) | Event::Leave(..)));
-        let events = events.collect();
-        Bookmark { events, held: self.holdings(), stay: self.stay(), synced: self.synced, motion: self.motion.take() }
-    }
-
-    /// Queues the events that lead from the bookmark to what the client holds now.
-    pub(crate) fn finish_seek(&mut self, bookmark: Bookmark) {
-        let Bookmark { mut events, held: mut before, stay, synced, motion } = bookmark;
-        let (now, moved) = (self.holdings(), stay != self.stay());
-        let gone = before.extract_if(.., |entity, _| moved || !now.contains_key(entity));
-        events.extend(
-            gone.map(|(entity, _)| {
-                Event::Leave(entity, if moved { LeaveReason::Moved } else { LeaveReason::OutOfView })
-            }),
-        );
-        if moved && self.terms.is_some() {
-            events.push(if stay.is_some() { Event::Moved } else { Event::Connected });
-        }
-        for (&entity, components) in &now {
-            events.extend((!before.contains_key(&entity)).then_some(Event::Enter(entity)));
-            let had = before.get(&entity).map_or(&[][..], Vec::as_slice);
-            let removed = had.iter().filter(|old| components.iter().all(|new| new.0 != old.0));
-            events.extend(removed.map(|old| Event::Remove(entity, old.0)));
-            for (component, values) in components {
-                let old = had.iter().find(|old| old.0 == *component).map(|old| &old.1);
-                let differs = |at: usize| old.and_then(|old| old[at].as_ref()) != values[at].as_ref();
-                let fields = (0..values.len()).fold(0, |fields, at| fields | u64::from(differs(at)) << at);
-                let change = Change { entity, component: *component, fields, initial: old.is_none() };
-                events.extend((fields != 0 || change.initial).then_some(Event::Change(change)));
-            }
-        }
-        events.extend((self.synced && (moved || !synced)).then_some(Event::Synced));
-        (self.events, self.motion) = (events.into(), motion);
-        self.observe_events();
-        self.show_at_once();
     }
 }

@@ -176,8 +176,8 @@ impl<R: Read + Seek> Playback<R> {
         }
     }
 
-    /// Jumps to `time`, back or forth. The events that follow are only the difference: leaves, whose entities can no
-    /// longer be read, and then enters and changes. Calls in between are passed over.
+    /// Jumps to `time`, back or forth. The events that follow are only the difference from what has been polled:
+    /// leaves, whose entities can no longer be read, and then enters and changes. Calls in between are passed over.
     ///
     /// It takes as long as decoding the packets in between, or those from the start if it goes back.
     pub fn seek(&mut self, time: Duration) -> Result<(), RecordingError> {

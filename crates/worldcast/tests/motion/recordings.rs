@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 
 use crate::fixture::*;
@@ -117,6 +117,156 @@ fn a_seek_leaves_the_state_that_playing_would_and_tells_the_difference() {
         assert_eq!(mirror, straight.client().iter::<Spot>().collect(), "{millis} ms");
         assert!(millis == 0 || !mirror.is_empty());
     }
+}
+
+/// What a game knows from events alone.
+#[derive(Default)]
+struct Mirror {
+    entities: BTreeMap<Entity, (bool, BTreeSet<ComponentId>, Option<Spot>)>,
+    connected: bool,
+    over: bool,
+}
+
+impl Mirror {
+    fn take(&mut self, client: &Client, event: Event) {
+        match event {
+            Event::Connected => self.connected = true,
+            Event::Disconnected(_) => self.over = true,
+            Event::Enter(entity) => assert!(self.entities.insert(entity, Default::default()).is_none()),
+            Event::Leave(entity, _) => assert!(self.entities.remove(&entity).is_some()),
+            Event::Owned(entity, owned) => self.entities.get_mut(&entity).unwrap().0 = owned,
+            Event::Remove(entity, id) => assert!(self.entities.get_mut(&entity).unwrap().1.remove(&id)),
+            Event::Change(change) => {
+                let known = self.entities.get_mut(&change.entity()).unwrap();
+                assert_eq!(known.1.insert(change.component()), change.is_initial());
+                known.2 = client.changed(&change).or(known.2);
+            }
+            _ => {}
+        }
+    }
+
+    fn assert_matches(&self, client: &Client, values_too: bool) {
+        assert!(self.connected && self.entities.len() == client.entities().len());
+        for (&entity, (owned, components, spot)) in &self.entities {
+            assert!(*owned == client.owns(entity) && components.iter().eq(client.components(entity)));
+            assert!(!values_too || *spot == client.get(entity));
+        }
+    }
+}
+
+/// Ten seconds of a zone in which entities also rest, and gain and lose a component.
+fn zone() -> Vec<u8> {
+    let (mut server, mut rng) = (Server::new(schema()), sim::Rng::new(1));
+    server.record().unwrap();
+    for tick in 0..100 {
+        server.spawn(at(0.0)).unwrap();
+        for entity in server.entities().collect::<Vec<_>>() {
+            match rng.below(20) {
+                0 | 1 => server.set(entity, at(f64::from(tick))).unwrap(),
+                2 => server.insert(entity, Rocket(f64::from(tick))).unwrap(),
+                3 => _ = server.remove::<Rocket>(entity).unwrap(),
+                4 => server.despawn(entity).unwrap(),
+                _ => {}
+            }
+        }
+        server.tick(ms(100) * tick);
+    }
+    server.finish_recording()
+}
+
+#[test]
+fn a_seek_loses_nothing_that_had_yet_to_be_polled() {
+    let (bytes, mut rng) = (zone(), sim::Rng::new(1));
+    for _ in 0..40 {
+        let (mut playback, mut polled, mut shown) = (open(&bytes).unwrap(), Mirror::default(), Mirror::default());
+        playback.client_mut().interpolate(Interpolation::default().events());
+        let mut now = 0;
+        for round in 0..8 {
+            let (is_last, seeks) = (round == 7, rng.chance(0.5));
+            now = if rng.chance(0.3) { 100 + rng.below(9000) } else { now + 100 };
+            if seeks || is_last {
+                playback.seek(ms(now)).unwrap();
+            } else {
+                playback.play_to(ms(now));
+            }
+            let [first, second] = [(); 2].map(|()| if is_last { u64::MAX } else { rng.below(4) * rng.below(20) });
+            for _ in 0..first {
+                let Some(event) = playback.poll_event() else { break };
+                polled.take(playback.client(), event);
+            }
+            for _ in 0..second {
+                let Some(event) = playback.client_mut().poll_shown_event() else { break };
+                shown.take(playback.client(), event);
+            }
+        }
+        polled.assert_matches(playback.client(), true);
+        shown.assert_matches(playback.client(), false);
+    }
+}
+
+#[test]
+fn a_seek_past_the_end_of_a_session_says_that_it_ended() {
+    let (mut playback, mut mirror) = (open(&session(away(0), 50).0).unwrap(), Mirror::default());
+    playback.seek(Duration::MAX).unwrap();
+    while let Some(event) = playback.poll_event() {
+        assert!(!mirror.over);
+        mirror.take(playback.client(), event);
+    }
+    assert!(mirror.over);
+}
+
+#[test]
+fn after_a_seek_parents_enter_first_and_leave_last() {
+    let mut server = Server::new(schema());
+    server.record().unwrap();
+    server.tick(ms(0));
+    let [child, grandparent, parent] = [(); 3].map(|()| server.spawn(at(0.0)).unwrap());
+    server.set_parent(child, parent, OnDespawn::Detach).unwrap();
+    server.set_parent(parent, grandparent, OnDespawn::Detach).unwrap();
+    (1..10).for_each(|tick| _ = server.tick(ms(100) * tick));
+    let mut playback = open(&server.finish_recording()).unwrap();
+    for (time, order) in [(900, [grandparent, parent, child]), (0, [child, parent, grandparent])] {
+        playback.seek(ms(time)).unwrap();
+        let subject =
+            |event| if let Event::Enter(entity) | Event::Leave(entity, _) = event { Some(entity) } else { None };
+        assert_eq!(std::iter::from_fn(|| playback.poll_event()).filter_map(subject).collect::<Vec<_>>(), order);
+    }
+}
+
+#[test]
+fn a_forged_file_with_sound_checksums_panics_no_player() {
+    let (files, mut rng, mut refused) = ([session(rough(60), 70).0, zone()], sim::Rng::new(1), 0);
+    for round in 0..300 {
+        let (mut bytes, mut start) = (files[usize::from(round % 10 == 0)].clone(), 16);
+        while start < bytes.len() {
+            let end = start + 7 + usize::from(u16::from_le_bytes([bytes[start + 1], bytes[start + 2]]));
+            if rng.chance(0.03) {
+                // In the chunk's time or its payload.
+                bytes[start + 3 + rng.below((end - start - 3) as u64) as usize] ^= 1 << rng.below(8);
+                let fnv = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+                let sum = bytes[start..end].iter().fold(0x811C_9DC5, fnv);
+                bytes[end..end + 4].copy_from_slice(&sum.to_le_bytes());
+            }
+            start = end + 4;
+        }
+        let mut playback = open(&bytes).unwrap();
+        assert_eq!(playback.ending(), Ending::Complete);
+        playback.client_mut().interpolate(Interpolation::default().events());
+        for frame in 0..=30 {
+            let now = playback.duration() * frame / 30;
+            if frame == 20 {
+                playback.seek(now / 2).unwrap();
+            }
+            playback.play_to(now);
+            while playback.poll_event().is_some() {}
+            playback.client_mut().begin_frame(if frame == 30 { Duration::MAX } else { now });
+            while playback.client_mut().poll_shown_event().is_some() {}
+            assert!(playback.client().shown().iter::<Spot>().all(|(_, spot)| spot.0.is_finite()));
+        }
+        let status = playback.client().status();
+        refused += u32::from(matches!(status, Status::Disconnected(reason) if reason.cause() == Cause::BadPacket));
+    }
+    assert!(refused > 30, "{refused}");
 }
 
 #[test]

@@ -270,6 +270,12 @@ impl Client {
         }
     }
 
+    /// Takes the shown events that have not been polled, whether or not the picture has reached them.
+    pub(super) fn take_shown_events(&mut self) -> Vec<Event> {
+        let timeline = self.motion.as_mut().and_then(|motion| motion.timeline.as_mut());
+        timeline.map(|timeline| std::iter::from_fn(|| timeline.poll(Tick::MAX)).collect()).unwrap_or_default()
+    }
+
     /// Shows all that the client holds without waiting for the picture to reach it.
     pub(super) fn show_at_once(&mut self) {
         if let Some(Motion { clock, timeline: Some(timeline), .. }) = self.motion.as_deref_mut() {
