@@ -27,9 +27,10 @@ struct Controls {
     fire: Option<f32>,
 }
 
-/// Both sides run this, on the same quantised values.
+/// Both sides run this, on the same quantised values. It stops at the edge, since a value out of range is an error.
 fn walk(body: &mut Body, controls: &Controls) {
     body.at += controls.walk.clamp_length_max(1.0) * SPEED * TICK;
+    body.at = body.at.clamp(Vec2::splat(-100.0), Vec2::splat(100.0));
 }
 
 fn hits(from: Vec2, aim: f32, target: Vec2) -> bool {

@@ -8,6 +8,7 @@ use crate::{Client, Tick};
 impl Sim {
     /// Like [`step`](Self::step), but each client runs `frame_rate` frames a second, and is deaf between them.
     /// A frame takes what has arrived, polls events, [begins](Client::begin_frame), calls `frame`, and sends.
+    /// The events are kept for [`events`](Self::events).
     ///
     /// # Panics
     /// Unless the frame rate is from 1 to 10,000.

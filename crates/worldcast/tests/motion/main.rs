@@ -2,6 +2,7 @@
 //! A test's name is the rule it checks.
 
 mod clock;
+mod dogfight;
 mod fixture;
 mod inputs;
 mod interpolation;

@@ -147,6 +147,8 @@ impl Client {
 
     /// Gives the next input, steps what is [predicted](Self::predict) with it, and returns its input tick.
     /// It carries the time that is [shown](Self::shown), for the server to [rewind](crate::Server::rewind) to.
+    ///
+    /// It fails for a value outside its field's range, and an input is then still [due](Self::input_due).
     pub fn input<T: Input>(&mut self, input: &T) -> Result<u64> {
         self.dynamic_input(T::NAME, input.to_value())
     }

@@ -57,6 +57,8 @@ impl Server {
     ///
     /// The step starts from the [quantised](Self::quantised) value, which is all that the client has. One that
     /// started from the value as written would drift from the prediction.
+    ///
+    /// It fails, and changes nothing, if the step leaves a field's range. A player can steer there, so clamp in the step.
     pub fn drive<T: Component, I: Input>(&mut self, entity: Entity, step: impl FnOnce(&mut T, &I)) -> Result<bool> {
         self.world.store.living(entity).and(self.schema().input_named(I::NAME))?;
         let mut state = self.quantised::<T>(entity).ok_or_else(|| Error::NoComponent(entity, T::NAME.into()))?;
