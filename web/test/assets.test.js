@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { test } from "node:test";
-import { assetUrl } from "../page/render/assets.js";
+import { assetUrl, cache, loadModel } from "../page/render/assets.js";
 import { VERTEX_FLOATS, libraryOf, parseMaterials, parseModel } from "../page/render/obj.js";
 
 const DEMO = new URL("../../worlds/demo/", import.meta.url);
@@ -20,6 +20,27 @@ test("no asset path leads out of the assets", () => {
     assert.equal(decodeURIComponent(assetUrl(path).href), decodeURIComponent(root) + path);
   }
   assert.equal(assetUrl("../palette.mtl", assetUrl("ships/a.obj")).href, `${root}palette.mtl`);
+});
+
+test("an asset is fetched again if the server was away, and not if the server lacks it", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  t.mock.method(console, "warn", () => {});
+  let isAway = true;
+  const { mock } = t.mock.method(globalThis, "fetch", async (url) => {
+    if (url.href.endsWith("missing.obj")) return new Response("", { status: 404 });
+    if (isAway) throw new TypeError("Failed to fetch");
+    return new Response(`${SQUARE}f 1 2 3`);
+  });
+  const model = cache(loadModel, "stand-in");
+  const frames = async (done) => {
+    for (let frame = 0; frame < 10_000 && !done(); frame++) await new Promise(setImmediate);
+    assert.ok(done());
+  };
+  await frames(() => ["a.obj", "missing.obj"].map(model).every((asset) => asset === "stand-in"));
+  isAway = false;
+  t.mock.timers.tick(2000);
+  await frames(() => model("missing.obj") === "stand-in" && model("a.obj") instanceof Float32Array);
+  assert.equal(mock.callCount(), 3);
 });
 
 test("a model reads the same with a BOM, CRLF, comments and indices from the end", () => {

@@ -36,6 +36,13 @@ export async function play(t, browser, server, options, viewport) {
   return tab;
 }
 
+/** The same with no picture, which without a GPU takes most of a tab's time. */
+export async function playUnlit(...settings) {
+  const tab = await play(...settings);
+  await tab.evaluate("game.stage.element.style.cssText = 'width: 8px; height: 8px'");
+  return tab;
+}
+
 /** Holds a key until an expression is true in a tab. */
 export async function hold(tab, key, until, watcher = tab) {
   await tab.keyboard.down(key);

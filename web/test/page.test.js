@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { BINARY, serve } from "../client/test/live.js";
-import { eventually, hold, launch, open, painted, play, skip } from "./browser.js";
+import { eventually, hold, launch, open, painted, play, playUnlit, skip } from "./browser.js";
 
 const DEMO = fileURLToPath(new URL("../../worlds/demo", import.meta.url));
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -94,6 +94,47 @@ test("a ship is drawn with its texture, and one whose model cannot be had gets a
   await eventually(() => painted(tab).then(({ red, blue, pixels }) => red < blue && pixels > 1000));
 });
 
+test("specular, emissive and normal textures each change the light as they should", { skip }, async (t) => {
+  const world = edited();
+  const square = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4";
+  writeFileSync(join(world, "assets/square.obj"), square);
+  const tab = await open(t, browser, `${(await start(t, world)).web}?view=dots`);
+  // The sun is up and to the left, and `glint` is half way from it to the eye.
+  const colours = { red: "#f00", up: "#80dada", down: "#8026da", left: "#2680da", right: "#da80da", glint: "#5ebdea" };
+  for (const [name, colour] of Object.entries(colours)) {
+    const image = await tab.evaluate((fillStyle) => {
+      const canvas = document.createElement("canvas");
+      Object.assign(canvas.getContext("2d"), { fillStyle }).fillRect(0, 0, canvas.width, canvas.height);
+      return canvas.toDataURL().split(",")[1];
+    }, colour);
+    writeFileSync(join(world, "assets", name), image, "base64");
+  }
+  await tab.evaluate(async () => {
+    const [{ Renderer }, { Camera }] = [
+      await import("/page/render/renderer.js"),
+      await import("/page/render/camera.js"),
+    ];
+    const canvas = document.body.appendChild(document.createElement("canvas"));
+    const [renderer, pen] = [Renderer.on(canvas), new OffscreenCanvas(1, 1).getContext("2d")];
+    globalThis.shade = (textures) => {
+      const look = { model: "square.obj", ...textures };
+      renderer.draw(new Camera(), [{ look, position: [0, 0, -5], rotation: [0, 0, 0, 1], scale: [1, 1, 1] }]);
+      pen.drawImage(canvas, canvas.width / 2, canvas.height / 2, 1, 1, 0, 0, 1, 1);
+      const [red, green] = pen.getImageData(0, 0, 1, 1).data;
+      return { red, green };
+    };
+  });
+  for (const expected of [
+    "shade({}).red > 0",
+    "shade({ emissive_texture: 'red' }).red === 255 && shade({ emissive_texture: 'red' }).green === shade({}).green",
+    ...["up", "left"].map((way) => `shade({ normal_texture: '${way}' }).red > shade({}).red + 15`),
+    ...["down", "right"].map((way) => `shade({ normal_texture: '${way}' }).red < shade({}).red - 15`),
+    "(({ red, green }) => red > green + 30)(shade({ normal_texture: 'glint', specular_texture: 'red' }))",
+  ]) {
+    await eventually(() => tab.evaluate(expected));
+  }
+});
+
 test("a player boards a truck, changes seats and gets off", { skip }, async (t) => {
   const tab = await play(t, browser, await start(t, DEMO), { zone: "town", name: MARKUP });
   await sees(tab, ".keys", "board");
@@ -156,6 +197,57 @@ test("a player rerolls a mission, answers the party's dialog, and sees the run's
   await sees(tab, "#timer", /:(?!00)\d\d/);
 });
 
+test("an invited player joins a party, which goes through a portal once both agree", { skip }, async (t) => {
+  const world = edited(
+    ["lib/invitations.luau", "timeout = 20", "timeout = 300"],
+    ["lib/portals.luau", "buttons = BUTTONS,", "buttons = BUTTONS, timeout = 300,"],
+  );
+  const [server, name] = [await start(t, world), `${MARKUP}$&{from}`.padEnd(128, "W")];
+  const host = await playUnlit(t, browser, server, { zone: "field", name });
+  const guest = await playUnlit(t, browser, server, { zone: "field", name: "Bo" });
+  await sees(host, ".keys", "invite");
+  await host.keyboard.press("e");
+  await sees(guest, "[role=dialog]", `${name} invites you`);
+  await press(guest, "Join");
+  await sees(guest, "#left p", name);
+  assert.equal(await guest.locator("img").count(), 0);
+  await press(host, "Use");
+  await sees(host, ".keys", "portal");
+  await host.keyboard.press("e");
+  await press(host, /^Go$/);
+  await sees(guest, "[role=dialog]", "1 of 2 agree");
+  await press(guest, /^Go$/);
+  for (const tab of [host, guest]) await sees(tab, "#zone", "rift");
+  await guest.close();
+
+  const inspector = await open(t, browser, await host.locator("#inspect").evaluate((link) => link.href));
+  await inspector.locator("#tree button", { hasText: MARKUP }).first().click();
+  await sees(inspector, "#entity", `Owned by ${name}`);
+  assert.ok(await inspector.locator("#entity").evaluate((panel) => panel.scrollWidth <= panel.clientWidth));
+  assert.equal(await inspector.locator("img").count(), 0);
+});
+
+test("the link to the inspector finds its own player among a zone's instances", { skip }, async (t) => {
+  const [server, players] = [await start(t, DEMO), []];
+  for (const options of [{ name: "Ann" }, {}]) {
+    const tab = await playUnlit(t, browser, server, { zone: "field", ...options });
+    await press(tab, "Use");
+    await sees(tab, ".keys", "portal");
+    await tab.keyboard.press("e");
+    await press(tab, /^Go$/);
+    await tab.locator("#timer").waitFor();
+    await sees(tab, "#left b", /./);
+    players.push([
+      await tab.locator("#left b").innerText(),
+      await tab.locator("#inspect").evaluate((link) => link.href),
+    ]);
+  }
+  for (const [name, link] of players) {
+    const inspector = await open(t, browser, link);
+    assert.equal(await inspector.locator("#clients [aria-pressed=true] .grow").innerText(), name);
+  }
+});
+
 test("the inspector draws a population's heat, and lets it be turned off", { skip }, async (t) => {
   const tab = await open(t, browser, `${(await start(t, DEMO)).web}inspect?zone=field`);
   const isWarm = () =>
@@ -173,8 +265,9 @@ test("a refusal, a mismatch and a lost server are said plainly, and the page com
   const refused = await open(t, browser, `${server.web}?zone=nowhere`);
   await sees(refused, "#trouble", "there is no zone `nowhere`");
   await refused.close();
-  const tab = await open(t, browser, `${server.web}?zone=town`);
+  const tab = await open(t, browser, `${server.web}?zone=town&name=Ann`);
   await sees(tab, "#trouble", "Walker.stride is float on the server");
+  assert.equal(await tab.locator("#trouble a").getAttribute("href"), `${tab.url()}&view=dots`);
   await server.stop();
   await sees(tab, "#trouble", "The connection to the server is lost");
   const next = await start(t, DEMO, server.listen);
@@ -200,6 +293,10 @@ test("a trace is dots that move, and its recording is scrubbed behind the admin 
   await eventually(async () => pictures.add(await tab.locator("#dots").evaluate((dots) => dots.toDataURL())).size > 5);
 
   await tab.goto(`${server.web}inspect`);
+  await sees(tab, "#trouble", "needs its admin token");
+  await tab.getByLabel("Admin token").fill(`${token}0`);
+  await press(tab, "Open");
+  await sees(tab, "#trouble", "That is not this server's admin token");
   await tab.getByLabel("Admin token").fill(token);
   await press(tab, "Open");
   await sees(tab, "#position", "0:00.0");

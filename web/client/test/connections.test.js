@@ -40,6 +40,14 @@ test("each player sees the other, but not the fields that are for the owner or t
   assert.deepEqual([ada.client.transport, ada.client.zone, ada.client.tickRate], ["websocket", "yard", 60]);
 });
 
+test("stopping a listener leaves another use of the same function", async (t) => {
+  const [{ client }, listener] = [join(t, server), t.mock.fn()];
+  const [stop] = [client.on("connected", listener), client.on("connected", listener)];
+  stop();
+  await client.ready();
+  assert.equal(listener.mock.callCount(), 1);
+});
+
 test("a lost connection resumes with the same entities, and calls made meanwhile still run", async (t) => {
   const { client, link, told, avatar } = join(t, server);
   await client.ready();

@@ -1,7 +1,7 @@
 // The bar at the top: the zone, its exits, and the link's figures.
 
 import { byId, el, render } from "../common/dom.js";
-import { ask, single, words } from "../play/game.js";
+import { ask, own, single, words } from "../play/game.js";
 
 /** @import { RemoteClient } from "../../client/src/index.js" */
 
@@ -10,11 +10,13 @@ const SAMPLE_MS = 1000;
 
 export class Header {
   #client;
+  #name;
   #sample = { time: 0, bytes: 0, rate: 0 };
 
-  /** @param {RemoteClient} client */
-  constructor(client) {
+  /** @param {RemoteClient} client @param {string} name The player's, or nothing for a guest. */
+  constructor(client, name) {
     this.#client = client;
+    this.#name = name;
   }
 
   /** @param {number} now @param {boolean} offersExits */
@@ -33,6 +35,9 @@ export class Header {
     render(byId("zone"), zone);
     render(byId("exits"), exits.map(exit));
     render(byId("link"), transport ? `${TRANSPORTS[transport]} · ${figures}` : "Connecting…");
-    byId("inspect", HTMLAnchorElement).search = String(new URLSearchParams({ zone, client: String(id) }));
+    // A client is not told which instance of a zone it is in, so the inspector looks for its name. Only an avatar has a guest's.
+    const avatar = own(client, "Walker");
+    const player = (avatar && client.get(avatar, "Name")?.text) || this.#name;
+    byId("inspect", HTMLAnchorElement).search = String(new URLSearchParams({ zone, client: String(id), player }));
   }
 }

@@ -54,6 +54,8 @@ export class Refusal extends Error {
 /** Keeps the admin token for this tab. A header could not carry other characters. @param {string} token */
 export const setToken = (token) => sessionStorage.setItem(TOKEN_KEY, token.replace(/[^!-~]/g, ""));
 
+export const hasToken = () => !!sessionStorage.getItem(TOKEN_KEY);
+
 /** @param {"GET" | "POST"} method @param {string} name @param {Record<string, string>} [parameters] */
 export async function ask(method, name, parameters = {}) {
   const token = sessionStorage.getItem(TOKEN_KEY);

@@ -1,7 +1,7 @@
 // Polls the server for what is chosen, and hands each answer to the panels.
 
 import { byId, el, render } from "../common/dom.js";
-import { Refusal, ask, setToken } from "./api.js";
+import { Refusal, ask, hasToken, setToken } from "./api.js";
 import { connectSliders, showClients } from "./client.js";
 import { showEntity } from "./entity.js";
 import { Figures } from "./figures.js";
@@ -39,8 +39,23 @@ function choose(change) {
   wake();
 }
 
+/**
+ * Where a link to a zone of instances leads. Each numbers its clients from the start, so an id alone may be a stranger's.
+ * @param {string[]} instances
+ */
+async function findPlayer(instances) {
+  const { client } = choice;
+  if (instances.length === 1 || !client) return { zone: instances[0], client };
+  for (const zone of instances) {
+    /** @type {State} */
+    const { clients } = await ask("GET", "zone", { zone });
+    if (clients?.some(({ id, name }) => id === client && name === opening.get("player"))) return { zone, client };
+  }
+  return { zone: instances[0], client: "" };
+}
+
 /** Lists the zones, and moves on from one that has closed. @param {Zones} world */
-function showZones({ zones, recording }) {
+async function showZones({ zones, recording }) {
   const options = zones.map(({ name, clients }) => [
     name,
     `${name || "Server"}${clients ? ` · ${clients} playing` : ""}`,
@@ -48,9 +63,9 @@ function showZones({ zones, recording }) {
   if (recording) options.unshift([RECORDING, "Recording"]);
   const names = options.map(([name]) => name);
   if (!names.includes(choice.zone)) {
-    const instance = choice.zone && names.find((name) => name.startsWith(`${choice.zone}#`));
+    const instances = names.filter((name) => choice.zone && name.startsWith(`${choice.zone}#`));
     const busy = recording ? undefined : zones.find(({ clients }) => clients > 0)?.name;
-    choose({ zone: instance || (busy ?? names[0] ?? ""), client: instance ? choice.client : "" });
+    choose(instances.length > 0 ? await findPlayer(instances) : { zone: busy ?? names[0] ?? "" });
   }
   render(
     menu,
@@ -76,7 +91,7 @@ function show(state) {
 
 /** Returns how long the server took over the state. */
 async function poll() {
-  showZones(await ask("GET", "zones"));
+  await showZones(await ask("GET", "zones"));
   const [asked, isLive] = [{ ...choice }, choice.zone !== RECORDING];
   const heat = isLive && performance.now() >= heatDue && (await ask("GET", "heat", asked));
   const start = performance.now();
@@ -94,7 +109,8 @@ async function poll() {
 function askForToken() {
   const field = el("input.grow", { type: "password", "aria-label": "Admin token" });
   const form = el("form.line", {}, field, el("button.primary", {}, "Open"));
-  trouble.replaceChildren(el("h3", {}, "This server needs its admin token"), form);
+  const headline = hasToken() ? "That is not this server's admin token" : "This server needs its admin token";
+  trouble.replaceChildren(el("h3", {}, headline), form);
   field.focus();
   return new Promise((resolve) => {
     form.onsubmit = (event) => {

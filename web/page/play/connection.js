@@ -36,6 +36,13 @@ const EXPECTED = {
 /** @param {string} headline @param {(HTMLElement | false)[]} rest */
 export const showTrouble = (headline, ...rest) => render(byId("trouble"), el("h3", {}, headline), rest);
 
+/** This page's address, with the same player, zone and token. */
+function asDots() {
+  const url = new URL(location.href);
+  url.searchParams.set("view", "dots");
+  return url;
+}
+
 /** @param {RemoteClient} client @param {Cause} cause @param {string} message */
 function ended(client, cause, message) {
   const restart = () => void (client.status === "disconnected" && client.restart());
@@ -45,7 +52,7 @@ function ended(client, cause, message) {
   showTrouble(
     HEADLINES[cause] ?? "The connection to the server is lost",
     el("p", {}, message),
-    cause === "schema" && el("p", {}, el("a", { href: "?view=dots" }, "Show it as dots instead")),
+    cause === "schema" && el("p", {}, el("a", { href: asDots() }, "Show it as dots instead")),
     waits ? el("button.primary", { onclick: restart }, "Play here instead") : el("p.dim", {}, "Trying again…"),
   );
 }

@@ -34,7 +34,7 @@ function sceneFor({ components, calls, inputs }, stage) {
 /** @param {Game} game */
 function play(game) {
   const { client, controls, stage } = game;
-  const header = new Header(client);
+  const header = new Header(client, options.get("name") ?? "");
   /** @type {Scene | undefined} */
   let scene;
   let [last, panelsDue] = [0, 0];

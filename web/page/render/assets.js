@@ -3,6 +3,10 @@
 import { libraryOf, parseMaterials, parseModel } from "./obj.js";
 
 const ROOT = new URL("../../assets/", import.meta.url);
+const RETRY_MS = 2000;
+
+/** The server did not answer, which says nothing of the asset. */
+class Unreachable extends Error {}
 
 /** Throws if the path leads out of the assets. @param {string} path @param {URL} [from] A file that it counts from. */
 export function assetUrl(path, from = ROOT) {
@@ -13,9 +17,10 @@ export function assetUrl(path, from = ROOT) {
 
 /** @param {URL} url */
 async function download(url) {
-  const response = await fetch(url);
+  const unreachable = () => Promise.reject(new Unreachable("the server does not answer"));
+  const response = await fetch(url).catch(unreachable);
   if (!response.ok) throw new Error(`the server answers ${response.status}`);
-  return response;
+  return response.blob().catch(unreachable);
 }
 
 /** A model whose materials cannot be had is grey. @param {string} path */
@@ -24,28 +29,34 @@ export async function loadModel(path) {
   const text = await (await download(url)).text();
   const library = libraryOf(text);
   const materials = async () => parseMaterials(library ? await (await download(assetUrl(library, url))).text() : "");
-  return parseModel(text, await materials().catch(() => new Map()));
+  const grey = (/** @type {Error} */ fault) => (fault instanceof Unreachable ? Promise.reject(fault) : new Map());
+  return parseModel(text, await materials().catch(grey));
 }
 
 /** @param {string} path */
 export async function loadImage(path) {
-  return createImageBitmap(await (await download(assetUrl(path))).blob(), { premultiplyAlpha: "none" });
+  // A colour profile would bend the directions in a normal texture.
+  return createImageBitmap(await download(assetUrl(path)), { premultiplyAlpha: "none", colorSpaceConversion: "none" });
 }
 
 /**
  * Returns a function from a path to its asset, which is nothing while that loads and the stand-in if it cannot.
+ * One that failed for want of a server is fetched again.
  * @template T
  * @param {(path: string) => Promise<T>} load @param {T} standIn
  * @returns {(path: string) => T | undefined}
  */
 export function cache(load, standIn) {
-  /** @type {Map<string, T | undefined>} */
+  /** @type {Map<string, T>} */
   const assets = new Map();
+  /** @type {Set<string>} */
+  const asked = new Set();
   return (path) => {
-    if (!assets.has(path)) {
-      assets.set(path, undefined);
+    if (!asked.has(path)) {
+      asked.add(path);
       const replace = (/** @type {Error} */ fault) => {
         console.warn(`The asset ${JSON.stringify(path)} gets a stand-in: ${fault.message}`);
+        if (fault instanceof Unreachable) setTimeout(() => asked.delete(path), RETRY_MS);
         return standIn;
       };
       void load(path)

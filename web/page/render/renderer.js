@@ -20,6 +20,14 @@ import { add, inverse, minus, rotate } from "./vectors.js";
  * @property {number} [trail] Its length, in lengths of the model.
  */
 
+/** In the order of their units, each with the colour that stands for none. */
+const TEXTURES = [
+  { name: "colour", blank: [255, 255, 255] },
+  { name: "specular", blank: [50, 50, 50] },
+  { name: "emissive", blank: [0, 0, 0] },
+  { name: "normal", blank: [128, 128, 255] },
+];
+
 /** A dart that points along -z. */
 const STAND_IN = `v 0 0 -.5\nv -.35 0 .5\nv .35 0 .5\nv 0 .25 .3\nv 0 -.1 .3
   f 1 2 4\nf 1 4 3\nf 2 3 4\nf 1 5 2\nf 1 3 5\nf 2 5 3`;
@@ -72,12 +80,10 @@ function makeTexture(gl, image) {
 /** All that a lost context takes with it. @param {WebGL2RenderingContext} gl */
 function equip(gl) {
   const program = link(gl);
-  const grey = (/** @type {number} */ level) =>
-    makeTexture(gl, new ImageData(Uint8ClampedArray.of(level, level, level, 255), 1));
   const count = gl.getProgramParameter(program, gl.ACTIVE_UNIFORMS);
   const names = Array.from({ length: count }, (_, at) => gl.getActiveUniform(program, at)?.name ?? "");
   const uniforms = Object.fromEntries(names.map((name) => [name, gl.getUniformLocation(program, name)]));
-  ["colourTexture", "specularTexture", "emissiveTexture"].forEach((name, unit) => gl.uniform1i(uniforms[name], unit));
+  TEXTURES.forEach(({ name }, unit) => gl.uniform1i(uniforms[`${name}Texture`], unit));
   gl.enable(gl.DEPTH_TEST);
   gl.enable(gl.BLEND);
   gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
@@ -87,7 +93,7 @@ function equip(gl) {
     standIn,
     trail: makeMesh(gl, parseModel(TRAIL, new Map())),
     /** For each unit, the texture of a look that has none. */
-    blanks: [grey(255), grey(50), grey(0)],
+    blanks: TEXTURES.map(({ blank }) => makeTexture(gl, new ImageData(Uint8ClampedArray.of(...blank, 255), 1))),
     mesh: cache(async (path) => makeMesh(gl, await loadModel(path)), standIn),
     texture: cache(async (path) => makeTexture(gl, await loadImage(path)), /** @type {WebGLTexture | null} */ (null)),
   };
@@ -126,7 +132,7 @@ export class Renderer {
     gl.uniform1i(uniforms.isTrail, 0);
     for (const model of models) {
       const { look } = model;
-      const textures = [look.colour_texture, look.specular_texture, look.emissive_texture];
+      const textures = TEXTURES.map(({ name }) => look[`${name}_texture`]);
       this.#drawOne(camera, model, look.model ? mesh(look.model) : standIn, textures);
     }
     gl.depthMask(false);

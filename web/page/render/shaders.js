@@ -31,13 +31,23 @@ export const FRAGMENT = `#version 300 es
 precision highp float;
 in vec3 normal, colour, emitted, ray;
 in vec2 uv;
-uniform sampler2D colourTexture, specularTexture, emissiveTexture;
+uniform sampler2D colourTexture, specularTexture, emissiveTexture, normalTexture;
 uniform float highlight, light;
 uniform bool isTrail;
 out vec4 pixel;
 
 const vec3 SUN = vec3(-0.45, 0.8, 0.4), SKY = vec3(0.42, 0.48, 0.6), GROUND = vec3(0.16, 0.17, 0.22);
 const vec3 ACCENT = vec3(0.3, 0.79, 0.94);
+
+// Models carry no tangents, so the texture's axes come from how its coordinates change across the screen.
+vec3 bend(vec3 smoothNormal) {
+  vec3 alongX = cross(dFdy(ray), smoothNormal), alongY = cross(smoothNormal, dFdx(ray));
+  vec2 du = vec2(dFdx(uv.x), dFdy(uv.x)), dv = vec2(dFdx(uv.y), dFdy(uv.y));
+  vec3 right = alongX * du.x + alongY * du.y, down = alongX * dv.x + alongY * dv.y;
+  vec3 tilt = texture(normalTexture, uv).rgb * 255.0 - 128.0;
+  if (min(length(right), length(down)) == 0.0) return smoothNormal;
+  return normalize(normalize(right) * tilt.x - normalize(down) * tilt.y + smoothNormal * max(tilt.z, 1.0));
+}
 
 void main() {
   vec4 paint = texture(colourTexture, uv);
@@ -46,7 +56,7 @@ void main() {
     pixel = vec4(paint.rgb, 1.0) * paint.a * (1.0 - smoothstep(0.7, 0.9, uv.x));
     return;
   }
-  vec3 toEye = -normalize(ray), facing = normalize(gl_FrontFacing ? normal : -normal);
+  vec3 toEye = -normalize(ray), facing = bend(normalize(gl_FrontFacing ? normal : -normal));
   vec3 lit = mix(GROUND, SKY, 0.5 + 0.5 * facing.y) + vec3(0.72, 0.66, 0.56) * max(dot(facing, SUN), 0.0);
   vec3 shine = texture(specularTexture, uv).rgb * pow(max(dot(facing, normalize(SUN + toEye)), 0.0), 40.0);
   float rim = pow(1.0 - min(abs(dot(facing, toEye)), 1.0), 3.0);

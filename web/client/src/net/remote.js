@@ -87,11 +87,13 @@ export class RemoteClient extends Client {
    */
   on(type, listener) {
     const present = () => this.#listeners.get(type) ?? [];
-    this.#listeners.set(type, [...present(), listener]);
+    // A function that is added twice is stopped once at a time.
+    const added = (/** @type {any} */ event) => listener(event);
+    this.#listeners.set(type, [...present(), added]);
     return () =>
       void this.#listeners.set(
         type,
-        present().filter((other) => other !== listener),
+        present().filter((other) => other !== added),
       );
   }
 
