@@ -183,6 +183,11 @@ pub(super) fn reconcile_all(server: &mut Server) -> Result<()> {
     for (child, wanted) in unlinked.filter_map(|child| Some((child, server.get(child)?))).collect::<Vec<_>>() {
         outcome = outcome.and(reconcile(server, child, wanted, &mut names));
     }
+    for child in holders::<Attachment>(server).filter(|&child| has::<Transform>(server, child)).collect::<Vec<_>>() {
+        server.remove::<Transform>(child)?;
+        let problem = "is attached, so it cannot have a `Transform`: change its `Attachment`, or detach it first";
+        outcome = outcome.and(Err(Error::Invalid(format!("{child} {problem}"))));
+    }
     // An attachment that the game removed leaves the entity where it was.
     for child in holders::<Carried>(server).filter(|&child| !has::<Attachment>(server, child)).collect::<Vec<_>>() {
         outcome = outcome.and(release(server, child, last_pose(server, child).unwrap_or_default()));

@@ -126,6 +126,18 @@ fn a_cycle_is_refused_and_changes_nothing() {
     }
 }
 
+#[test]
+fn a_transform_on_an_attached_entity_is_reported_and_undone() {
+    let mut stage = Stage::new(3);
+    let root = stage.put([5.0, 0.0, 0.0]);
+    let child = stage.attach(Attachment::new(root, Lock::Weld, DVec3::X));
+    stage.server().insert(child, Transform::at([90.0, 0.0, 0.0])).unwrap();
+    assert!(bodies::update(stage.server()).unwrap_err().to_string().contains("is attached"));
+    stage.run(1);
+    assert_eq!(stage.server().get::<Transform>(child), None);
+    assert_near(stage.server().position(child).unwrap().into(), [6.0, 0.0, 0.0], 0.01);
+}
+
 /// The bytes that a client on a clean link is sent in five seconds of a leader's flight.
 fn cost_of_flight(wingmen: u8) -> u64 {
     let mut stage = Stage::new(4);
