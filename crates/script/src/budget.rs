@@ -7,7 +7,7 @@ use cpu_time::ThreadTime;
 
 /// The limit is on processor time, so that a busy machine stops no script. That clock costs a system call, so it is
 /// read only once a run has lasted this long.
-const SHORT_RUN: Duration = Duration::from_millis(1);
+pub(crate) const SHORT_RUN: Duration = Duration::from_millis(1);
 /// Luau asks at every call and every turn of a loop. The clock is read once in this many times.
 const STRIDE: u32 = 16;
 

@@ -68,7 +68,11 @@ impl Fault {
         let mut callers: Vec<_> = trace.lines().filter_map(|line| Some(Place::split(line.trim())?.0)).collect();
         callers.dedup();
         let (place, text) = Place::split(text).unwrap_or_else(|| (callers.first().unwrap_or(fallback).clone(), text));
+        // Each coroutine that an error leaves puts its own line in front.
+        let (place, text) =
+            std::iter::successors(Some((place, text)), |outer| Place::split(outer.1)).last().expect("it has a first");
         callers.retain(|caller| *caller != place);
+        let text = if text == "error in error handling" { "stack overflow" } else { text };
         let hint = if text.contains("readonly table") { READ_ONLY } else { "" };
         Self { callers, ..place.fault(format_args!("{argument}{text}{hint}")) }
     }
@@ -166,13 +170,18 @@ pub(crate) fn shorten(mut text: String) -> String {
     if text.len() > MAX_LINE_BYTES {
         text.truncate(text.floor_char_boundary(MAX_LINE_BYTES));
         text.push('…');
+        text.shrink_to_fit();
     }
     text
 }
 
-/// Makes an error fit to cross Luau.
+/// Makes an error fit to cross Luau. It is cut short, since a script can keep it and Luau does not count its size.
 pub(crate) fn raise(error: impl Into<Error>) -> mlua::Error {
-    error.into().downcast().map_or_else(mlua::Error::external, |error| *error)
+    match error.into().downcast() {
+        Ok(error) => *error,
+        Err(fault) if fault.is::<Fault>() => mlua::Error::external(fault),
+        Err(other) => mlua::Error::external(shorten(other.to_string())),
+    }
 }
 
 /// `name` is none of the `known` names of a `what`. It suggests the nearest, or else lists them if they are few.

@@ -15,6 +15,16 @@ pub const MAX_FOLDER_DEPTH: usize = 32;
 pub const MAX_NESTING: usize = 32;
 /// The size of a table that a script hands over: the bytes of its strings, plus 8 for each value.
 pub const MAX_TABLE_BYTES: usize = 32 << 20;
+/// Strings, tables and handles directly in one such table, as its keys or its values.
+pub const MAX_TABLE_OBJECTS: usize = 400_000;
+/// A field's value up to this size, measured likewise, does not count towards a zone's memory.
+pub const SMALL_VALUE_BYTES: usize = 128;
+/// Conditions in one relevancy rule.
+pub const MAX_CONDITIONS: usize = 1024;
+/// Groups that a script can put one player in.
+pub const MAX_GROUPS: usize = 4096;
+/// Handlers of one kind in a zone.
+pub const MAX_HANDLERS: usize = 10_000;
 /// Timers in one zone, and likewise calls whose outcomes it awaits.
 pub const MAX_WAITING: usize = 100_000;
 /// Populated areas in one zone.
@@ -30,7 +40,10 @@ pub const MAX_STRIKES: u8 = 3;
 /// How long a running zone keeps quiet about a line whose fault it has just reported.
 pub const REPEAT_PAUSE: Duration = Duration::from_secs(5);
 /// The processor time for a script's top level, and likewise for its `on_start`, unless a tick's limit is longer.
-pub const LOAD_TIME: Duration = Duration::from_secs(5);
+/// The other zones wait meanwhile, so it is well within the silence that interrupts a player.
+pub const LOAD_TIME: Duration = Duration::from_secs(2);
+/// How long a zone that ran out of that time is refused without another try, unless the world is edited.
+pub const LOAD_PAUSE: Duration = Duration::from_secs(60);
 /// The processor time for one world test.
 pub const TEST_TIME: Duration = Duration::from_secs(300);
 /// The memory for one file of world tests, apart from the zones.

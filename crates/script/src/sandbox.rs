@@ -63,7 +63,10 @@ impl Sandbox {
             Ok(())
         });
         library.raw_set("print", print?)?;
-        lua.set_named_registry_value(STRICT, lua.create_table()?)?;
+        // Held weakly, since a player chooses which of a call's fields are absent.
+        let strict = lua.create_table()?;
+        strict.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
+        lua.set_named_registry_value(STRICT, strict)?;
         forbid_unknown(&lua, &library, "global", [])?;
         lua.sandbox(true)?;
 

@@ -20,7 +20,7 @@ pub(crate) use self::rotation::Rotation;
 pub(crate) use self::rotation::module as rotation_module;
 pub(crate) use self::value::{from_value, to_members, to_value};
 use crate::fault::{noun, raise};
-use crate::limits::{MAX_NESTING, MAX_SECONDS, MAX_TABLE_BYTES};
+use crate::limits::{MAX_NESTING, MAX_SECONDS, MAX_TABLE_BYTES, MAX_TABLE_OBJECTS};
 
 /// As an argument, a plain table [read] into a `T`. As a result, a `T` made into plain tables.
 pub(crate) struct Plain<T>(pub T);
@@ -137,8 +137,19 @@ impl Meter {
 
 /// A table's entries in the order of their keys, so that nothing depends on how Luau hashes them.
 pub(crate) fn entries(table: &Table) -> Result<Vec<(Value, Value)>, DataFault> {
-    let entries: mlua::Result<Vec<(Value, Value)>> = table.pairs().collect();
-    let mut entries = entries.map_err(|error| DataFault::new(error.to_string()))?;
+    // Rust can hold only about a million of Luau's objects at once.
+    let is_object = |value: &Value| !value.to_pointer().is_null();
+    let (mut entries, mut objects) = (Vec::new(), 0);
+    for entry in table.pairs() {
+        let (key, value): (Value, Value) = entry.map_err(|error| DataFault::new(error.to_string()))?;
+        objects += usize::from(is_object(&key)) + usize::from(is_object(&value));
+        if objects > MAX_TABLE_OBJECTS {
+            return Err(DataFault::new(format!(
+                "the table holds over {MAX_TABLE_OBJECTS} strings, tables and handles"
+            )));
+        }
+        entries.push((key, value));
+    }
     entries.sort_by_cached_key(|(key, _)| (key.as_integer(), key.as_string().map(|text| text.as_bytes().to_vec())));
     Ok(entries)
 }

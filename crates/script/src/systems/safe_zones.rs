@@ -1,8 +1,10 @@
 //! `@worldcast/safe_zones`.
 
+use std::collections::BTreeMap;
+
 use mlua::Function;
 use worldcast::{Component, Entity, SchemaBuilder, Server, Value as Datum};
-use worldcast_systems::safe_zones::{self, SafeZone};
+use worldcast_systems::safe_zones::{self, Flaw, Outline, OutlineBox, SafeZone};
 
 use super::{Cx, Module, System};
 use crate::data::Vector;
@@ -12,6 +14,26 @@ use crate::zone::Handle;
 #[derive(Default)]
 pub(super) struct SafeZones {
     is_enemy: Option<Function>,
+    /// Those that have been logged.
+    flaws: BTreeMap<Entity, Flaw>,
+}
+
+/// The box is read first, which spares unpacking the corners of a valid outline.
+fn flaw(server: &Server, zone: Entity) -> Option<Flaw> {
+    if server.get::<OutlineBox>(zone).is_some() { None } else { server.get::<Outline>(zone)?.flaw }
+}
+
+impl SafeZones {
+    /// A flaw is no fault, since a game may take points away. But a designer should not have to look for it.
+    fn log_flaws(&mut self, cx: &Cx) {
+        let zones =
+            cx.server.schema().component(SafeZone::NAME).into_iter().flat_map(|of| cx.server.entities_with(of.id()));
+        let flaws = zones.filter_map(|zone| Some((zone, flaw(cx.server, zone)?)));
+        let logged = std::mem::replace(&mut self.flaws, flaws.collect());
+        for (zone, flaw) in self.flaws.iter().filter(|(zone, flaw)| logged.get(zone) != Some(flaw)) {
+            cx.zone.print(format!("the safe zone {zone} is invalid: {flaw}"));
+        }
+    }
 }
 
 fn sorted(zones: impl Iterator<Item = Entity>) -> Vec<Handle> {
@@ -62,6 +84,7 @@ impl System for SafeZones {
             }),
         };
         safe_zones::update(cx.server, avatars.into_iter().map(|avatar| avatar.1), is_enemy)?;
+        self.log_flaws(cx);
         fault
     }
 }

@@ -2,6 +2,7 @@
 
 use mlua::{IntoLua, Lua, UserData, UserDataMethods, Value};
 use worldcast::{Client, Entity, Value as Datum};
+use worldcast_systems::bodies::{self, Attachment};
 
 use super::player::Tester;
 use super::stage::method;
@@ -50,7 +51,10 @@ impl Replica {
             "components" => value(Some(Datum::List(components.iter().map(|&id| schema[id].name().into()).collect()))),
             "position" => {
                 let mut fields = components.iter().flat_map(|&id| schema[id].field_ids());
-                value(fields.find(|&id| schema[id].is_position()).and_then(|id| client.field(entity, id)))
+                value(match client.get::<Attachment>(entity) {
+                    Some(_) => bodies::pose(client, entity).map(|pose| pose.position.into()),
+                    None => fields.find(|&id| schema[id].is_position()).and_then(|id| client.field(entity, id)),
+                })
             }
             _ if !name.starts_with(char::is_uppercase) => {
                 return Err(unknown("member of an entity called", name, MEMBERS).into());

@@ -40,7 +40,7 @@ pub(crate) struct ZoneSetup {
     pub settings: serde_json::Map<String, serde_json::Value>,
     /// The radius that an avatar sees.
     pub view: f32,
-    pub memory_mb: u32,
+    memory_mb: u32,
     pub time_ms: u32,
     pub max_entities: usize,
     /// How far back a player's view can be rewound.
@@ -102,6 +102,10 @@ impl Default for ZoneSetup {
 impl ZoneSetup {
     pub fn up(&self) -> Up {
         if self.up == Axis::Z { Up::Z } else { Up::Y }
+    }
+
+    pub fn memory(&self) -> usize {
+        (self.memory_mb as usize).saturating_mul(1 << 20)
     }
 
     pub fn time_limit(&self) -> Duration {

@@ -8,10 +8,11 @@ mod manifest;
 mod scaffold;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use worldcast::{Server, ServerConfig};
 use worldcast_host::{Address, Opening, Zone};
@@ -21,7 +22,8 @@ pub(crate) use self::files::{Files, compile};
 pub(crate) use self::manifest::ZoneSetup;
 pub use self::scaffold::{create, write_types};
 use crate::fault::{Fault, Place, Result, unknown};
-use crate::zone::{Clock, Identity, Runtime, Scripted};
+use crate::limits::LOAD_PAUSE;
+use crate::zone::{Clock, Identity, OVERRUN, Runtime, Scripted};
 
 /// The files of a built-in world, by their paths from its folder.
 type Embedded = &'static [(&'static str, &'static [u8])];
@@ -89,6 +91,8 @@ pub(crate) struct Shared {
     source: RefCell<Source>,
     glimpse: RefCell<Option<Result<Listing, Fault>>>,
     looked: Cell<Instant>,
+    /// The zones that ran out of time as they opened, and when.
+    overruns: RefCell<HashMap<String, (SystemTime, Fault)>>,
 }
 
 impl World {
@@ -177,6 +181,7 @@ impl World {
             source: self.source.clone().into(),
             glimpse: None.into(),
             looked: Instant::now().into(),
+            overruns: RefCell::default(),
         };
         self.shared.get_or_insert_with(|| Rc::new(shared())).clone()
     }
@@ -210,6 +215,11 @@ impl Shared {
         clock: Clock,
         config: ServerConfig,
     ) -> Result<(Rc<Runtime>, Server)> {
+        if let Some((since, fault)) = self.overruns.borrow().get(address.name())
+            && clock.wall.duration_since(*since).is_ok_and(|pause| pause < LOAD_PAUSE)
+        {
+            return Err(fault.clone().into());
+        }
         let files = self.files.borrow().clone();
         let zones = &files.manifest.zones;
         let setup = zones.get(address.name()).ok_or_else(|| unknown("zone", address.name(), zones.keys()))?.clone();
@@ -218,7 +228,15 @@ impl Shared {
         let config = setup.config(config).threads(self.options.threads);
         let config = self.options.tick_rate.into_iter().fold(config, ServerConfig::tick_rate);
         let identity = Identity { address: address.clone(), settings: settings.into(), seed, setup };
-        Ok(Runtime::open(self, files, identity, clock, config)?)
+        let opened = Runtime::open(self.clone(), files, identity, clock, config);
+        Ok(opened.inspect_err(|fault| self.failed_to_open(address, clock, fault))?)
+    }
+
+    /// Each try at a zone that never finishes opening holds up the others, and a player may ask for it again and again.
+    pub fn failed_to_open(&self, address: &Address, clock: Clock, fault: &Fault) {
+        if fault.message() == OVERRUN {
+            self.overruns.borrow_mut().insert(address.name().into(), (clock.wall, fault.clone()));
+        }
     }
 
     /// The newest sound files, after a look at the folder if one is due.
@@ -244,6 +262,7 @@ impl Shared {
         let edited = World::new(Files::read(folder, &listing?)?, Source::Embedded(&[]));
         edited.check_edit(&self.files.borrow())?;
         self.files.replace(edited.files);
+        self.overruns.take();
         Ok(())
     }
 }

@@ -10,6 +10,7 @@ use super::handlers::Hook;
 use super::{Handle, Player, Runtime, component_named};
 use crate::data::{Plain, Seconds, Vector, from_json, read};
 use crate::fault::{Place, Result};
+use crate::limits::MAX_HANDLERS;
 use crate::sandbox::Exports;
 
 const HOOKS: [(&str, Hook); 13] = [
@@ -102,7 +103,12 @@ pub(super) fn module(zone: &Runtime) -> Result<Table> {
 impl Runtime {
     pub(super) fn add_handler(&self, hook: Hook, handler: Function) -> Result {
         self.require_loading()?;
-        self.program.borrow_mut().handlers.entry(hook).or_default().push((handler, Place::current(self.lua())));
+        let program = &mut *self.program.borrow_mut();
+        let handlers = program.handlers.entry(hook).or_default();
+        if handlers.len() >= MAX_HANDLERS {
+            return Err(format!("the zone already has {MAX_HANDLERS} handlers of this kind").into());
+        }
+        handlers.push((handler, Place::current(self.lua())));
         Ok(())
     }
 

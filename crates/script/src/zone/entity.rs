@@ -12,6 +12,7 @@ use super::api::function;
 use super::calls::Target;
 use super::declare::Fate;
 use super::handles::Meaning;
+use super::holdings::{weigh, weigh_all};
 use super::spawn::inside;
 use super::{Player, Runtime, relevancy};
 use crate::data::{Luau, Plain, Vector, expected, from_value, read, to_value};
@@ -43,6 +44,9 @@ pub(super) const MEMBERS: [&str; 19] = [
     "teleport",
 ];
 
+/// Where `bodies` keeps an attached entity's world position, which it writes afresh in each tick.
+const CARRIED: &str = "Carried";
+
 /// An entity, as an argument or a result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Handle(pub Entity);
@@ -55,6 +59,10 @@ pub(crate) struct Part {
     pub(super) entity: Entity,
     pub(super) component: ComponentId,
     pub(super) zone: std::rc::Weak<Runtime>,
+}
+
+fn despawned(entity: Entity) -> String {
+    format!("entity {entity} has despawned: check `alive` first")
 }
 
 pub(super) fn is_component(name: &str) -> bool {
@@ -116,18 +124,29 @@ impl Runtime {
             let (component, field) = (&server.schema()[field.component()], &server.schema()[field]);
             to_value(field.ty(), value).map_err(|fault| fault.inside(field.name()).inside(component.name()))?
         };
-        Ok(self.server_mut()?.set_field(entity, field, value)?)
+        let weights = [(field, weigh(&value))];
+        self.make_room(Some(entity), &weights)?;
+        self.server_mut()?.set_field(entity, field, value)?;
+        self.hold(entity, &weights);
+        Ok(())
+    }
+
+    /// The field that assigning `position` writes.
+    fn movable_position(&self, entity: Entity) -> Result<FieldId> {
+        let server = self.server()?;
+        Err(match self.position_field(entity)? {
+            Some(field) if server.schema()[field.component()].name() != CARRIED => return Ok(field),
+            Some(_) => "the entity is attached: change its `Attachment.offset`, or detach it first".into(),
+            None if server.contains(entity) => "the entity has no field that is declared with position = true".into(),
+            None => despawned(entity).into(),
+        })
     }
 
     /// Assigns one of the [`SETTINGS`].
     pub(super) fn set_setting(&self, entity: Entity, key: &str, value: &Value) -> Result {
         let set = || -> Result {
             match key {
-                "position" => {
-                    let field = self.position_field(entity)?;
-                    let lacking = || DataFault::new("the entity has no field that is declared with position = true");
-                    return self.set_field(entity, field.ok_or_else(lacking)?, value);
-                }
+                "position" => return self.set_field(entity, self.movable_position(entity)?, value),
                 "owner" => self.server_mut()?.set_owner(entity, read::<Option<Player>>(value)?.map(|owner| owner.0)),
                 "parent" => match read::<Option<Handle>>(value)? {
                     Some(parent) => self.server_mut()?.set_parent(entity, parent.0, Fate::Despawn.into()),
@@ -139,6 +158,7 @@ impl Runtime {
                 "hidden" if read(value)? => self.server_mut()?.hide(entity),
                 "hidden" => self.server_mut()?.show(entity),
                 "audiences" => return relevancy::bind_audiences(&mut *self.server_mut()?, entity, value),
+                _ if MEMBERS.contains(&key) => return Err(format!("`{key}` can be read, but not set").into()),
                 _ => return Err(unknown("setting", key, SETTINGS).into()),
             }
             .map_err(|error| DataFault::new(error.to_string()).into())
@@ -240,8 +260,12 @@ impl UserData for Held {
             if value.is_nil() {
                 return Ok(zone.server_mut()?.remove_id(this.0, component.id()).map(drop)?);
             }
-            let value = zone.component_value(component, &value)?;
-            Ok(zone.server_mut()?.insert(this.0, vec![(component.id(), value)])?)
+            let components = vec![(component.id(), zone.component_value(component, &value)?)];
+            let weights = weigh_all(&schema, &components);
+            zone.make_room(Some(this.0), &weights)?;
+            zone.server_mut()?.insert(this.0, components)?;
+            zone.hold(this.0, &weights);
+            Ok(())
         });
     }
 }
@@ -256,7 +280,7 @@ impl Part {
     fn missing(&self, server: &Server) -> crate::fault::Error {
         match server.contains(self.entity) {
             true => format!("entity {} no longer has `{}`", self.entity, server.schema()[self.component].name()),
-            false => format!("entity {} has despawned: check `alive` first", self.entity),
+            false => despawned(self.entity),
         }
         .into()
     }

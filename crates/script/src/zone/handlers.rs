@@ -4,15 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::time::Duration;
 
-use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti};
 use worldcast_host::limits::MAX_QUEUED_BYTES;
 
 use super::Runtime;
+use crate::budget::SHORT_RUN;
 use crate::fault::{Fault, OUT_OF_MEMORY, Place, Result};
 use crate::limits::{LOAD_TIME, MAX_PRINTS, MAX_STRIKES, REPEAT_PAUSE};
 use crate::world::Report;
 
-pub(super) const OVERRUN: &str = "the script ran out of time: look for an endless loop, spread the work over ticks, or raise `time_ms` in world.toml";
+pub(crate) const OVERRUN: &str = "the script ran out of time: look for an endless loop, spread the work over ticks, or raise `time_ms` in world.toml";
 /// Once a tick's time is spent, each handler that cannot wait still gets one part in this many of it.
 const RESERVE_PARTS: u32 = 10;
 
@@ -49,6 +50,8 @@ pub(super) struct Conduct {
     unhurried: Cell<bool>,
     /// Overruns in a row, by where the handler is written, since each closure of it is another function.
     strikes: RefCell<HashMap<Place, u8>>,
+    /// The time of each handler's long runs on the reserve in this tick. One may run for each of many entities.
+    overtime: RefCell<HashMap<Place, Duration>>,
     reported: RefCell<HashMap<Place, Duration>>,
 }
 
@@ -57,6 +60,7 @@ impl Conduct {
         self.spent.take();
         self.prints.take();
         self.queued.take();
+        self.overtime.take();
     }
 
     pub fn queue(&self, bytes: usize) -> Result {
@@ -77,6 +81,7 @@ impl Conduct {
         let done = job();
         self.unhurried.set(false);
         self.spent.take();
+        self.overtime.take();
         done
     }
 
@@ -89,17 +94,16 @@ impl Conduct {
     }
 }
 
-pub(super) fn print(lua: &Lua, line: String) {
-    let zone = Runtime::of(lua);
-    let line = match zone.conduct.prints.replace(zone.conduct.prints.get() + 1) {
-        ..MAX_PRINTS => line,
-        MAX_PRINTS => format!("(more than {MAX_PRINTS} lines in one tick: the rest are left out)"),
-        _ => return,
-    };
-    zone.world.report(Report::Print(zone.identity.address.clone(), line));
-}
-
 impl Runtime {
+    pub fn print(&self, line: String) {
+        let line = match self.conduct.prints.replace(self.conduct.prints.get() + 1) {
+            ..MAX_PRINTS => line,
+            MAX_PRINTS => format!("(more than {MAX_PRINTS} lines in one tick: the rest are left out)"),
+            _ => return,
+        };
+        self.world.report(Report::Print(self.identity.address.clone(), line));
+    }
+
     pub(super) fn has_time(&self) -> bool {
         self.conduct.spent.get() < self.identity.setup.time_limit()
     }
@@ -117,8 +121,15 @@ impl Runtime {
         let (conduct, limit) = (&self.conduct, self.identity.setup.time_limit());
         let limit = if conduct.unhurried.get() { limit.max(LOAD_TIME) } else { limit };
         let (left, reserve) = (limit.saturating_sub(conduct.spent.get()), limit / RESERVE_PARTS);
+        let overtime = || conduct.overtime.borrow().get(&Place::of_function(function)).copied().unwrap_or_default();
+        if !conduct.overtime.borrow().is_empty() && overtime() >= limit {
+            return Err(Place::of_function(function).fault(OVERRUN).into());
+        }
         let (result, cost) = self.sandbox.budget.run(left.max(reserve), || function.call(arguments));
         conduct.spent.set(conduct.spent.get() + cost.time);
+        if left <= reserve && cost.time > SHORT_RUN {
+            *conduct.overtime.borrow_mut().entry(Place::of_function(function)).or_default() += cost.time;
+        }
         let result = result.map_err(|error| Fault::of(&error, &Place::of_function(function)));
         let starved = result.as_ref().is_err_and(|fault| fault.message() == OUT_OF_MEMORY);
         if starved {

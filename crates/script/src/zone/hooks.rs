@@ -67,7 +67,8 @@ impl Zone for Scripted {
     }
 
     fn start(&mut self, context: &mut Context) -> Result {
-        Ok(self.enter(context, Runtime::start)?)
+        let (started, zone) = (self.enter(context, Runtime::start), &self.zone);
+        Ok(started.inspect_err(|fault| zone.world.failed_to_open(&zone.identity.address, zone.clock.get(), fault))?)
     }
 
     fn join(&mut self, context: &mut Context, client: ClientId) -> Result {

@@ -65,8 +65,9 @@ impl Runtime {
     }
 
     fn new(world: Rc<Shared>, files: Rc<Files>, identity: Identity, clock: Clock) -> Result<Rc<Self>> {
-        let memory = (identity.setup.memory_mb as usize).saturating_mul(1 << 20);
-        let sandbox = Sandbox::new(files, memory, handlers::OVERRUN, built_in, handlers::print)?;
+        let sandbox = Sandbox::new(files, identity.setup.memory(), handlers::OVERRUN, built_in, |lua, line| {
+            Self::of(lua).print(line)
+        })?;
         sandbox.seed(identity.seed)?;
         let (lua, handles) = (&sandbox.lua, Handles::new(&sandbox.lua)?);
         let (spares, loading, program, members, deferred, conduct, timers, awaited, orders) = Default::default();
@@ -86,6 +87,7 @@ impl Runtime {
             awaited,
             orders,
             handles,
+            holdings: RefCell::default(),
             sandbox,
         });
         zone.lua().set_app_data(Rc::downgrade(&zone));

@@ -10,6 +10,7 @@ mod declare;
 mod entity;
 mod handlers;
 mod handles;
+mod holdings;
 mod hooks;
 mod load;
 mod motion;
@@ -31,6 +32,7 @@ use worldcast_host::Address;
 pub(crate) use self::calls::{call_named, input_named, outcome_table};
 pub(crate) use self::entity::{Handle, Part, component_named, field_named};
 use self::handlers::Conduct;
+pub(crate) use self::handlers::OVERRUN;
 pub(crate) use self::hooks::Scripted;
 use self::load::Program;
 pub(crate) use self::player::{Member, Player};
@@ -74,6 +76,7 @@ pub(crate) struct Runtime {
     awaited: RefCell<calls::Awaited>,
     orders: RefCell<Vec<travel::Order>>,
     handles: handles::Handles,
+    holdings: RefCell<holdings::Holdings>,
     /// `zone.state`, which outlives a reload.
     state: Table,
     pub sandbox: Sandbox,

@@ -1,6 +1,6 @@
 //! A player as a script holds it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mlua::{AnyUserData, BorrowedStr, FromLua, IntoLua, Lua, Table, UserData, UserDataMethods, Value};
 use serde::{Deserialize, Deserializer};
@@ -14,6 +14,7 @@ use super::spawn::inside;
 use super::{Handle, Runtime, relevancy};
 use crate::data::{Luau, expected, from_json, read};
 use crate::fault::{Result, raise, unknown};
+use crate::limits::MAX_GROUPS;
 
 const SETTINGS: [&str; 3] = ["avatar", "budget", "viewpoints"];
 const MEMBERS: [&str; 18] = [
@@ -48,6 +49,8 @@ pub(crate) struct Member {
     pub avatar: Option<Entity>,
     pub(super) loaded: bool,
     pub(super) state: Table,
+    /// Those that the script has put it in.
+    groups: BTreeSet<String>,
     handle: AnyUserData,
 }
 
@@ -74,6 +77,7 @@ impl Member {
             avatar: None,
             loaded: false,
             state,
+            groups: BTreeSet::new(),
             handle: lua.create_userdata(held)?,
         })
     }
@@ -207,9 +211,18 @@ impl UserData for Held {
         method(methods, "call", |zone, this, call| zone.call(Target::Player(this.present(zone)?), call));
         method(methods, "travel", |zone, this, (to, options)| zone.travel(vec![this.present(zone)?], to, options));
         method(methods, "join_group", |zone, this, group: String| {
-            Ok(zone.server_mut()?.join_group(this.present(zone)?, &group)?)
+            let client = this.present(zone)?;
+            let members = &mut *zone.members.borrow_mut();
+            let groups = &mut members.get_mut(&client).expect("the player is present").groups;
+            if groups.len() >= MAX_GROUPS && !groups.contains(&group) {
+                return Err(format!("{} is already in {MAX_GROUPS} groups: leave some", this.name).into());
+            }
+            zone.server_mut()?.join_group(client, &group)?;
+            groups.insert(group);
+            Ok(())
         });
         method(methods, "leave_group", |zone, this, group: String| {
+            zone.members.borrow_mut().entry(this.client).and_modify(|member| _ = member.groups.remove(&group));
             Ok(zone.server_mut()?.leave_group(this.present(zone)?, &group)?)
         });
         method(methods, "in_group", |zone, this, group: String| {
@@ -230,6 +243,10 @@ impl UserData for Held {
         method(methods, "__newindex", |zone, this, (name, value): (BorrowedStr, Value)| {
             match SETTINGS.contains(&&*name) {
                 true => this.assign(zone, &name, &value).map_err(|error| inside(error, &name)),
+                false if &*name == "state" => {
+                    Err("`state` cannot be replaced: set its keys, or `table.clear` it".into())
+                }
+                false if MEMBERS.contains(&&*name) => Err(format!("`{name}` can be read, but not set").into()),
                 false => Err(format!("{}; your own data goes in `state`", unknown("setting", &name, SETTINGS)).into()),
             }
         });

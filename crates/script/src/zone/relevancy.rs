@@ -10,6 +10,7 @@ use worldcast_systems::Fault as DataFault;
 use super::{Handle, Player};
 use crate::data::{Luau, Seconds, Short, Vector, expected, read};
 use crate::fault::{Result, unknown};
+use crate::limits::MAX_CONDITIONS;
 
 /// Every condition that is given must hold.
 #[derive(Default, Deserialize)]
@@ -31,7 +32,20 @@ struct RuleSpec {
 }
 
 pub(super) fn rule(value: &Value) -> Result<Relevancy, DataFault> {
-    read::<Option<_>>(value)?.map_or(Ok(Relevancy::default()), build)
+    match read::<Option<_>>(value)? {
+        Some(spec) if conditions(&spec) > MAX_CONDITIONS => {
+            Err(DataFault::new(format!("a rule has at most {MAX_CONDITIONS} conditions: use a group")))
+        }
+        spec => spec.map_or(Ok(Relevancy::default()), build),
+    }
+}
+
+/// The server tests each of them for each player, outside any handler's time.
+fn conditions(spec: &Short<RuleSpec>) -> usize {
+    match spec {
+        Short::Word(_) => 1,
+        Short::Table(spec) => spec.any.iter().flatten().chain(&spec.all).map(conditions).sum::<usize>().max(1),
+    }
 }
 
 fn build(spec: Short<RuleSpec>) -> Result<Relevancy, DataFault> {

@@ -9,6 +9,7 @@ use worldcast_systems::Fault as DataFault;
 
 use super::declare::Members;
 use super::entity::{SETTINGS, component_named, is_component};
+use super::holdings::weigh_all;
 use super::{Player, Runtime};
 use crate::data::{expected, named, read, to_members};
 use crate::fault::{Fault, Result, unknown};
@@ -21,6 +22,12 @@ pub(super) struct Blueprint {
     components: BTreeMap<ComponentId, Members>,
     /// The keys in lower case: an entity's settings, and those of systems.
     keys: BTreeMap<String, Value>,
+}
+
+impl Blueprint {
+    fn values(&self) -> Vec<(ComponentId, Datum)> {
+        self.components.iter().map(|(id, members)| (*id, Datum::Struct(members.clone()))).collect()
+    }
 }
 
 /// Puts `given` over `members`.
@@ -94,7 +101,7 @@ impl Runtime {
     }
 
     fn try_out(&self, blueprint: &Blueprint) -> Result {
-        let entity = self.make(blueprint)?;
+        let entity = self.make(blueprint, blueprint.values())?;
         self.server_mut()?.despawn(entity)?;
         for slot in self.systems() {
             for (key, value) in blueprint.keys.iter().filter(|key| slot.binding.keys.contains(&key.0.as_str())) {
@@ -154,15 +161,13 @@ impl Runtime {
     }
 
     /// The entity with its components and settings, or else nothing.
-    fn make(&self, blueprint: &Blueprint) -> Result<Entity> {
+    fn make(&self, blueprint: &Blueprint, components: Vec<(ComponentId, Datum)>) -> Result<Entity> {
         let most = self.identity.setup.max_entities;
         if self.server()?.entity_count() >= most {
             return Err(
                 format!("the zone has {most} entities: despawn some, or raise `max_entities` in world.toml").into()
             );
         }
-        let components = blueprint.components.iter().map(|(id, members)| (*id, Datum::Struct(members.clone())));
-        let components: Vec<_> = components.collect();
         let entity = match blueprint.keys.get("predicted").map(read).transpose().map_err(|f| f.inside("predicted"))? {
             Some(_) if self.schema().inputs().is_empty() => {
                 return Err("a player predicts a spawn from its inputs, but the script declares none".into());
@@ -186,7 +191,11 @@ impl Runtime {
         self.require_running()?;
         let mut blueprint = self.blueprint(table, 0)?;
         self.overlay(&mut blueprint, extra)?;
-        let entity = self.make(&blueprint)?;
+        let components = blueprint.values();
+        let weights = weigh_all(&self.schema(), &components);
+        self.make_room(None, &weights)?;
+        let entity = self.make(&blueprint, components)?;
+        self.hold(entity, &weights);
         let offered = self.systems().into_iter().try_for_each(|slot| {
             slot.binding.keys.iter().filter_map(|key| Some((*key, blueprint.keys.get(*key)?))).try_for_each(
                 |(key, value)| slot.clone().offer(self, entity, key, value.clone()).map_err(|error| inside(error, key)),

@@ -66,6 +66,104 @@ fn an_error_stops_only_its_handler_and_is_not_repeated_every_tick() {
     assert!(survive("local loop = {} loop[1] = loop zone.send('b', loop)")[0].contains("contain itself"));
 }
 
+/// What `check` says of a script, whose zone has time to spare.
+fn faults_at_leisure(memory_mb: u32, script: &str) -> String {
+    Folder::zone(&format!("time_ms = 60000\nmemory_mb = {memory_mb}"), script).faults().join("\n")
+}
+
+#[test]
+fn an_endless_loop_that_runs_for_each_entity_is_skipped_for_the_rest_of_the_tick() {
+    let script = "declare.component('Mark') local runs = 0
+        zone.on_change('Mark', function() runs += 1 while true do end end)
+        zone.after(0, function() for _ = 1, 100 do zone.spawn { Mark = {} } end end)
+        zone.after(0.5, function() print(runs) end)";
+    let reports = Running::new(&Folder::zone("", script)).run(1);
+    let runs: u32 = reports.last().unwrap().strip_prefix("[a] ").unwrap().parse().unwrap();
+    assert!((2..=11).contains(&runs), "{reports:?}");
+}
+
+#[test]
+fn an_instance_that_never_finishes_starting_is_tried_once_a_minute() {
+    let folder = Folder::zone(
+        "[zones.b]\ninstance = true",
+        "zone.on_refused(function() end) zone.every(10, function() zone.travel(zone.players(), 'b') end)",
+    );
+    folder.write("zones/b.luau", format!("{PRELUDE}zone.on_start(function() print('try') while true do end end)"));
+    let mut world = Running::new(&folder);
+    world.join("Ann", "a");
+    assert_eq!(world.run(50), ["[b#~1] try"]);
+    assert_eq!(world.run(35), ["[b#~1] try"]);
+}
+
+#[test]
+fn what_a_script_keeps_in_entities_is_limited_and_comes_back() {
+    let script = "declare.component('Page', { text = 'string' }) zone.on_start(function()
+        local text, pages = string.rep('x', 100000), {}
+        local function refused(write)
+            local done, why = pcall(write)
+            assert(not done and string.find(tostring(why), 'entities are full'), tostring(why))
+        end
+        for at = 1, 10 do pages[at] = zone.spawn { Page = { text = text } } end
+        local blank = zone.spawn { Page = {} }
+        refused(function() zone.spawn { Page = { text = text } } end)
+        refused(function() blank.Page.text = text end)
+        refused(function() blank.Page = { text = text } end)
+        for _ = 1, 20 do pages[1].Page.text = text end
+        pages[1]:despawn()
+        pages[2].Page = nil
+        pages[3].Page.text = ''
+        pages[4].Page = {}
+        for _ = 1, 4 do zone.spawn { Page = { text = text } } end
+        refused(function() blank.Page.text = text end)
+    end)";
+    assert_eq!(faults_at_leisure(1, script), "");
+}
+
+#[test]
+fn structs_with_ever_other_members_absent_do_not_fill_the_memory() {
+    let script = "local fields = {} for bit = 0, 11 do fields[string.rep('f', 60) .. bit] = 'bool?' end
+        declare.component('Form', { answers = { type = 'struct', fields = fields } })
+        zone.on_start(function()
+            local form = zone.spawn { Form = {} }
+            for bits = 0, 4095 do
+                local answers = {}
+                for bit = 0, 11 do answers[string.rep('f', 60) .. bit] = bit32.btest(bits, 2 ^ bit) or nil end
+                form.Form.answers = answers
+                assert(form.Form.answers)
+            end
+        end)";
+    assert_eq!(faults_at_leisure(2, script), "");
+}
+
+#[test]
+fn what_grows_outside_luau_has_a_limit_that_names_itself() {
+    assert!(faults_at_leisure(64, "while true do zone.on_tick(print) end").contains("10000 handlers"));
+    for (statements, message) in [
+        ("zone.send('a', table.create(1500000, 'x'))", "over 400000 strings"),
+        ("zone.spawn { relevancy = { any = { { all = table.create(1025, 'near') } } } }", "at most 1024 conditions"),
+        ("for at = 1, 5000 do player:join_group(`{at}`) end", "already in 4096 groups"),
+        ("for at = 1, 5000 do player:join_group(`{at}`) player:leave_group(`{at}`) end error('fits')", "fits"),
+        ("error(#tostring(select(2, pcall(require, string.rep('x', 1e6)))) < 5000 and 'cut' or 'kept')", "cut"),
+    ] {
+        let faults = faults_at_leisure(64, &format!("zone.on_join(function(player) {statements} end)"));
+        assert!(faults.starts_with("zones/a.luau:2: ") && faults.contains(message), "{statements}: {faults}");
+    }
+}
+
+#[test]
+fn recursion_through_a_coroutine_or_a_built_in_function_is_a_stack_overflow() {
+    for script in [
+        "local function dive() coroutine.wrap(dive)() end dive()",
+        "print(setmetatable({}, { __tostring = function(this) print(this) return '' end }))",
+    ] {
+        let fault = faults_at_leisure(64, script);
+        assert!(
+            fault.starts_with("zones/a.luau:2: ") && fault.ends_with("stack overflow") && fault.len() < 40,
+            "{fault}"
+        );
+    }
+}
+
 #[test]
 fn a_flood_of_lines_is_cut_short() {
     let folder = Folder::zone("", "zone.after(0, function() for i = 1, 1000 do print(i) end end)");

@@ -30,7 +30,9 @@ test.case("a script attaches, aims and detaches, and may name a parent that come
 	eval(world, ann, [[zone.spawn({ Name = { text = "Tank" }, Transform = { position = vector.create(5, 0, 0) } })]])
 	world:run(2)
 	local gun = ann:find("Name", { text = "Gun" })
-	test.equal(gun.parent.Name.text, "Tank")
+	test.equal({ gun.parent.Name.text, gun.position }, { "Tank", vector.create(5, 2, 0) })
+	local moved, why = pcall(eval, world, ann, `bodies.named("Gun").position = vector.zero`)
+	assert(not moved and string.find(tostring(why), "the entity is attached"), tostring(why))
 	eval(world, ann, [[
 		bodies.aim(bodies.named("Gun"), rotation.about(vector.create(0, 1, 0), 1))
 		assert(bodies.detach(bodies.named("Gun")))
@@ -115,4 +117,11 @@ test.case("a mistake is named, with the nearest valid name, and spawns nothing",
 			return tostring(problem)`)
 		assert(string.find(message, wanted, 1, true), message)
 	end
+end)
+
+test.case("a flawed outline is logged once", function(world)
+	eval(world, "yard", [[zone.entities("SafePoint")[1]:despawn()]])
+	world:run(3)
+	local id = eval(world, "yard", [[return bodies.named("Fold")]])
+	test.equal(world:output(), { `[yard] the safe zone {id} is invalid: it has under three different corners` })
 end)

@@ -1,0 +1,78 @@
+//! The limit on what a script keeps in its entities, which Luau's own limit does not see.
+
+use rustc_hash::FxHashMap;
+use worldcast::{ComponentId, Entity, FieldId, Schema, Value as Datum};
+
+use super::Runtime;
+use crate::fault::Result;
+use crate::limits::SMALL_VALUE_BYTES;
+
+/// The size of each large value that the script has written. An entry outlives its entity until room is short.
+#[derive(Default)]
+pub(super) struct Holdings {
+    sizes: FxHashMap<(Entity, FieldId), usize>,
+    total: usize,
+}
+
+/// The bytes of a value's strings and buffers, plus 8 for each value in it.
+fn size(value: &Datum) -> usize {
+    8 + match value {
+        Datum::Text(text) => text.len(),
+        Datum::Bytes(bytes) => bytes.len(),
+        Datum::Struct(members) => members.iter().map(|member| size(&member.1)).sum(),
+        Datum::List(items) => items.iter().map(size).sum(),
+        Datum::Map(entries) => entries.iter().map(|(key, value)| size(key) + size(value)).sum(),
+        _ => 0,
+    }
+}
+
+/// What a value counts for.
+pub(super) fn weigh(value: &Datum) -> usize {
+    Some(size(value)).filter(|&size| size > SMALL_VALUE_BYTES).unwrap_or(0)
+}
+
+/// The same for every field of these components.
+pub(super) fn weigh_all(schema: &Schema, components: &[(ComponentId, Datum)]) -> Vec<(FieldId, usize)> {
+    let fields = components.iter().flat_map(|(id, value)| schema[*id].field_ids().map(move |field| (field, value)));
+    fields.map(|(field, value)| (field, value.member(schema[field].name()).map_or(0, weigh))).collect()
+}
+
+impl Runtime {
+    /// Fails unless there is room for these fields of an entity, or of a new one.
+    pub(super) fn make_room(&self, entity: Option<Entity>, weights: &[(FieldId, usize)]) -> Result {
+        let wanted: usize = weights.iter().map(|weight| weight.1).sum();
+        if wanted == 0 {
+            return Ok(());
+        }
+        let (holdings, most) = (&mut *self.holdings.borrow_mut(), self.identity.setup.memory());
+        let fits = |holdings: &Holdings| {
+            let replaced: usize = weights.iter().filter_map(|weight| holdings.sizes.get(&(entity?, weight.0))).sum();
+            holdings.total - replaced + wanted <= most
+        };
+        if !fits(holdings) {
+            let server = self.server()?;
+            holdings.sizes.retain(|(entity, field), _| server.components(*entity).contains(&field.component()));
+            holdings.total = holdings.sizes.values().sum();
+        }
+        match fits(holdings) {
+            true => Ok(()),
+            false => {
+                Err("the zone's entities are full: keep less in their fields, or raise `memory_mb` in world.toml"
+                    .into())
+            }
+        }
+    }
+
+    /// Notes fields that have been written.
+    pub(super) fn hold(&self, entity: Entity, weights: &[(FieldId, usize)]) {
+        let holdings = &mut *self.holdings.borrow_mut();
+        for &(field, weight) in weights {
+            let replaced = match weight {
+                0 if holdings.total == 0 => None,
+                0 => holdings.sizes.remove(&(entity, field)),
+                _ => holdings.sizes.insert((entity, field), weight),
+            };
+            holdings.total = holdings.total + weight - replaced.unwrap_or(0);
+        }
+    }
+}
