@@ -57,7 +57,7 @@ impl Sandbox {
         let print = lua.create_function(move |lua, values: Variadic<Value>| {
             let mut line = String::new();
             for value in values {
-                line = shorten(format!("{line}{}{}", if line.is_empty() { "" } else { "\t" }, value.to_string()?));
+                line = shorten(format!("{line}{}{}", if line.is_empty() { "" } else { " " }, value.to_string()?));
             }
             print(lua, line);
             Ok(())

@@ -165,6 +165,11 @@ fn recursion_through_a_coroutine_or_a_built_in_function_is_a_stack_overflow() {
 }
 
 #[test]
+fn printed_values_are_parted_by_spaces_since_a_log_escapes_tabs() {
+    assert_eq!(Running::new(&Folder::zone("", "zone.after(0, function() print('a', 2) end)")).run(1), ["[a] a 2"]);
+}
+
+#[test]
 fn a_flood_of_lines_is_cut_short() {
     let folder = Folder::zone("", "zone.after(0, function() for i = 1, 1000 do print(i) end end)");
     assert_eq!(Running::new(&folder).run(1).len(), worldcast_script::limits::MAX_PRINTS + 1);
