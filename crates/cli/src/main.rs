@@ -2,6 +2,7 @@
 
 mod bench;
 mod bots;
+mod data;
 mod logs;
 mod options;
 mod replay;
@@ -58,6 +59,8 @@ enum Command {
     Types(types::Args),
     /// Roll a loot table and print its distribution
     Roll(roll::Args),
+    /// Copy the saves in an SQLite file into PostgreSQL
+    Migrate(data::MigrateArgs),
     /// Print a recording as `watch` printed it
     Replay(replay::Args),
 }
@@ -83,6 +86,7 @@ fn main() -> ExitCode {
         Command::Check(args) => worlds::check(&args),
         Command::Test(args) => return worlds::test(&args),
         Command::Roll(args) => roll::run(&args),
+        Command::Migrate(args) => data::migrate(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

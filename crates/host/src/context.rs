@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 use worldcast::{ClientId, Server};
 
+use crate::cluster::Session;
 use crate::limits::{Queue, weigh};
 use crate::{Address, Error, Opening, Player};
 
@@ -20,6 +21,8 @@ pub struct Context {
     pub(crate) opening: Opening,
     pub(crate) server: Server,
     pub(crate) players: BTreeMap<ClientId, Player>,
+    /// Those on their way from other hosts, each with the time until which its seat is kept.
+    pub(crate) expected: BTreeMap<Session, Duration>,
     pub(crate) orders: Queue<Order>,
     pub(crate) reopen: bool,
     pub(crate) now: Duration,
@@ -29,7 +32,7 @@ pub struct Context {
 impl Context {
     pub(crate) fn new(opening: Opening, server: Server, now: Duration) -> Self {
         let (players, orders, wall_clock) = (BTreeMap::new(), Queue::default(), opening.wall_clock);
-        Self { opening, server, players, orders, reopen: false, now, wall_clock }
+        Self { opening, server, players, expected: BTreeMap::new(), orders, reopen: false, now, wall_clock }
     }
 
     /// The zone's server, to read.
@@ -78,9 +81,15 @@ impl Context {
         self.players.iter().map(|(client, player)| (*client, player))
     }
 
-    /// Whether nobody in the zone is still loading it. A party arrives all at once, so this tells when it can begin.
+    /// Whether nobody in the zone is still loading it, or on the way from another host. This tells when a party can
+    /// begin.
     pub fn all_loaded(&self) -> bool {
-        self.players.values().all(Player::is_loaded)
+        self.expected.is_empty() && self.players.values().all(Player::is_loaded)
+    }
+
+    /// How many more players fit, beside those who are expected.
+    pub(crate) fn room(&self) -> usize {
+        self.server.vacancies().saturating_sub(self.expected.len())
     }
 
     /// Replaces the [state](Player::state) that a player carries.

@@ -37,6 +37,9 @@ pub enum Error {
     /// The player has logged out.
     #[error("there is no player {0}")]
     NoPlayer(PlayerId),
+    /// Another host, or what joins the hosts, could not do its part.
+    #[error("{0}")]
+    Cluster(String),
     /// One of the [limits](crate::limits) would be passed.
     #[error("too many {0}: the limit is {1}")]
     Limit(&'static str, usize),

@@ -14,7 +14,7 @@ pub enum HostEvent {
     Closed(Address),
     /// A zone could not be opened, or its code has failed or panicked, for this reason.
     Failed(Address, String),
-    /// A player has logged in to a zone, under this name.
+    /// A player has logged in to a zone or come from another host, under this name.
     Joined(PlayerId, String, Address),
     /// A player has moved to this zone.
     Moved(PlayerId, Address),
@@ -22,7 +22,7 @@ pub enum HostEvent {
     Interrupted(PlayerId),
     /// An interrupted player is heard again.
     Resumed(PlayerId),
-    /// A player has logged out.
+    /// A player has logged out, or has gone to another host if the cause is [`Moved`](worldcast::Cause::Moved).
     Left(PlayerId, Disconnect),
     /// A connection was closed before it became a player.
     Refused(Disconnect),

@@ -5,6 +5,8 @@
 //! [`Rig`] to simulated ones.
 
 mod address;
+#[doc(hidden)]
+pub mod cluster;
 mod context;
 mod error;
 mod event;

@@ -21,6 +21,8 @@ pub const MAX_QUEUED_BYTES: usize = 16 << 20;
 pub const MAX_EVENTS: usize = 1 << 16;
 /// How long a connection may take to become a player.
 pub const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a seat is kept for a player who is on its way from another host.
+pub const RESERVATION: Duration = Duration::from_secs(15);
 /// The least time between two openings of a permanent zone that keeps failing.
 pub const RESTART_PAUSE: Duration = Duration::from_secs(5);
 /// A zone that is further behind than this many ticks gives them up, since a long burst would only swamp the links.

@@ -6,13 +6,14 @@ use serde_json::Value;
 use worldcast_systems::saves::Save;
 
 use crate::Address;
+use crate::cluster::Session;
 
 /// Names one login to a host. Unlike a [`ClientId`](worldcast::ClientId), it stays the same from zone to zone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PlayerId(pub(crate) u64);
 
 impl PlayerId {
-    /// The id as a number, to put in a message. It counts from 1 and is never reused.
+    /// The id as a number, to put in a message. One host counts from 1, and many draw 52 bits at random.
     pub fn to_bits(self) -> u64 {
         self.0
     }
@@ -33,6 +34,7 @@ impl fmt::Display for PlayerId {
 #[derive(Debug)]
 pub struct Player {
     pub(crate) id: PlayerId,
+    pub(crate) session: Session,
     pub(crate) name: String,
     pub(crate) guest: bool,
     pub(crate) state: Value,

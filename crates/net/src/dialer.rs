@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use worldcast::{Cause, Client, Disconnect, Status, Transmit};
 
 use crate::quic::{CloseReason, Endpoint, Event, Peer};
+use crate::route::Route;
 use crate::{Error, Settings, Trust, address, close, now};
 
 /// The least time between two dials for one client.
@@ -15,6 +16,12 @@ const REDIAL_PAUSE: Duration = Duration::from_millis(500);
 /// A replacement that has brought nothing for this long is itself replaced. QUIC doubles its pause after each lost
 /// handshake packet, so a fresh attempt finds a mended link sooner.
 const REDIAL_PATIENCE: Duration = Duration::from_secs(4);
+/// The same, while there are other hosts to try.
+const FALLBACK_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a host that has not answered a handshake is passed over, while there are others to try.
+const SHUNNING: Duration = Duration::from_secs(6);
+/// Redirects in a row that are followed without a pause.
+const PROMPT_REDIRECTS: u32 = 3;
 
 /// Connects [`Client`]s to one server through one UDP socket, each on a connection of its own.
 ///
@@ -25,6 +32,9 @@ const REDIAL_PATIENCE: Duration = Duration::from_secs(4);
 /// long as the server's grace time allows. If the first connection fails, the client's only event is a
 /// [`Disconnected`](worldcast::Event::Disconnected) that says why. Dropping a dialer tells the server nothing: call
 /// [`shut_down`](Self::shut_down) instead.
+///
+/// In a world of many hosts it follows each client to the host of its zone, and turns to another when that fails.
+/// Looking up the name of such a host blocks.
 pub struct Dialer {
     wire: Wire,
     callers: Vec<Caller>,
@@ -39,8 +49,8 @@ pub struct Line(usize);
 /// The way to the server.
 struct Wire {
     endpoint: Endpoint,
-    server: SocketAddr,
-    trust: Trust,
+    /// The host that every client asks first.
+    first: Route,
     /// The caller that dialled each peer, by the peer's index.
     owners: Vec<usize>,
 }
@@ -52,6 +62,17 @@ struct Caller {
     /// A handshake under way. The open connection is kept until it succeeds, in case that revives first.
     dialling: Option<Peer>,
     dialled_at: Duration,
+    /// Where the latest handshake and the open connection lead, and the host that was last heard.
+    dialled: Route,
+    reached: Route,
+    home: Route,
+    /// Where a host has sent it, until that is dialled.
+    redirect: Option<String>,
+    /// Redirects and other attempts since a host was last heard.
+    redirects: u32,
+    attempts: usize,
+    /// The last host that did not answer a handshake, and until when it is passed over.
+    shunned: Option<(SocketAddr, Duration)>,
     /// Whether the session has ended, which the client's status shows only once its events are polled.
     over: bool,
 }
@@ -71,16 +92,38 @@ impl Dialer {
             IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
             IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
         };
-        let wire = Wire { endpoint: Endpoint::client((local, 0).into(), settings)?, server, trust, owners: Vec::new() };
+        let first = Route { address: server, trust };
+        let wire = Wire { endpoint: Endpoint::client((local, 0).into(), settings)?, first, owners: Vec::new() };
         Ok(Self { wire, callers: Vec::new(), retired: Vec::new() })
     }
 
     /// Starts connecting a new client. An error means that nothing was sent.
     pub fn connect(&mut self, client: Client) -> Result<Line, Error> {
         let line = self.callers.len();
-        let dialling = Some(self.wire.dial(line)?);
-        self.callers.push(Caller { client, open: None, dialling, dialled_at: now(), over: false });
+        let [dialled, reached, home] = [(); 3].map(|()| self.wire.first.clone());
+        let (dialling, dialled_at) = (Some(self.wire.dial(line, &dialled)?), now());
+        let (open, redirect, redirects, attempts, shunned, over) = Default::default();
+        let caller = Caller {
+            client,
+            open,
+            dialling,
+            dialled_at,
+            dialled,
+            reached,
+            home,
+            redirect,
+            redirects,
+            attempts,
+            shunned,
+            over,
+        };
+        self.callers.push(caller);
         Ok(Line(line))
+    }
+
+    /// The address of the host that a client last heard from.
+    pub fn host_of(&self, line: Line) -> SocketAddr {
+        self.callers[line.0].home.address
     }
 
     /// Every client, in the order of [`connect`](Self::connect), disconnected ones included.
@@ -90,17 +133,18 @@ impl Dialer {
 
     /// Gives the clients what has arrived, without waiting.
     pub fn receive(&mut self) {
-        let (Wire { endpoint, server, owners, .. }, now) = (&mut self.wire, now());
+        let (Wire { endpoint, owners, .. }, now) = (&mut self.wire, now());
         endpoint.receive(|event| {
             let (Event::Connected(peer) | Event::Datagram(peer, _) | Event::Closed(peer, _)) = event;
             let caller = &mut self.callers[owners[peer.index()]];
             match event {
                 Event::Connected(_) if caller.dialling.take_if(|dialling| *dialling == peer).is_some() => {
                     self.retired.extend(caller.open.replace(peer));
+                    (caller.reached, caller.redirect) = (caller.dialled.clone(), None);
                     caller.client.resume();
                 }
-                Event::Datagram(_, bytes) if caller.open == Some(peer) => caller.client.handle_datagram(now, bytes),
-                Event::Closed(_, reason) => caller.handle_close(now, peer, reason, *server),
+                Event::Datagram(_, bytes) if caller.open == Some(peer) => caller.hear(now, bytes),
+                Event::Closed(_, reason) => caller.handle_close(now, peer, reason),
                 _ => {}
             }
         });
@@ -133,8 +177,8 @@ impl Dialer {
 }
 
 impl Wire {
-    fn dial(&mut self, line: usize) -> Result<Peer, Error> {
-        let peer = self.endpoint.connect(self.server, &self.trust)?;
+    fn dial(&mut self, line: usize, route: &Route) -> Result<Peer, Error> {
+        let peer = self.endpoint.connect(route.address, &route.trust)?;
         self.owners.resize(self.owners.len().max(peer.index() + 1), 0);
         self.owners[peer.index()] = line;
         Ok(peer)
@@ -147,8 +191,15 @@ impl Wire {
 }
 
 impl Caller {
-    fn handle_close(&mut self, now: Duration, peer: Peer, reason: CloseReason, server: SocketAddr) {
-        let welcomed = self.client.id().is_some();
+    fn hear(&mut self, now: Duration, bytes: &[u8]) {
+        if self.redirects > 0 || self.attempts > 0 {
+            (self.home, self.redirects, self.attempts) = (self.reached.clone(), 0, 0);
+        }
+        self.client.handle_datagram(now, bytes);
+    }
+
+    fn handle_close(&mut self, now: Duration, peer: Peer, reason: CloseReason) {
+        let (welcomed, server) = (self.client.id().is_some(), self.dialled.address);
         let reason = if self.open.take_if(|open| *open == peer).is_some() {
             close::received(reason)
         } else if self.dialling.take_if(|dialling| *dialling == peer).is_some() && !welcomed {
@@ -157,6 +208,10 @@ impl Caller {
         } else {
             return;
         };
+        if reason.cause() == Cause::Moved {
+            self.redirect = Some(reason.message().into());
+            return;
+        }
         self.over |= reason.cause() != Cause::Lost || !welcomed;
         self.client.handle_close(now, reason);
     }
@@ -181,11 +236,50 @@ impl Caller {
             self.dialling.take().into_iter().for_each(|peer| wire.retire(peer));
             return;
         }
-        let pause = if self.open.or(self.dialling).is_some() { REDIAL_PATIENCE } else { REDIAL_PAUSE };
-        if self.client.id().is_some() && now >= self.dialled_at + pause {
-            self.dialling.into_iter().for_each(|peer| wire.retire(peer));
-            (self.dialling, self.dialled_at) = (wire.dial(line).ok(), now);
+        let pause = match self.redirect {
+            Some(_) if self.redirects < PROMPT_REDIRECTS => Duration::ZERO,
+            None if self.client.id().is_none() => return,
+            None if self.dialling.is_some() && !self.client.fallbacks().is_empty() => FALLBACK_PATIENCE,
+            None if self.open.or(self.dialling).is_some() => REDIAL_PATIENCE,
+            _ => REDIAL_PAUSE,
+        };
+        if now < self.dialled_at + pause {
+            return;
         }
+        if let Some(peer) = self.dialling.take() {
+            wire.retire(peer);
+            self.shunned = Some((self.dialled.address, now + SHUNNING));
+        }
+        if let Some(route) = self.next_route(now, &wire.first) {
+            (self.dialling, self.dialled) = (wire.dial(line, &route).ok(), route);
+        }
+        self.dialled_at = now;
+        if self.dialling.is_none() && self.client.id().is_none() {
+            self.over = true;
+            let problem = "the server sent this client to a host that cannot be reached from here";
+            self.client.handle_close(now, Disconnect::new(Cause::Lost, problem));
+        }
+    }
+
+    /// Other hosts come before the silent one, since any of them knows whether that is alive, and sends the client
+    /// back if so.
+    fn next_route(&mut self, now: Duration, first: &Route) -> Option<Route> {
+        if let Some(text) = self.redirect.take() {
+            self.redirects = self.redirects.saturating_add(1);
+            return Route::resolve(&text, first.address);
+        }
+        let fallbacks = self.client.fallbacks();
+        let shunned = self.shunned.filter(|shunned| now < shunned.1 && !fallbacks.is_empty()).map(|shunned| shunned.0);
+        let turns = fallbacks.len() + 2;
+        (0..turns).find_map(|_| {
+            let turn = self.attempts % turns;
+            self.attempts += 1;
+            let route = match fallbacks.get(turn) {
+                Some(text) => Route::resolve(text, first.address),
+                None => Some(if turn == fallbacks.len() { first } else { &self.home }.clone()),
+            };
+            route.filter(|route| Some(route.address) != shunned)
+        })
     }
 }
 
@@ -205,6 +299,7 @@ impl IndexMut<Line> for Dialer {
 
 impl fmt::Debug for Dialer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dialer").field("server", &self.wire.server).field("clients", &self.callers.len()).finish()
+        let server = &self.wire.first.address;
+        f.debug_struct("Dialer").field("server", server).field("clients", &self.callers.len()).finish()
     }
 }

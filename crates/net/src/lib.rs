@@ -13,6 +13,7 @@ mod error;
 mod listener;
 mod quic;
 mod rate;
+mod route;
 mod service;
 mod stats;
 pub mod token;

@@ -69,3 +69,7 @@ pub const MIN_PACKET_BYTES: usize = 128;
 pub const MAX_TOKEN_BYTES: usize = 850;
 /// Packets that may await one client's acknowledgement.
 pub const MAX_IN_FLIGHT: usize = 1024;
+/// Other hosts that a client is told of, in case its own fails.
+pub const MAX_FALLBACKS: usize = 8;
+/// Bytes in the route to one of those.
+pub const MAX_ROUTE_BYTES: usize = 200;

@@ -43,9 +43,12 @@ impl Drain {
             self.deadline = Some(Instant::now() + self.patience);
             listener.drain();
             let players = host.population();
-            let message = format!("Draining: no new players, and the {players} here may stay for {:?}", self.patience);
+            let message = match host.hand_over() {
+                true => format!("Draining: the {players} here are moving to other hosts"),
+                false => format!("Draining: no new players, and the {players} here may stay for {:?}", self.patience),
+            };
             logs::event(Level::Info, "draining", &[("players", players.into())], &message);
         }
-        self.deadline.is_some_and(|deadline| host.population() == 0 || Instant::now() >= deadline)
+        self.deadline.is_some_and(|deadline| host.is_settled() || Instant::now() >= deadline)
     }
 }

@@ -26,6 +26,7 @@ pub struct Journal {
     dropped: u64,
     last_drop: Option<Disconnect>,
     trouble: Option<saves::Error>,
+    cut_off: bool,
     /// When a refusal was last logged. Anyone can cause those, so they are rationed.
     last_refusal: Option<Instant>,
     /// Turns in which any zone ticked.
@@ -69,8 +70,8 @@ pub fn report(report: &Report) {
 impl Journal {
     pub fn new() -> Self {
         let start = Mark::new(0, 0);
-        let (present, joined, dropped, last_drop, trouble, last_refusal, ticks, late) = Default::default();
-        Self { present, joined, dropped, last_drop, trouble, last_refusal, ticks, late, start, period: start }
+        let (present, joined, dropped, last_drop, trouble, cut_off, last_refusal, ticks, late) = Default::default();
+        Self { present, joined, dropped, last_drop, trouble, cut_off, last_refusal, ticks, late, start, period: start }
     }
 
     fn note(&mut self, event: &HostEvent) {
@@ -78,7 +79,7 @@ impl Journal {
             HostEvent::Joined(..) => (self.present, self.joined) = (self.present + 1, self.joined + 1),
             HostEvent::Left(_, reason) => {
                 self.present = self.present.saturating_sub(1);
-                if reason.cause() != Cause::Left {
+                if !matches!(reason.cause(), Cause::Left | Cause::Moved) {
                     (self.dropped, self.last_drop) = (self.dropped + 1, Some(reason.clone()));
                 }
             }
@@ -136,6 +137,11 @@ impl Journal {
             _ if trouble == self.trouble => {}
             Some(error) => log!("error: {error}"),
             None => log!("Saves are being written again"),
+        }
+        match (host.cluster_trouble(), std::mem::replace(&mut self.cut_off, host.cluster_trouble().is_some())) {
+            (Some(trouble), false) => log!("error: {trouble}"),
+            (None, true) => log!("The other hosts can be reached again"),
+            _ => {}
         }
         (self.trouble, self.ticks, self.late) = (trouble, self.ticks + 1, host.late_ticks());
         if self.period.time.elapsed() >= PERIOD {

@@ -2,6 +2,7 @@
 
 mod access;
 mod certificate;
+mod cluster;
 mod draft;
 mod drain;
 mod inspect;
@@ -42,9 +43,11 @@ pub struct Args {
     /// Ticks a second, in place of the world's own rate
     #[arg(long, value_name = "HZ", value_parser = rate)]
     rate: Option<f64>,
-    /// The file that keeps players' saves. Without it they last until the server stops
-    #[arg(long, value_name = "PATH")]
-    data: Option<PathBuf>,
+    /// The SQLite file, or the postgres:// URL, that keeps players' saves. Without it they last until the server stops
+    #[arg(long, value_name = "PATH|URL")]
+    data: Option<String>,
+    #[command(flatten)]
+    cluster: cluster::Args,
     /// Seeds the world's random numbers, in place of a seed drawn at each start
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -123,6 +126,8 @@ pub fn run(args: &Args) -> Outcome {
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
     let mut listener = Listener::with_settings(&args.listen, certificate.identity(), &settings.web(web))?;
     let mut drain = Drain::on_signals(args.drain)?;
+    let advertised = args.cluster.address(listener.local_address())?;
+    advertised.iter().try_for_each(|address| host.advertise(address, certificate.identity()))?;
     let record = |path| Recorder::start(path, args.record_zone.as_deref(), &mut host);
     let mut recorder = args.record.as_deref().map(record).transpose()?;
     announce(args, &host, listener.local_address(), certificate.identity())?;
@@ -146,6 +151,7 @@ pub fn run(args: &Args) -> Outcome {
         }
         host.set_wall_clock(now(), SystemTime::now());
         if let Some(identity) = certificate.renewed() {
+            advertised.iter().try_for_each(|address| host.advertise(address, identity))?;
             listener.set_identity(identity);
         }
         let start = Instant::now();
@@ -176,7 +182,10 @@ fn announce(args: &Args, host: &Host, address: SocketAddr, identity: &Identity) 
         false => format!("Serving {} at http://{reachable}/", args.world.as_deref().unwrap_or("the demo")),
     })?;
     log!("Inspector: http://{reachable}/inspect");
-    log!("Zones: {}", zones.collect::<Vec<_>>().join(", "));
+    match zones.collect::<Vec<_>>().join(", ") {
+        zones if zones.is_empty() => log!("Zones: those that the cluster gives this host"),
+        zones => log!("Zones: {zones}"),
+    }
     let pin = identity.sha256_hex();
     let port = address.port();
     log!("Certificate SHA-256: {pin}{}", if args.cert.is_none() { " (new at each start)" } else { "" });

@@ -56,6 +56,9 @@ fn unready(host: &Host, is_draining: bool) -> Option<&'static str> {
         Some("draining")
     } else if host.saves().is_some_and(|saves| saves.trouble().is_some()) {
         Some("saves cannot be written")
+    } else if host.is_clustered() {
+        // It sends players to the zones of others.
+        host.cluster_trouble().map(|_| "the other hosts cannot be reached")
     } else {
         host.zones().next().is_none().then_some("no zone is running")
     }

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use worldcast_host::{Host, HostConfig};
-use worldcast_net::now;
 use worldcast_net::web::Files;
 use worldcast_systems::saves::{Saves, Sqlite};
 
@@ -13,7 +12,7 @@ use super::Args;
 use super::staged::Staged;
 use crate::terminal::log;
 use crate::workload::Workload;
-use crate::{Outcome, worlds};
+use crate::{Outcome, data, worlds};
 
 /// How often a world's folder is looked at for edits.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -22,7 +21,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 pub fn start(args: &Args) -> Outcome<(Host, Files)> {
     if let Some(name) = args.world.as_deref().filter(|name| !is_scripted(name)) {
         let world = Staged::open(name, args.rate, args.threads.into())?;
-        return Ok((Host::new(now(), world, config(args)?)?, Files::built_in([])));
+        return Ok((args.cluster.host(world, config(args)?)?, Files::built_in([])));
     }
     let mut world = worlds::open(args.world.as_deref().map(Path::new))?;
     if let Some(rate) = args.rate {
@@ -31,11 +30,7 @@ pub fn start(args: &Args) -> Outcome<(Host, Files)> {
     let world = world.threads(args.threads.into()).watch(WATCH_INTERVAL);
     let world = world.on_report(|report| super::journal::report(&report));
     let assets = world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder);
-    let host = Host::new(now(), world, config(args)?)?;
-    match &args.data {
-        Some(path) => log!("Saves are kept in {}", path.display()),
-        None => log!("Saves are kept in memory, and lost when the server stops: keep them with --data saves.db"),
-    }
+    let host = args.cluster.host(world, config(args)?)?;
     Ok((host, assets))
 }
 
@@ -48,15 +43,18 @@ fn is_scripted(name: &str) -> bool {
 }
 
 fn config(args: &Args) -> Outcome<HostConfig> {
-    let store = match &args.data {
-        // The rest of a URL may hold a password, so it is not repeated.
-        Some(path) if path.to_string_lossy().contains("://") => {
-            return Err("--data takes a file's path, not a URL".into());
+    args.cluster.check(args.data.as_deref())?;
+    let saves = match args.data.as_deref().map(data::open).transpose()? {
+        Some((saves, place)) => {
+            log!("Saves are kept in {place}");
+            saves
         }
-        Some(path) => Sqlite::open(path)?,
-        None => Sqlite::in_memory()?,
+        None => {
+            log!("Saves are kept in memory, and lost when the server stops: keep them with --data saves.db");
+            Saves::start(Sqlite::in_memory()?)
+        }
     };
     // The standard hasher is keyed from the system's source of randomness.
     let seed = args.seed.unwrap_or_else(|| RandomState::new().hash_one(0));
-    Ok(HostConfig::default().seed(seed).wall_clock(SystemTime::now()).saves(Saves::start(store)))
+    Ok(HostConfig::default().seed(seed).wall_clock(SystemTime::now()).saves(saves))
 }

@@ -1,6 +1,8 @@
 //! The built command, over real loopback sockets. Each story waits for an outcome rather than for a time.
 
 mod bots;
+#[cfg(unix)]
+mod hosts;
 mod operating;
 mod process;
 mod relay;

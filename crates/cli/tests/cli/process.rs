@@ -91,6 +91,12 @@ impl Lines {
         serde_json::from_str(&self.next().expect("the output ended")).unwrap()
     }
 
+    /// The lines that have come, without waiting.
+    #[cfg(unix)]
+    pub fn arrived(&mut self) -> impl Iterator<Item = String> {
+        self.receiver.try_iter()
+    }
+
     /// Skips to the next line that has `part` in it.
     #[track_caller]
     pub fn until(&mut self, part: &str) -> String {

@@ -4,6 +4,7 @@ use serde_json::Value;
 use worldcast::{Cause, ClientId, Connection, Disconnect, Traveller};
 
 use super::{Host, ZoneId};
+use crate::cluster::{Denial, Letter, Request};
 use crate::context::Order;
 use crate::error::guard;
 use crate::limits::weigh;
@@ -14,7 +15,7 @@ pub(super) struct Departure {
     pub player: Player,
     pub line: Option<Connection>,
     /// Absent if its session had ended.
-    traveller: Option<Traveller>,
+    pub traveller: Option<Traveller>,
 }
 
 /// Journeys.
@@ -48,6 +49,14 @@ impl Host {
     }
 
     pub(super) fn post(&mut self, from: &Address, to: Address, message: Value) -> Option<Refusal> {
+        if self.abroad.is_some() && !self.addresses.contains_key(&to) {
+            self.ask(Request::Post(Letter { from: from.clone(), to, message, returned: None }));
+            return None;
+        }
+        self.post_here(from, to, message)
+    }
+
+    pub(super) fn post_here(&mut self, from: &Address, to: Address, message: Value) -> Option<Refusal> {
         let zone = self.addresses.get(&to).and_then(|id| self.zones.get_mut(id));
         let inbox = zone.map(|zone| &mut zone.inbox).ok_or_else(|| Error::NoZone(to.clone()));
         match inbox.and_then(|inbox| inbox.reserve(weigh(&message)?).map(|()| inbox)) {
@@ -62,6 +71,13 @@ impl Host {
         if let Some(&sender) = self.addresses.get(from) {
             let refusal = Refusal::Message { to: to.clone(), message, error: Error::NoZone(to.clone()) };
             self.run(sender, |code, context| code.refused(context, refusal));
+        } else {
+            self.ask(Request::Post(Letter {
+                from: from.clone(),
+                to: to.clone(),
+                message,
+                returned: Some(Denial::NoZone),
+            }));
         }
     }
 
@@ -70,13 +86,16 @@ impl Host {
         party.iter().for_each(|&(id, _)| self.dispatch(id));
         let mut seen = rustc_hash::FxHashSet::default();
         party.retain(|&(id, client)| self.zones[&id].context.player(client).is_some() && seen.insert((id, client)));
+        party.retain(|&(id, client)| !self.is_underway(id, client));
         if party.is_empty() {
             return Ok(());
+        } else if self.must_ask_the_way(&party, to, &settings) {
+            return self.ask_the_way(&party, to, settings);
         }
         let target = self.find_or_open(to, settings)?;
         if party.iter().any(|&(id, _)| id == target) {
             return Err(Error::AlreadyThere(to.clone()));
-        } else if party.len() > self.zones[&target].context.server.vacancies() {
+        } else if party.len() > self.zones[&target].context.room() {
             return Err(Error::Full(to.clone()));
         }
         self.transfer(&party, target);
@@ -112,6 +131,7 @@ impl Host {
         let context = &mut self.running(id).context;
         let loading = context.server.is_loading(client);
         context.players.insert(client, Player { loaded: false, ..player });
+        self.note_seated(id, client);
         self.run(id, |code, context| code.join(context, client));
         if !loading {
             self.note_loaded(id, client);

@@ -59,6 +59,11 @@ impl Lines {
         self.routes.entry(line).and_modify(|old| *old = Some(route));
     }
 
+    /// Keeps a connection open, but leads it nowhere.
+    pub fn park(&mut self, line: Connection) {
+        self.routes.entry(line).and_modify(|route| *route = None);
+    }
+
     /// Forgets a connection that its other end has closed.
     pub fn forget(&mut self, line: Connection) -> Option<Route> {
         self.local.remove(&line);

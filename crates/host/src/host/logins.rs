@@ -1,12 +1,16 @@
 //! How a connection becomes a player, and how a player leaves the host.
 
 use serde_json::Value;
-use worldcast::{Cause, ClientId, Connection, Disconnect, Hello};
-use worldcast_systems::saves::{self, Save, Status};
+use worldcast::{Cause, ClientId, Connection, Disconnect, Hello, Traveller};
+use worldcast_systems::saves::{self, Row, Save, Status};
 
 use super::{Host, ZoneId};
+use crate::cluster::{Passport, Session};
 use crate::error::guard;
 use crate::{Address, Admission, Error, HostEvent, Player, PlayerId};
+
+/// Keeps the name of a guest short, when its id was drawn at random.
+const GUEST_NUMBERS: u64 = 100_000_000;
 
 fn kicked(reason: &str) -> Disconnect {
     Disconnect::new(Cause::Kicked, reason)
@@ -20,7 +24,7 @@ fn unsaved(error: &saves::Error) -> Disconnect {
     }
 }
 
-fn replaced() -> Disconnect {
+pub(super) fn replaced() -> Disconnect {
     Disconnect::new(Cause::Replaced, "this player has logged in somewhere else")
 }
 
@@ -29,23 +33,26 @@ pub(super) struct Login {
     hello: Hello,
     /// What the hello was read from.
     datagram: Vec<u8>,
-    name: String,
-    to: Address,
-    settings: Value,
+    passport: Passport,
     save: Save,
 }
 
 impl Host {
     pub(super) fn begin_login(&mut self, line: Connection, hello: Hello, datagram: &[u8]) {
-        let (name, to, settings) = match self.admit(&hello) {
-            Ok(admitted) => admitted,
-            Err(reason) => return self.refuse(line, reason),
-        };
+        match self.admit(&hello) {
+            Ok((name, to, settings)) => self.load_save(line, hello, datagram.into(), Passport::new(name, to, settings)),
+            Err(reason) => self.refuse(line, reason),
+        }
+    }
+
+    pub(super) fn load_save(&mut self, line: Connection, hello: Hello, datagram: Vec<u8>, mut passport: Passport) {
+        let name = &passport.name;
         // The earlier login leaves first, so that what its zone writes on leaving is in the save that loads.
-        self.replace(&name);
+        self.replace(name);
+        let rows = passport.sections.drain(..).map(|(section, version, json)| Row::new(section, version, json));
         let saves = self.saves.as_ref().filter(|_| !name.is_empty());
-        let save = saves.map_or_else(|| Save::guest(&name), |saves| saves.login(&name));
-        self.finish_login(line, Login { hello, datagram: datagram.into(), name, to, settings, save });
+        let save = saves.map_or_else(|| Save::guest_with(name, rows.collect()), |saves| saves.login(name));
+        self.finish_login(line, Login { hello, datagram, passport, save });
     }
 
     /// Lets in those whose saves have loaded.
@@ -64,6 +71,10 @@ impl Host {
                 self.refuse(line, kicked("this client has already logged in on another connection"));
             }
             Status::Ready => self.enter(line, login),
+            // It has a session, and asks again for as long as its grace lasts.
+            Status::Ended(saves::Error::Unavailable(_) | saves::Error::Replaced(_)) if login.hello.is_resume() => {
+                self.refuse(line, Disconnect::new(Cause::Lost, "the player's save cannot be loaded for now"));
+            }
             Status::Ended(error) => {
                 self.lines.close(line, unsaved(&error));
                 self.notify(HostEvent::Refused(kicked(&error.to_string())));
@@ -72,22 +83,44 @@ impl Host {
         }
     }
 
-    fn enter(&mut self, line: Connection, Login { datagram, name, to, settings, save, .. }: Login) {
-        let Ok(zone) = self.find_or_open(&to, settings) else {
-            return self.refuse(line, kicked(&format!("zone `{to}` is not available")));
+    fn enter(&mut self, line: Connection, Login { hello, datagram, passport, save }: Login) {
+        let Passport { id, name, zone: to, settings, origin, state, .. } = passport;
+        let zone = match self.abroad {
+            // The zone was there when the cluster chose it. If it has gone, the cluster must choose again.
+            Some(_) => self.addresses.get(&to).copied().ok_or(Cause::Lost),
+            None => self.find_or_open(&to, settings).map_err(|_| Cause::Kicked),
         };
-        let Some((client, inner)) = self.introduce(zone, line, &datagram) else { return };
+        let zone = match zone {
+            Ok(zone) => zone,
+            Err(cause) => return self.refuse(line, Disconnect::new(cause, &format!("zone `{to}` is not available"))),
+        };
+        let admitted = match hello.is_resume() || origin.is_some() {
+            true => self.take_over(zone, line, Traveller::from_another_host(&hello, &name)),
+            false => self.introduce(zone, line, &datagram),
+        };
+        let Some((client, inner)) = admitted else { return };
         self.logins += 1;
-        let (id, guest) = (PlayerId(self.logins), name.is_empty());
+        let (id, guest) = (PlayerId(if self.abroad.is_some() { id } else { self.logins }), name.is_empty());
         self.names.extend((!guest).then(|| (name.clone(), id)));
-        let name = if guest { format!("Guest {}", id.0) } else { name };
+        let name = if guest { format!("Guest {}", id.0 % GUEST_NUMBERS) } else { name };
         self.notify(HostEvent::Joined(id, name.clone(), self.zones[&zone].context.address().clone()));
-        let (state, connection) = (Value::Null, Some(inner));
-        self.seat(zone, client, Player { id, name, guest, state, save, origin: None, loaded: false, connection });
+        let (session, connection) = (Session::of(&hello), Some(inner));
+        self.seat(zone, client, Player { id, session, name, guest, state, save, origin, loaded: false, connection });
+    }
+
+    /// Leads a connection to a zone, for a client that has been on another host.
+    fn take_over(&mut self, id: ZoneId, line: Connection, traveller: Traveller) -> Option<(ClientId, Connection)> {
+        let now = self.now;
+        let Ok((client, Some(inner))) = self.running(id).context.server.arrive(now, traveller) else {
+            self.refuse(line, Disconnect::new(Cause::Lost, "the zone has filled up"));
+            return None;
+        };
+        self.connect(line, id, inner);
+        Some((client, inner))
     }
 
     /// Decides a login's name and zone, and turns away what can be seen to fail before it replaces another.
-    fn admit(&mut self, hello: &Hello) -> Result<(String, Address, Value), Disconnect> {
+    pub(super) fn admit(&mut self, hello: &Hello) -> Result<(String, Address, Value), Disconnect> {
         let admission = guard(|| Ok(self.world.admit(hello))).unwrap_or_else(|_| Err("the server failed".into()));
         let Admission { name, zone } = admission.map_err(|fault| kicked(&fault.to_string()))?;
         let asked = hello.zone();
@@ -98,7 +131,8 @@ impl Host {
             return Err(kicked(&format!("there is no zone `{asked}` to join: choose from {}", names.join(", "))));
         };
         let earlier = self.names.get(&name).map(|player| self.players[player].0);
-        match self.addresses.get(&to) {
+        // Among many hosts, a full zone opens another copy.
+        match self.addresses.get(&to).filter(|_| self.abroad.is_none()) {
             Some(&id) if earlier != Some(id) && self.zones[&id].context.server.vacancies() == 0 => {
                 Err(Disconnect::new(Cause::Full, &Error::Full(to).to_string()))
             }
@@ -118,10 +152,16 @@ impl Host {
     /// Sends away a zone's players whose saves take no more writes.
     pub(super) fn evict_unsaved(&mut self, id: ZoneId) {
         let ended = self.zones[&id].context.players().filter_map(|(client, player)| match player.save.status() {
-            Status::Ended(error) => Some((client, unsaved(&error))),
+            Status::Ended(error) => Some((client, player.session, error)),
             _ => None,
         });
-        ended.collect::<Vec<_>>().iter().for_each(|(client, reason)| self.evict(id, *client, reason));
+        for (client, session, error) in ended.collect::<Vec<_>>() {
+            match error {
+                // The claim that fenced it off may itself be a late one, from a host that was paused.
+                saves::Error::Replaced(_) if self.abroad.is_some() => self.cast_off(session),
+                _ => self.evict(id, client, &unsaved(&error)),
+            }
+        }
     }
 
     /// Sends a player away, unless it has already gone.
@@ -134,6 +174,11 @@ impl Host {
     /// Forgets a player who is in no zone, and closes its connection.
     pub(super) fn log_out(&mut self, player: Player, line: Option<Connection>, reason: &Disconnect) {
         line.into_iter().for_each(|line| self.lines.close(line, reason.clone()));
+        self.note_logout(&player);
+        self.strike_off(&player, reason);
+    }
+
+    pub(super) fn strike_off(&mut self, player: &Player, reason: &Disconnect) {
         self.players.remove(&player.id);
         if !player.guest {
             self.names.remove(&player.name);

@@ -1,5 +1,6 @@
 //! The host: many zones behind one set of connections.
 
+mod abroad;
 mod config;
 mod connections;
 mod journeys;
@@ -20,6 +21,7 @@ use worldcast::{Cause, ClientId, Connection, Disconnect, Schema, Server};
 use worldcast_systems::population::HeatMap;
 use worldcast_systems::saves::Saves;
 
+use self::abroad::Abroad;
 pub use self::config::HostConfig;
 use self::lines::Lines;
 use self::logins::Login;
@@ -55,6 +57,8 @@ pub struct Host {
     /// The logins that wait for their saves.
     waiting: BTreeMap<Connection, Login>,
     saves: Option<Saves>,
+    /// Absent unless it is one host of many.
+    abroad: Option<Box<Abroad>>,
     lines: Lines,
     /// A server that never has a client. It is given the first datagrams that no zone should get, to word the refusal.
     porter: Server,
@@ -66,7 +70,18 @@ pub struct Host {
 impl Host {
     /// Opens the world's permanent zones, and fails if one of them does.
     pub fn new(now: Duration, world: impl World + 'static, config: HostConfig) -> Result<Self, Error> {
-        let mut host = Self {
+        let mut host = Self::without_zones(now, world, config)?;
+        for at in 0..host.permanent.len() {
+            let address = host.permanent[at].address.clone();
+            if !host.addresses.contains_key(&address) {
+                host.open(address, Value::Null)?;
+            }
+        }
+        Ok(host)
+    }
+
+    fn without_zones(now: Duration, world: impl World + 'static, config: HostConfig) -> Result<Self, Error> {
+        let host = Self {
             permanent: world.permanent_zones().iter().map(|name| Permanent::new(name)).collect(),
             world: Box::new(world),
             max_zones: config.max_zones,
@@ -83,18 +98,13 @@ impl Host {
             logins: 0,
             waiting: BTreeMap::new(),
             saves: config.saves,
+            abroad: None,
             lines: Lines::default(),
             porter: Server::new(Schema::default()),
             ended: None,
             events: VecDeque::new(),
         };
-        for at in 0..host.permanent.len() {
-            let address = host.permanent[at].address.clone();
-            if !host.addresses.contains_key(&address) {
-                host.open(address, Value::Null)?;
-            }
-        }
-        if host.zones.is_empty() { Err(Error::NoEntry) } else { Ok(host) }
+        if host.permanent.is_empty() { Err(Error::NoEntry) } else { Ok(host) }
     }
 
     /// The latest time that it has been given.

@@ -58,7 +58,10 @@ impl Host {
         self.set_time(now);
         self.lines.close_overdue(self.now);
         self.porter.tick(self.now);
-        (0..self.permanent.len()).for_each(|at| self.restart(at));
+        match self.abroad {
+            Some(_) => self.tick_cluster(),
+            None => (0..self.permanent.len()).for_each(|at| self.restart(at)),
+        }
         self.finish_logins();
         let due = self.zones.iter().filter(|(_, zone)| zone.schedule.due() <= self.now);
         for id in due.map(|(id, _)| *id).collect::<Vec<_>>() {
@@ -87,11 +90,13 @@ impl Host {
         self.collect(id);
         self.running(id).context.server.end_stage();
         self.carry_out_orders(id);
+        self.set_out(id);
         let zone = self.running(id);
         if zone.failure.is_some() {
             return;
         }
-        if zone.context.players.is_empty() && zone.context.address().key().is_some() {
+        if zone.context.players.is_empty() && zone.context.expected.is_empty() && zone.context.address().key().is_some()
+        {
             self.retire(id);
         } else if std::mem::take(&mut zone.context.reopen) {
             self.reopen(id);

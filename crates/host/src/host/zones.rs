@@ -104,6 +104,7 @@ impl Host {
         self.zones_opened += 1;
         self.zones.insert(id, Running { context, code, failure: None, lines, inbox, schedule });
         self.addresses.insert(address.clone(), id);
+        self.report_zone(&address);
         self.notify(HostEvent::Opened(address));
         Ok(id)
     }
@@ -113,6 +114,7 @@ impl Host {
         match self.open(address.clone(), settings.clone()) {
             Ok(successor) => {
                 self.running(successor).inbox = std::mem::take(&mut self.running(id).inbox);
+                self.running(successor).context.expected = std::mem::take(&mut self.running(id).context.expected);
                 self.empty_into(id, Some(successor));
                 self.retire(id);
             }
@@ -161,6 +163,7 @@ impl Host {
         let reason = Disconnect::new(Cause::Shutdown, "the zone has failed");
         match refuge {
             Some(refuge) => self.transfer(&party, refuge),
+            None if self.abroad.is_some() => self.send_to_entry(id),
             None => party.into_iter().for_each(|(id, client)| self.evict(id, client, &reason)),
         }
     }
@@ -180,6 +183,7 @@ impl Host {
             }
         }
         zone.inbox.take().into_iter().for_each(|(from, message)| self.bounce(&from, &address, message));
+        self.report_zone(&address);
         let failure = zone.failure.take();
         let dropped = guard(|| {
             drop(zone);

@@ -59,9 +59,26 @@ struct State {
 impl Save {
     /// A save that is never stored. It is ready at once, and its transactions commit at once.
     pub fn guest(name: &str) -> Self {
+        Self::guest_with(name, Vec::new())
+    }
+
+    /// The same, starting from what [`to_rows`](Self::to_rows) gave.
+    pub fn guest_with(name: &str, rows: Vec<Row>) -> Self {
         let account = Account::new(name, None);
-        account.loaded(0, Vec::new());
+        account.loaded(0, rows);
         Self(Arc::new(account))
+    }
+
+    /// The committed sections, without any that could not be stored.
+    pub fn to_rows(&self) -> Vec<Row> {
+        let sections = lock(&self.0.state).committed.sections.clone();
+        sections.rows()
+    }
+
+    /// Whether no transaction awaits the store: all are committed, or the save has ended.
+    pub fn is_written(&self) -> bool {
+        let state = lock(&self.0.state);
+        state.committed.number == state.latest.number || matches!(state.status, Status::Ended(_))
     }
 
     /// The player's name.

@@ -116,6 +116,14 @@ impl Sections {
         Arc::make_mut(&mut self.0).extend(cells);
     }
 
+    pub fn rows(&self) -> Vec<Row> {
+        let rows = self.0.values().filter_map(|cell| match &**cell {
+            Cell::Edited(edited) => (edited.to_row)(&edited.value).ok(),
+            Cell::Loaded(row, _) => Some(row.clone()),
+        });
+        rows.collect()
+    }
+
     /// The rows that turn `earlier` into these.
     pub fn rows_since(&self, earlier: &Self) -> Result<Vec<Row>> {
         let changed =

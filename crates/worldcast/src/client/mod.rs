@@ -130,6 +130,7 @@ pub struct Client {
     /// Whether the transport has lost the connection since.
     lost: bool,
     synced: bool,
+    fallbacks: Vec<String>,
     incoming: Incoming,
     pages: Pages,
     /// Decoded, and being applied a stage at a time.
@@ -180,6 +181,7 @@ impl Client {
             heard: None,
             lost: false,
             synced: false,
+            fallbacks: Vec::new(),
             incoming: Incoming::default(),
             pages: Pages::default(),
             batches: VecDeque::new(),
@@ -271,7 +273,7 @@ impl Client {
         }
     }
 
-    /// Learns that the transport has a new connection to the same server, and asks to carry on over it.
+    /// Learns that the transport has a new connection to the same world, and asks to carry on over it.
     /// Entities keep their handles, and only differences are sent.
     pub fn resume(&mut self) {
         self.uplink.introduce_again();

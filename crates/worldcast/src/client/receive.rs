@@ -196,6 +196,7 @@ impl Client {
             message::SYNCED => batch.afterwards.push(Event::Synced),
             message::VERDICT => batch.afterwards.extend(self.read_verdict(reader)?),
             message::REPLY => batch.afterwards.extend(self.read_reply(reader)?),
+            message::FALLBACKS => self.fallbacks = message::read_fallbacks(reader)?,
             // A later server may have more to say.
             _ => {}
         }

@@ -201,6 +201,7 @@ impl Client {
         uplink.packet.clear();
         if let Some(next) = &mut uplink.introduce {
             *next = (self.now >= *next).then_some(self.now + HELLO_PAUSE)?;
+            self.hello.stay = self.incoming.stay;
             self.hello.write(&mut uplink.packet, if self.terms.is_some() { RESUME } else { HELLO });
         } else if !uplink.write_data(&mut self.incoming.received, self.incoming.stay, self.now) {
             return None;

@@ -12,6 +12,11 @@ impl Client {
         self.terms.as_ref().map(|terms| terms.zone.as_str())
     }
 
+    /// The routes to other hosts of the same world, for a transport to try when this one is silent.
+    pub fn fallbacks(&self) -> &[String] {
+        &self.fallbacks
+    }
+
     /// Says that the game is ready for this zone's state. Only a client that
     /// [loads zones](crate::ClientConfig::loads_zones) needs to, once after each welcome.
     pub fn finish_loading(&mut self) {

@@ -6,7 +6,11 @@
 use std::time::Duration;
 
 use super::Server;
+use super::session::Note;
+use crate::error::require;
 use crate::ids::{Micros, micros};
+use crate::limits::{MAX_FALLBACKS, MAX_ROUTE_BYTES};
+use crate::wire::message;
 use crate::{Cause, ClientId, Connection, Disconnect, Hello, Result, ServerEvent};
 
 /// A client between two zones. Give it to [`Server::arrive`] before the transport runs again.
@@ -23,6 +27,13 @@ pub struct Traveller {
 }
 
 impl Traveller {
+    /// A client whose last zone was on another host, and which has said `hello` on a new connection to this one.
+    pub fn from_another_host(hello: &Hello, name: &str) -> Self {
+        let stay = hello.stay.saturating_add(1);
+        let hello = Hello { resumes: false, name: name.into(), ..hello.clone() };
+        Self { hello, stay, sequence: 1, connection: Some(false), grace: None }
+    }
+
     /// What it said of itself when it first connected.
     pub fn hello(&self) -> &Hello {
         &self.hello
@@ -73,6 +84,23 @@ impl Server {
             self.notify(ServerEvent::Interrupted(client));
         }
         Ok((client, connection))
+    }
+
+    /// Whether a client that asks to resume its session here may have been in a zone of another host since. If it
+    /// has, the session is of no use to it.
+    pub fn may_have_strayed(&self, hello: &Hello) -> bool {
+        let session = self.client_of(hello).and_then(|client| self.session(client).ok());
+        // Both hosts may have moved it on to the same stay, but it can have loaded only one of them.
+        let unsure = |stay, loading| hello.stay > stay || (hello.stay == stay && stay > 0 && loading);
+        session.is_some_and(|session| unsure(session.stay, session.loading))
+    }
+
+    /// Tells a client its [fallbacks](crate::Client::fallbacks), in place of those that it has.
+    pub fn set_fallbacks(&mut self, client: ClientId, routes: &[String]) -> Result<()> {
+        let fit = routes.len() <= MAX_FALLBACKS && routes.iter().all(|route| route.len() <= MAX_ROUTE_BYTES);
+        require(fit, || format!("give at most {MAX_FALLBACKS} fallbacks, of at most {MAX_ROUTE_BYTES} bytes each"))?;
+        self.session_mut(client)?.outbox.push(message::fallbacks(routes), None, Note::Nothing);
+        Ok(())
     }
 
     /// How many more clients it can take.

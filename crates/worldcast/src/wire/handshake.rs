@@ -18,6 +18,8 @@ pub struct Hello {
     /// The secret that lets it resume.
     pub(crate) key: u128,
     pub(crate) resumes: bool,
+    /// The stay that it resumes.
+    pub(crate) stay: u32,
     pub(crate) name: String,
     pub(crate) zone: String,
     pub(crate) token: String,
@@ -53,6 +55,11 @@ impl Hello {
         self.resumes
     }
 
+    /// The secret that names its session. Whoever knows it can take the session over, so keep only its hash.
+    pub fn secret(&self) -> u128 {
+        self.key
+    }
+
     /// The name that the player asks for. Nothing vouches for it, unless the transport checks join tokens.
     pub fn name(&self) -> &str {
         &self.name
@@ -77,6 +84,8 @@ impl Hello {
         if kind == HELLO {
             [&self.name, &self.zone, &self.token].into_iter().for_each(|text| writer.blob(text.as_bytes()));
             writer.bit(self.loads);
+        } else {
+            writer.bits(self.stay.into(), 32);
         }
     }
 
@@ -87,6 +96,8 @@ impl Hello {
         if kind == HELLO {
             (hello.name, hello.zone) = (reader.text(MAX_NAME_BYTES)?, reader.text(MAX_NAME_BYTES)?);
             (hello.token, hello.loads) = (reader.text(MAX_TOKEN_BYTES)?, reader.bit());
+        } else {
+            hello.stay = reader.bits(32) as u32;
         }
         // A later client may have more to say.
         reader.check().map(|()| hello)

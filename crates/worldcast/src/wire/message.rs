@@ -3,7 +3,7 @@
 use super::ID_ORDER;
 use super::value::{self, Plainly, Recipient, ValueReader, read_entity, write_entity};
 use crate::bits::{BitReader, BitWriter, Malformed, Parsed};
-use crate::limits::MAX_CALL_BYTES;
+use crate::limits::{MAX_CALL_BYTES, MAX_FALLBACKS, MAX_ROUTE_BYTES};
 use crate::schema::Packed;
 use crate::{Entity, Failure, Schema, Type};
 
@@ -21,6 +21,8 @@ pub(crate) const REPLY: u64 = 4;
 pub(crate) const CALL: u64 = 5;
 /// From a client: it interpolates.
 pub(crate) const INTERPOLATES: u64 = 6;
+/// From the server: the routes to other hosts.
+pub(crate) const FALLBACKS: u64 = 7;
 
 /// The verdicts after 0, which is *delivered*.
 const REFUSALS: [Failure; 4] = [Failure::NotHeld, Failure::NotOwner, Failure::RateLimited, Failure::QueueFull];
@@ -33,6 +35,17 @@ pub(crate) fn start(kind: u64) -> BitWriter {
 
 pub(crate) fn kind(reader: &mut BitReader) -> u64 {
     reader.number(2)
+}
+
+pub(crate) fn fallbacks(routes: &[String]) -> Vec<u8> {
+    let mut writer = start(FALLBACKS);
+    writer.count(routes.len());
+    routes.iter().for_each(|route| writer.blob(route.as_bytes()));
+    writer.finish()
+}
+
+pub(crate) fn read_fallbacks(reader: &mut BitReader) -> Parsed<Vec<String>> {
+    (0..reader.count(MAX_FALLBACKS)?).map(|_| reader.text(MAX_ROUTE_BYTES)).collect()
 }
 
 pub(crate) fn verdict(call: u64, refusal: Option<Failure>) -> Vec<u8> {

@@ -1,11 +1,13 @@
-//! What holds for every store. To test another, give it a `Database` and a line at the end.
+//! What holds for every store. To test another, give it a `Database` and call `contract!`.
 
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use worldcast_systems::saves::{MAX_DATA_BYTES, MAX_DATA_NESTING, MAX_PENDING, PlayerData, Status};
+use worldcast_systems::saves::{Error, LedgerEntry, MAX_PENDING, PlayerData, Result, Saves, Section, Status, Store};
 
-use super::*;
+use super::fixture::*;
 
 fn faulty(database: &impl Database) -> (Saves, Arc<Mutex<Outage>>) {
     let outage = Arc::<Mutex<Outage>>::default();
@@ -17,7 +19,7 @@ fn stored_gold(database: &impl Database, player: &str) -> u32 {
     rows.iter().find(|row| row.section == Gold::NAME).map_or(0, |row| row.read::<Gold>().unwrap().0)
 }
 
-fn data_survives_a_restart(database: impl Database) {
+pub fn data_survives_a_restart(database: impl Database) {
     let names = ["Ada", "ada", "o'brien\"; DROP TABLE players; --", "玩家"];
     let value = json!({ "home": [0.1 + 0.2, -1e300], "said": "\u{0}\n", "seen": true });
     let saves = Saves::manual(database.connect());
@@ -34,7 +36,7 @@ fn data_survives_a_restart(database: impl Database) {
     assert_eq!(database.connect().players().unwrap(), names);
 }
 
-fn only_what_is_committed_is_shown(database: impl Database) {
+pub fn only_what_is_committed_is_shown(database: impl Database) {
     let saves = Saves::manual(database.connect());
     let save = saves.login("ada");
     assert_eq!((save.status(), earn(&save, 1)), (Status::Loading, Err(Error::Loading("ada".into()))));
@@ -52,7 +54,7 @@ fn only_what_is_committed_is_shown(database: impl Database) {
     assert_eq!(save.take_notices::<&str>(), [""; 0]);
 }
 
-fn a_transaction_that_is_dropped_or_overtaken_changes_nothing(database: impl Database) {
+pub fn a_transaction_that_is_dropped_or_overtaken_changes_nothing(database: impl Database) {
     let saves = Saves::manual(database.connect());
     let save = login(&saves, "ada");
     save.begin().unwrap().edit::<Gold>().unwrap().0 = 100;
@@ -64,7 +66,7 @@ fn a_transaction_that_is_dropped_or_overtaken_changes_nothing(database: impl Dat
     assert_eq!(stored_gold(&database, "ada"), 1);
 }
 
-fn a_second_login_replaces_the_first_and_gets_its_commits_in_flight(database: impl Database) {
+pub fn a_second_login_replaces_the_first_and_gets_its_commits_in_flight(database: impl Database) {
     let saves = Saves::manual(database.connect());
     let first = login(&saves, "ada");
     earn(&first, 5).unwrap();
@@ -75,7 +77,7 @@ fn a_second_login_replaces_the_first_and_gets_its_commits_in_flight(database: im
     assert_eq!(gold(&third), 5);
 }
 
-fn a_login_on_another_host_fences_off_the_first(database: impl Database) {
+pub fn a_login_on_another_host_fences_off_the_first(database: impl Database) {
     let [paused, other] = [(); 2].map(|()| Saves::manual(database.connect()));
     let (stale, bystander) = (login(&paused, "ada"), login(&paused, "bo"));
     let mut transaction = stale.begin().unwrap();
@@ -91,7 +93,7 @@ fn a_login_on_another_host_fences_off_the_first(database: impl Database) {
     assert_eq!(database.connect().ledger("ada").unwrap(), []);
 }
 
-fn writes_wait_out_an_outage_and_are_made_once(database: impl Database) {
+pub fn writes_wait_out_an_outage_and_are_made_once(database: impl Database) {
     let (saves, outage) = faulty(&database);
     let save = login(&saves, "ada");
     for (amount, kind) in (1..).zip([Outage::Full, Outage::Unanswered, Outage::Unanswered]) {
@@ -110,7 +112,7 @@ fn writes_wait_out_an_outage_and_are_made_once(database: impl Database) {
     assert_eq!(database.connect().ledger("ada").unwrap(), entries);
 }
 
-fn a_login_during_an_outage_fails_without_losing_the_last_one_s_writes(database: impl Database) {
+pub fn a_login_during_an_outage_fails_without_losing_the_last_one_s_writes(database: impl Database) {
     let (saves, outage) = faulty(&database);
     let first = login(&saves, "ada");
     (0..MAX_PENDING).for_each(|_| _ = earn(&first, 1).unwrap());
@@ -124,7 +126,7 @@ fn a_login_during_an_outage_fails_without_losing_the_last_one_s_writes(database:
     assert_eq!(u64::from(gold(&login(&saves, "ada"))), MAX_PENDING);
 }
 
-fn a_store_that_was_found_damaged_is_never_written_again(database: impl Database) {
+pub fn a_store_that_was_found_damaged_is_never_written_again(database: impl Database) {
     let (saves, outage) = faulty(&database);
     let players = ["ada", "bo"].map(|player| login(&saves, player));
     for (save, kind) in players.iter().zip([Outage::Damaged, Outage::None]) {
@@ -153,7 +155,7 @@ impl Section for Purse {
     }
 }
 
-fn an_old_section_is_migrated_and_a_newer_one_is_left_alone(database: impl Database) {
+pub fn an_old_section_is_migrated_and_a_newer_one_is_left_alone(database: impl Database) {
     let saves = Saves::manual(database.connect());
     earn(&login(&saves, "ada"), 3).unwrap();
     let mut transaction = login(&saves, "ada").begin().unwrap();
@@ -164,7 +166,7 @@ fn an_old_section_is_migrated_and_a_newer_one_is_left_alone(database: impl Datab
     assert_eq!(login(&saves, "ada").get::<Purse>().unwrap().copper, 301.0);
 }
 
-fn what_could_not_be_loaded_is_not_stored(database: impl Database) {
+pub fn what_could_not_be_loaded_is_not_stored(database: impl Database) {
     let saves = Saves::manual(database.connect());
     let save = login(&saves, "ada");
     let mut transaction = save.begin().unwrap();
@@ -175,7 +177,7 @@ fn what_could_not_be_loaded_is_not_stored(database: impl Database) {
     assert_eq!(database.connect().rows("ada").unwrap(), []);
 }
 
-fn logins_that_race_the_thread_lose_and_double_nothing(database: impl Database) {
+pub fn logins_that_race_the_thread_lose_and_double_nothing(database: impl Database) {
     let saves = Saves::start(database.connect());
     let earned: u32 = std::thread::scope(|scope| {
         let play = || {
@@ -196,22 +198,11 @@ fn logins_that_race_the_thread_lose_and_double_nothing(database: impl Database) 
     assert_eq!((stored_gold(&database, "ada"), earn(&last, 1)), (earned, Err(Error::Closed)));
 }
 
-#[test]
-fn player_data_past_its_limits_is_refused_and_the_old_value_stays() {
-    let mut data = PlayerData::default();
-    data.set("a", json!("x".repeat(MAX_DATA_BYTES / 2))).unwrap();
-    data.set("b", json!(1)).unwrap();
-    assert!(data.set("b", json!("x".repeat(MAX_DATA_BYTES / 2))).is_err());
-    assert!(data.set("b", (0..=MAX_DATA_NESTING).fold(json!(1), |inner, _| json!([inner]))).is_err());
-    assert_eq!(data.get("b"), Some(&json!(1)));
-    data.set("a", Value::Null).unwrap();
-    data.set("b", json!("x".repeat(MAX_DATA_BYTES / 2))).unwrap();
-}
-
+/// Makes a test of each rule, with these attributes.
 macro_rules! contract {
-    ($module:ident: $database:ty) => {
+    ($(#[$attribute:meta])* $database:ident) => {
         contract! {
-            $module: $database;
+            [$(#[$attribute])*] $database;
             data_survives_a_restart
             only_what_is_committed_is_shown
             a_transaction_that_is_dropped_or_overtaken_changes_nothing
@@ -225,14 +216,12 @@ macro_rules! contract {
             logins_that_race_the_thread_lose_and_double_nothing
         }
     };
-    ($module:ident: $database:ty; $($rule:ident)*) => {
-        mod $module {
-            $(#[test]
-            fn $rule() {
-                super::$rule(<$database>::default());
-            })*
+    ([$($attributes:tt)*] $database:ident;) => {};
+    ([$($attributes:tt)*] $database:ident; $rule:ident $($rest:ident)*) => {
+        $($attributes)*
+        fn $rule() {
+            contract::$rule($database::default());
         }
+        contract! { [$($attributes)*] $database; $($rest)* }
     };
 }
-
-contract!(sqlite: crate::saves::SqliteFile);

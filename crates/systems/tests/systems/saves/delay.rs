@@ -1,5 +1,6 @@
 //! How long changes take to be stored.
 
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::*;

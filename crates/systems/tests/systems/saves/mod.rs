@@ -1,18 +1,15 @@
 //! Saves. The rules in `contract` hold for every store, and those in `files` for SQLite's.
 
+#[macro_use]
 mod contract;
 mod delay;
 mod files;
+mod fixture;
 
-use std::sync::{Arc, Mutex};
+use serde_json::{Value, json};
+use worldcast_systems::saves::{Error, MAX_DATA_BYTES, MAX_DATA_NESTING, PlayerData, Saves, Sqlite, Store};
 
-use serde::{Deserialize, Serialize};
-use worldcast_systems::saves::{Error, LedgerEntry, Result, Row, Save, Saves, Section, Sqlite, Store, Write};
-
-/// A database that starts empty, and that several hosts may connect to.
-pub trait Database: Default {
-    fn connect(&self) -> impl Store + 'static;
-}
+pub use self::fixture::*;
 
 pub struct SqliteFile(tempfile::TempDir);
 
@@ -34,66 +31,19 @@ impl Database for SqliteFile {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Gold(u32);
+contract!(
+    #[test]
+    SqliteFile
+);
 
-impl Section for Gold {
-    const NAME: &'static str = "gold";
-}
-
-fn earn(save: &Save, gold: u32) -> Result<u64> {
-    let mut transaction = save.begin()?;
-    transaction.edit::<Gold>()?.0 += gold;
-    transaction.commit()
-}
-
-fn gold(save: &Save) -> u32 {
-    save.get::<Gold>().unwrap().0
-}
-
-pub fn login(saves: &Saves, player: &str) -> Save {
-    let save = saves.login(player);
-    saves.flush().unwrap();
-    save
-}
-
-/// How a [`Faulty`] store's commits end.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Outage {
-    #[default]
-    None,
-    /// They fail.
-    Full,
-    /// They are made, but the answer is lost.
-    Unanswered,
-    Damaged,
-}
-
-pub struct Faulty<S>(pub S, pub Arc<Mutex<Outage>>);
-
-impl<S: Store> Store for Faulty<S> {
-    fn claim(&mut self, player: &str) -> Result<(u64, Vec<Row>)> {
-        self.0.claim(player)
-    }
-
-    fn commit(&mut self, writes: &[Write]) -> Result<Vec<bool>> {
-        match *self.1.lock().unwrap() {
-            Outage::None => self.0.commit(writes),
-            Outage::Full => Err(Error::Unavailable("the disk is full".into())),
-            Outage::Unanswered => self.0.commit(writes).and(Err(Error::Unavailable("no answer".into()))),
-            Outage::Damaged => Err(Error::Unreadable("damaged".into())),
-        }
-    }
-
-    fn players(&mut self) -> Result<Vec<String>> {
-        self.0.players()
-    }
-
-    fn rows(&mut self, player: &str) -> Result<Vec<Row>> {
-        self.0.rows(player)
-    }
-
-    fn ledger(&mut self, player: &str) -> Result<Vec<LedgerEntry>> {
-        self.0.ledger(player)
-    }
+#[test]
+fn player_data_past_its_limits_is_refused_and_the_old_value_stays() {
+    let mut data = PlayerData::default();
+    data.set("a", json!("x".repeat(MAX_DATA_BYTES / 2))).unwrap();
+    data.set("b", json!(1)).unwrap();
+    assert!(data.set("b", json!("x".repeat(MAX_DATA_BYTES / 2))).is_err());
+    assert!(data.set("b", (0..=MAX_DATA_NESTING).fold(json!(1), |inner, _| json!([inner]))).is_err());
+    assert_eq!(data.get("b"), Some(&json!(1)));
+    data.set("a", Value::Null).unwrap();
+    data.set("b", json!("x".repeat(MAX_DATA_BYTES / 2))).unwrap();
 }

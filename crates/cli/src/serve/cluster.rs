@@ -1,0 +1,49 @@
+//! Makes `serve` one host of many.
+
+use std::net::SocketAddr;
+
+use worldcast_cluster::Nats;
+use worldcast_host::{Host, HostConfig, World};
+use worldcast_net::now;
+
+use crate::{Outcome, data, options};
+
+#[derive(clap::Args)]
+#[group(id = "cluster-options")]
+pub struct Args {
+    /// Run as one host of many, which meet at this NATS server, such as nats://127.0.0.1:4222
+    #[arg(long, value_name = "URL")]
+    cluster: Option<String>,
+    /// The address that other hosts send clients to, in place of the one listened at
+    #[arg(long, value_name = "ADDR", requires = "cluster", value_parser = options::address)]
+    advertise: Option<String>,
+}
+
+impl Args {
+    /// Refuses saves that the other hosts could not read, before any file is made for them.
+    pub fn check(&self, saves: Option<&str>) -> Result<(), &'static str> {
+        match self.cluster.is_none() || saves.is_some_and(data::is_postgres) {
+            true => Ok(()),
+            false => Err("--cluster needs --data postgres://…, since every host must reach the same saves"),
+        }
+    }
+
+    pub fn host(&self, world: impl World + 'static, config: HostConfig) -> Outcome<Host> {
+        Ok(match &self.cluster {
+            Some(url) => Host::clustered(now(), world, config, Nats::connect(url)?)?,
+            None => Host::new(now(), world, config)?,
+        })
+    }
+
+    /// Where clients reach this host, if it is one of many.
+    pub fn address(&self, listening: SocketAddr) -> Result<Option<String>, String> {
+        match &self.advertise {
+            _ if self.cluster.is_none() => Ok(None),
+            None if listening.ip().is_unspecified() => Err(format!(
+                "other hosts cannot send clients to {listening}: add --advertise HOST:{}",
+                listening.port()
+            )),
+            address => Ok(Some(address.clone().unwrap_or_else(|| listening.to_string()))),
+        }
+    }
+}
