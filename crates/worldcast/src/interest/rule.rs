@@ -131,7 +131,10 @@ impl Relevancy {
     /// While either rule holds.
     pub fn or(self, other: Self) -> Self {
         self.join(other, |first, second| match first {
-            Rule::Any(rules) => Rule::Any(rules.into_iter().chain([second]).collect()),
+            Rule::Any(mut rules) => {
+                rules.push(second);
+                Rule::Any(rules)
+            }
             first => Rule::Any(vec![first, second]),
         })
     }
@@ -139,7 +142,10 @@ impl Relevancy {
     /// While both rules hold.
     pub fn and(self, other: Self) -> Self {
         self.join(other, |first, second| match first {
-            Rule::All(rules) => Rule::All(rules.into_iter().chain([second]).collect()),
+            Rule::All(mut rules) => {
+                rules.push(second);
+                Rule::All(rules)
+            }
             first => Rule::All(vec![first, second]),
         })
     }
