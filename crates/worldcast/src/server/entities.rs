@@ -45,7 +45,7 @@ impl Server {
         self.world.set(entity, &component)
     }
 
-    /// [Sets](Self::set) one component of many entities, in about half the time. It stops at the first write
+    /// [Sets](Self::set) one component of many entities, with less work for each. It stops at the first write
     /// that is refused; those before it stand, and up to 31 after it are taken from `writes` and dropped.
     pub fn set_all<T: Component>(&mut self, writes: impl IntoIterator<Item = (Entity, T)>) -> Result<()> {
         self.world.set_all(writes.into_iter())
