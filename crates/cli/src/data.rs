@@ -28,7 +28,7 @@ pub fn open(data: &str) -> Outcome<(Saves, String)> {
         let store = Postgres::connect(data)?;
         let place = store.to_string();
         Ok((Saves::start(store), place))
-    } else if data.contains("://") {
+    } else if ["://", "password=", "postgres:", "postgresql:"].iter().any(|mark| data.contains(mark)) {
         Err("--data takes a file's path or a postgres:// URL".into())
     } else {
         Ok((Saves::start(Sqlite::open(data)?), data.into()))

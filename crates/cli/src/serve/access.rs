@@ -78,6 +78,6 @@ fn is_loopback(address: &str) -> Result<bool, String> {
 }
 
 fn is_local_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
+    let name = name.trim_matches(['[', ']']).to_ascii_lowercase();
     name == "localhost" || name.ends_with(".localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

@@ -35,6 +35,11 @@ impl Args {
         })
     }
 
+    /// The name or IP address that it advertises, without the port.
+    pub fn advertised_name(&self) -> Option<String> {
+        Some(self.advertise.as_ref()?.rsplit_once(':')?.0.into())
+    }
+
     /// Where clients reach this host, if it is one of many.
     pub fn address(&self, listening: SocketAddr) -> Result<Option<String>, String> {
         match &self.advertise {

@@ -117,12 +117,13 @@ fn origin(text: &str) -> Result<String, &'static str> {
 
 pub fn run(args: &Args) -> Outcome {
     args.logs.install();
-    let settings = args.access.settings(&args.listen, &args.host)?;
+    let names: Vec<_> = args.host.iter().cloned().chain(args.cluster.advertised_name()).collect();
+    let settings = args.access.settings(&args.listen, &names)?;
     let mut certificate = Certificate::open(args.cert.clone().zip(args.key.clone()).map(Into::into))?;
     let mut monitor = Monitor::new(args.metrics_token.as_deref())?;
     let (mut inspector, draft) = (inspect::open(args)?, Draft::from_environment());
     let (mut host, assets) = start::start(args)?;
-    let web = args.host.iter().fold(Web::default(), |web, name| web.host(name));
+    let web = names.iter().fold(Web::default(), |web, name| web.host(name));
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
     let mut listener = Listener::with_settings(&args.listen, certificate.identity(), &settings.web(web))?;
     let mut drain = Drain::on_signals(args.drain)?;

@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Outcome {
     tape.map_or(Ok(()), Tape::close)?;
     match (printed, status) {
         (Err(error), _) => terminal::unless_closed(Err(error))?,
-        (_, Status::Disconnected(reason)) if reason.cause() == Cause::Shutdown => {
+        (_, Status::Disconnected(reason)) if reason.cause() == Cause::Shutdown && dialer[line].id().is_some() => {
             log!("Disconnected: {}", Inert(&reason.to_string()));
         }
         (_, Status::Disconnected(reason)) if dialer[line].id().is_some() => {

@@ -111,5 +111,10 @@ fn the_web_port_has_the_page_and_a_worlds_assets_but_not_its_scripts() {
 fn a_file_that_is_not_saves_stops_the_start_and_is_left_alone() {
     let notes = file("notes.txt", "These are somebody's notes, and no database.");
     run(&["serve", "--listen", "127.0.0.1:0", "--data", &notes]).is(1, "notes.txt");
+    for mistyped in ["host=localhost password=hunter2", "postgres:/ada:hunter2@localhost"] {
+        run(&["serve", "--listen", "127.0.0.1:0", "--data", mistyped]).is(1, "a file's path or a postgres:// URL");
+    }
+    let advertised = ["--cluster", "nats://127.0.0.1:1", "--advertise", "game.example:4433"];
+    run(&[&["serve", "--listen", "127.0.0.1:0"], &advertised[..]].concat()).is(1, "players need join tokens");
     assert!(std::fs::read_to_string(notes).unwrap().starts_with("These"));
 }

@@ -41,6 +41,10 @@ impl Link {
             #[cfg(unix)]
             Host::Unix(path) => path.display().to_string(),
         };
+        // The rest of a password with an unescaped `@` would be taken for the server, and so be logged.
+        if url.matches('@').count() > 1 {
+            return Err(Error::Invalid(format!("{unreadable}, with any other @ as %40")));
+        }
         let (port, database) = (config.get_ports().first().unwrap_or(&5432), config.get_dbname().unwrap_or_default());
         let place = format!("{server}:{port}/{database}");
         if config.get_ssl_mode() == SslMode::Prefer {
@@ -146,7 +150,13 @@ mod tests {
 
     #[test]
     fn a_bad_url_is_refused_without_its_password() {
-        for url in ["postgres://ada:secret@localhost:port/w", "postgres://localhost/w?secret=1", "secret", ""] {
+        for url in [
+            "postgres://ada:secret@localhost:port/w",
+            "postgres://localhost/w?secret=1",
+            "postgres://a:b@secret@c/w",
+            "secret",
+            "",
+        ] {
             let error = Link::new(url).err().unwrap().to_string();
             assert!(error.contains("cannot read the PostgreSQL URL") && !error.contains("secret"), "{error}");
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use worldcast::{Cause, Event, LeaveReason, Status};
+use worldcast::{Cause, Client, Event, LeaveReason, Schema, Status, Transmit};
 use worldcast_cluster::Nats;
 use worldcast_host::Address;
 
@@ -174,4 +174,19 @@ fn a_wrong_password_is_refused_and_not_repeated() {
     let nats = NatsServer::new();
     let refusal = Nats::connect(&nats.url().replace(PASSWORD, "guess")).err().unwrap().to_string();
     assert!(refusal.contains("authorization") && !refusal.contains("guess"), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs NATS"]
+fn a_client_cannot_roll_its_state_back_by_claiming_to_have_strayed() {
+    let (mut realm, mut client) = (Realm::new(), Client::new(Schema::default()));
+    let Some(Transmit::Datagram(hello)) = client.poll_transmit(Duration::ZERO) else { panic!("no hello") };
+    let forged = [&[2], &hello[1..19], &5u32.to_le_bytes()].concat();
+    let (at, now) = (realm.hosts_of("town")[0], worldcast_net::now());
+    let client = realm.join_as(at, client);
+    let connection = realm.hosts[at].0.accept(now);
+    realm.hosts[at].0.handle_datagram(now, connection, &forged);
+    realm.until("it is back", |realm| milestones(&realm.clients[client].events).ends_with(&["moved", "synced"]));
+    let (player, _) = realm.player("Guest");
+    assert_eq!((player.state(), gold(player.save())), (&json!("town"), 1));
 }

@@ -134,9 +134,13 @@ impl Realm {
 
     /// Logs in through a host, and waits until the client holds its view.
     pub fn join(&mut self, host: usize, name: &str, zone: &str) -> usize {
-        let mut dialer = Dialer::new(&self.hosts[host].1.local_address().to_string(), Trust::default()).unwrap();
         let config = ClientConfig::default().name(name).zone(zone);
-        let line = dialer.connect(Client::with_config(Schema::default(), config).unwrap()).unwrap();
+        self.join_as(host, Client::with_config(Schema::default(), config).unwrap())
+    }
+
+    pub fn join_as(&mut self, host: usize, client: Client) -> usize {
+        let mut dialer = Dialer::new(&self.hosts[host].1.local_address().to_string(), Trust::default()).unwrap();
+        let line = dialer.connect(client).unwrap();
         self.clients.push(Visitor { dialer, line, events: Vec::new() });
         self.until("it has joined", |realm| realm.clients.last().unwrap().client().is_synced());
         self.clients.len() - 1

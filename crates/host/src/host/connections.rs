@@ -90,7 +90,7 @@ impl Host {
             return self.refuse(line, reason);
         }
         let Some(hello) = Hello::parse(bytes) else { return self.ask_porter(line, bytes) };
-        self.cast_off_if_strayed(&hello);
+        self.send_off_if_strayed(&hello);
         match self.zone_of(&hello) {
             Some(id) => _ = self.introduce(id, line, bytes),
             None if self.abroad.is_some() => self.look_up(line, hello, bytes),

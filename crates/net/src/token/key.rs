@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64URL;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD as BASE64URL};
 use ring::hmac;
 use ring::rand::SystemRandom;
 use ring::signature::{self, EcdsaKeyPair, Ed25519KeyPair, KeyPair, RsaKeyPair, UnparsedPublicKey};
@@ -53,6 +53,10 @@ impl Key {
         if is_pem(secret) {
             // Anyone who has a public key could sign with it as a secret.
             return Err(Error::TokenKey("this is a PEM key, not a shared secret".into()));
+        } else if STANDARD.decode(secret).is_ok_and(|der| read_public(&der).is_some())
+            || str::from_utf8(secret).is_ok_and(is_other_format)
+        {
+            return Err(Error::TokenKey("this is a public key, not a shared secret: give it as a PEM file".into()));
         } else if secret.len() < MIN_SECRET_BYTES {
             let advice = format!("a secret needs at least {MIN_SECRET_BYTES} bytes: try `openssl rand -hex 32`");
             return Err(Error::TokenKey(advice));

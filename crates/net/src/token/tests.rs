@@ -100,6 +100,8 @@ fn a_token_cannot_choose_how_it_is_checked() {
 fn what_is_short_or_public_never_becomes_a_secret() {
     let public = &foreign()[0][0];
     assert!(Key::secret(public).is_err());
+    let bare: String = public.lines().filter(|line| !line.starts_with('-')).collect();
+    assert!(Key::secret(&bare).is_err() && Key::from_file_contents(bare.as_bytes()).is_err());
     let long = "A".repeat(40);
     let files = ["hunter2", &public[..60], &format!(r#"{{"kty":"OKP","x":"{long}"}}"#), &format!("0\u{2}{long}")];
     for file in files {

@@ -187,7 +187,7 @@ impl Bazaar {
         self.roam(Duration::from_secs(2));
         let playing = ticks(self).iter().zip(before).filter(|(after, before)| *after > before).count();
         eprintln!("{playing} played on without {service}");
-        assert!(playing >= self.bots.len() / 2, "only {playing} played on without {service}");
+        assert!(playing >= self.bots.len() * 3 / 4, "only {playing} played on without {service}");
     }
 
     pub fn audit(&mut self, after: &str) {

@@ -74,10 +74,15 @@ impl Host {
     }
 
     /// A host that was paused or cut off still has the sessions of players who have long been elsewhere.
-    pub(in crate::host) fn cast_off_if_strayed(&mut self, hello: &Hello) {
+    /// Only the client says so, and it must not roll its state back by lying. So the player leaves with all that it
+    /// has now, and the directory decides whether that counts.
+    pub(in crate::host) fn send_off_if_strayed(&mut self, hello: &Hello) {
         let Some(id) = self.abroad.as_ref().and_then(|_| self.zone_of(hello)) else { return };
-        if self.zones[&id].context.server.may_have_strayed(hello) {
-            self.cast_off(Session::of(hello));
+        let context = &self.zones[&id].context;
+        if let Some(client) = context.server.client_of(hello).filter(|_| context.server.may_have_strayed(hello)) {
+            let (address, settings) = (context.address().clone(), context.settings().clone());
+            self.dispatch(id);
+            self.send_off((id, client), &address, &settings, None);
         }
     }
 }

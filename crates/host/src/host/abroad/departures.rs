@@ -168,7 +168,13 @@ impl Host {
         Ok(())
     }
 
-    fn send_off(&mut self, (id, client): (ZoneId, ClientId), to: &Address, settings: &Value, host: Option<HostId>) {
+    pub(super) fn send_off(
+        &mut self,
+        (id, client): (ZoneId, ClientId),
+        to: &Address,
+        settings: &Value,
+        host: Option<HostId>,
+    ) {
         let reason = Disconnect::new(Cause::Moved, &format!("the player moved to zone `{to}`"));
         let Some(Departure { mut player, line, traveller }) = self.unseat(id, client, &reason) else { return };
         if traveller.is_none() {
