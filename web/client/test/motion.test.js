@@ -122,6 +122,29 @@ test("a wrong prediction is replayed from the server's state, and the correction
   assert.deepEqual([seen[0], seen.at(-1), client.motionStats.rollbacks], [20, 120, 1]);
 });
 
+test("a prediction never starts from a guess of which inputs a state includes", () => {
+  const puppet = watching();
+  const { client } = puppet;
+  client.predict(["Ship"], (step) => step.set("Ship", { x: step.get("Ship").x + step.input.value.by }));
+  for (const by of [1, 10, 100]) client.input("Push", { by });
+  puppet.play(1, () => [ship({ x: 1, owned: true })]);
+  assert.equal(client.predicted("0v1", "Ship"), undefined);
+  puppet.play(1, () => [report(2), ship({ x: 11, owned: true })]);
+  assert.deepEqual([client.predicted("0v1", "Ship").x, client.motionStats.rollbacks], [111, 0]);
+});
+
+test("a player who gives no more inputs asks for the report that a prediction needs", () => {
+  const puppet = watching();
+  const { client } = puppet;
+  client.input("Push", { by: 1 });
+  puppet.play(1, () => [ship({ x: 1, owned: true })]);
+  puppet.play(1, () => [report(1)]);
+  puppet.play(5, () => undefined);
+  assert.ok(!client.pollTransmit(puppet.now));
+  client.predict(["Ship"], () => {});
+  assert.ok(client.pollTransmit(puppet.now));
+});
+
 test("inputs come due at the tick rate, until a second of them is unconfirmed", () => {
   const { puppet, client } = predicting();
   const give = () => {

@@ -201,3 +201,46 @@ fn what_prediction_needs_declared_is_named() {
     assert_eq!(server.spawn_predicted(ClientId::from_bits(0), at(0.0)), Err(Error::Undeclared("Predicted".into())));
     assert!(Game::new(away(0)).client().predict_spawn(&at(0.0)).unwrap_err().to_string().contains("give that first"));
 }
+
+#[test]
+fn a_prediction_never_starts_from_a_guess_of_which_inputs_a_state_includes() {
+    // Small packets part a tick's report from its entities, and each pattern of loss takes different ones.
+    let mut waited = 0;
+    for (pattern, keeps_playing) in (0..64).flat_map(|pattern| [(pattern, false), (pattern, true)]) {
+        let mut game = Game::with(ServerConfig::default().packet_bytes(128), Interpolation::default(), away(100), 1);
+        let hero = game.hero();
+        play(&mut game, hero, (20, 0.9), &mut Vec::new());
+        let carts: Vec<_> = (0..40).map(|nth| game.spawn(at(f64::from(nth)))).collect();
+        carts.iter().for_each(|&cart| game.sim.server().set_owner(cart, game.id).unwrap());
+        game.plan((0..6).map(|bit| if pattern >> bit & 1 == 1 { Fate::Drop } else { Fate::Pass }));
+        for tick in 0..60 {
+            carts.iter().for_each(|&cart| _ = game.server().drive(cart, walk).unwrap());
+            game.server().drive(hero, walk).unwrap();
+            game.step(|client| {
+                if keeps_playing && tick < 30 {
+                    give(client, &mut 0, 0.9);
+                }
+                let waits = |&cart: &Entity| client.contains(cart) && client.predicted::<Spot>(cart).is_none();
+                waited += usize::from(carts.iter().any(waits));
+            });
+        }
+        let (server, client) = game.sim.both(game.player);
+        carts.iter().for_each(|&cart| assert_eq!(client.predicted::<Spot>(cart), server.quantised(cart)));
+        assert_eq!(rollbacks(&mut game), 0, "pattern {pattern:06b}");
+    }
+    assert!(waited > 0);
+}
+
+#[test]
+fn a_player_who_gives_no_more_inputs_asks_for_the_report_that_a_prediction_needs() {
+    let mut game = Game::new(away(100));
+    let cart = game.spawn(at(7.0));
+    game.sim.server().set_owner(cart, game.id).unwrap();
+    game.idle(10);
+    game.client().input(&Tap(1)).unwrap();
+    game.idle(60);
+    game.client().predict(walk);
+    assert_eq!(game.client().predicted::<Spot>(cart), None);
+    game.idle(6);
+    assert_eq!(game.client().predicted(cart), Some(at(7.0)));
+}

@@ -116,11 +116,12 @@ export class Inputs {
 
   /**
    * Items with every input that is not known to have arrived, if it is time to send them. While some are only not known
-   * to be applied, an empty one asks for a report.
-   * @param {number} now @param {() => Entity[]} predicted @param {number} room
+   * to be applied, or while the prediction `awaitsReport`, an empty one asks for a report.
+   * @param {number} now @param {() => Entity[]} predicted @param {number} room @param {boolean} awaitsReport
    */
-  items(now, predicted, room) {
-    if (now - this.#lastSent < 1.5e6 / this.#clock.rate || this.report.applied === this.given) return [];
+  items(now, predicted, room, awaitsReport) {
+    if (now - this.#lastSent < 1.5e6 / this.#clock.rate || (this.report.applied === this.given && !awaitsReport))
+      return [];
     this.#lastSent = now;
     const items = [];
     let sent = this.#received;

@@ -125,7 +125,8 @@ export class Motion {
     const { stay, now } = this.session;
     if (this.timeline && !this.#announced) stay.outbox.push(startMessage(Message.INTERPOLATES));
     this.#announced = !!this.timeline;
-    for (const item of this.inputs.items(now, () => this.prediction.entities(false), stay.looseRoom()))
+    const awaitsReport = this.prediction.awaitingReport.size > 0;
+    for (const item of this.inputs.items(now, () => this.prediction.named(), stay.looseRoom(), awaitsReport))
       stay.sendOnce(item);
   }
 

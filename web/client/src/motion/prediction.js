@@ -32,6 +32,8 @@ export class Prediction {
   smoothing = 100_000;
   /** @type {Map<Entity, Body>} */
   bodies = new Map();
+  /** Owned entities whose prediction cannot start until a report says which inputs their state includes. @type {Set<Entity>} */
+  awaitingReport = new Set();
   rollbacks = 0;
   replayed = 0;
   /** What the client owns, once there is a rule. @type {Set<Entity>} */
@@ -56,6 +58,11 @@ export class Prediction {
   /** The entities with a body: the spawns that await the server, or the others. @param {boolean} spawns */
   entities(spawns) {
     return [...this.bodies].filter(([, body]) => !!body.spawn === spawns).map(([entity]) => entity);
+  }
+
+  /** The entities that the server should report on. Those that await a report come first, since not all may fit. */
+  named() {
+    return [...new Set([...this.awaitingReport, ...this.entities(false)])].slice(0, MAX_PREDICTED);
   }
 
   /** @param {Component[]} components */
@@ -109,6 +116,7 @@ export class Prediction {
   /** Compares each owned entity with what the server says of it. */
   reconcile() {
     for (const [entity, { spawn }] of this.bodies) if (!spawn && !this.#owned.has(entity)) this.bodies.delete(entity);
+    this.awaitingReport.clear();
     for (const entity of this.#owned) {
       const copy = this.#motion.copies.held.get(entity);
       const body = this.bodies.get(entity) ?? (this.bodies.size < MAX_PREDICTED && new Body());
@@ -117,7 +125,7 @@ export class Prediction {
     }
   }
 
-  /** Returns whether any rule applies. @param {Copy} copy @param {Body} body */
+  /** Returns whether the entity is predicted. @param {Copy} copy @param {Body} body */
   #review(copy, body) {
     const { inputs, session } = this.#motion;
     const rules = this.#rulesFor(copy.layout.parts.map((part) => part.component));
@@ -140,8 +148,14 @@ export class Prediction {
         new Map([...truth].map(([field, held]) => [field, state.has(field) ? state.get(field) : held]));
       Object.assign(body, { spawn: undefined, states: body.states.map(project), rules, components, marks });
     }
-    if (same(body.rules, rules) && same(body.components, components)) {
-      if (applied === undefined || tick <= body.checked || applied < body.first) return true;
+    const reshaped = !same(body.rules, rules) || !same(body.components, components);
+    if (applied === undefined) {
+      // A start from a guess would apply an input twice, or not at all.
+      if (reshaped) this.awaitingReport.add(copy.entity);
+      return body.states.length > 0;
+    }
+    if (!reshaped) {
+      if (tick <= body.checked || applied < body.first) return true;
       if (agree(body.states[applied - body.first], truth)) {
         Object.assign(body, { checked: tick, marks });
         return true;
@@ -152,8 +166,7 @@ export class Prediction {
     const from =
       blends &&
       new Map([...body.state].map(([field, value]) => [field, body.ease(field, value, session.now, this.smoothing)]));
-    Object.assign(body, { rules, components, marks, checked: tick, states: [truth] });
-    body.first = applied ?? inputs.report.applied;
+    Object.assign(body, { rules, components, marks, checked: tick, first: applied, states: [truth] });
     this.replayed += this.#catchUp(copy.entity, body, true);
     body.correction = from ? { from, to: body.state, time: session.now } : undefined;
     return true;
@@ -234,6 +247,7 @@ export class Prediction {
     const withdrawn = this.withdraw(true);
     this.bodies.clear();
     this.#owned.clear();
+    this.awaitingReport.clear();
     this.#spawned = { input: 0, count: 0 };
     return withdrawn;
   }

@@ -114,11 +114,18 @@ impl Inputs {
     }
 
     /// Items with every input that is not known to have arrived, if it is time to send them. While some are only
-    /// not known to be applied, an empty one asks for a report.
-    pub fn items(&mut self, now: Micros, rate: f64, format: (&Schema, usize), predicted: &[Entity]) -> Vec<BitWriter> {
+    /// not known to be applied, or while the prediction `awaits_report`, an empty one asks for a report.
+    pub fn items(
+        &mut self,
+        now: Micros,
+        rate: f64,
+        format: (&Schema, usize),
+        predicted: &[Entity],
+        awaits_report: bool,
+    ) -> Vec<BitWriter> {
         let waited = self.sent.is_none_or(|sent| (now - sent) as f64 >= 1.5e6 / rate);
         let (mut items, mut sent) = (Vec::new(), self.received);
-        while waited && self.confirmed() < self.given && (items.is_empty() || sent < self.given) {
+        while waited && (awaits_report || self.confirmed() < self.given) && (items.is_empty() || sent < self.given) {
             let entries = self.log.range((sent - self.forgotten()) as usize..).map(|entry| &entry.0);
             let mut item = BitWriter::default();
             sent += Run::write(&mut item, format, (sent + 1, entries), predicted.iter().copied()) as u64;

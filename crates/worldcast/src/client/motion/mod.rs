@@ -266,9 +266,9 @@ impl Client {
         if motion.timeline.is_some() && !std::mem::replace(&mut motion.announced, true) {
             self.uplink.outbox.push(message::start(message::INTERPOLATES).finish(), None, ());
         }
-        let bodies = motion.prediction.bodies.iter().filter(|(_, body)| body.spawn.is_none());
-        let (predicted, room) = (bodies.map(|(&entity, _)| entity).collect::<Vec<_>>(), self.uplink.room());
-        for item in motion.inputs.items(self.now, motion.clock.rate, (&self.copies.schema, room), &predicted) {
+        let (named, awaits_report) = (motion.prediction.named(), !motion.prediction.awaiting_report.is_empty());
+        let format = (&self.copies.schema, self.uplink.room());
+        for item in motion.inputs.items(self.now, motion.clock.rate, format, &named, awaits_report) {
             self.uplink.send_once(item, false);
         }
     }

@@ -25,6 +25,8 @@ pub(super) struct Prediction {
     /// What the client owns, once there is a rule.
     pub owned: BTreeSet<Entity>,
     pub bodies: BTreeMap<Entity, Body>,
+    /// Owned entities whose prediction cannot start until a report says which inputs their state includes.
+    pub awaiting_report: Vec<Entity>,
     /// The input tick and the count of the latest predicted spawns, and the number of the last.
     pub spawned: (u64, u8),
     pub last_spawn: u16,
@@ -34,8 +36,17 @@ pub(super) struct Prediction {
 
 impl Default for Prediction {
     fn default() -> Self {
-        let (rules, owned, bodies, spawned, last_spawn, rollbacks, replayed) = Default::default();
-        Self { rules, smoothing: SMOOTHING, owned, bodies, spawned, last_spawn, rollbacks, replayed }
+        Self {
+            rules: Vec::new(),
+            smoothing: SMOOTHING,
+            owned: BTreeSet::new(),
+            bodies: BTreeMap::new(),
+            awaiting_report: Vec::new(),
+            spawned: (0, 0),
+            last_spawn: 0,
+            rollbacks: 0,
+            replayed: 0,
+        }
     }
 }
 
@@ -85,6 +96,13 @@ impl Prediction {
         (rules, named.into_iter().collect())
     }
 
+    /// The entities that the server should report on. Those that await a report come first, since not all may fit.
+    pub fn named(&self) -> Vec<Entity> {
+        let bodies = self.bodies.iter().filter(|(_, body)| body.spawn.is_none()).map(|(entity, _)| entity);
+        let others = bodies.filter(|entity| !self.awaiting_report.contains(entity));
+        self.awaiting_report.iter().chain(others).copied().take(MAX_PREDICTED).collect()
+    }
+
     /// Steps every body with the input that has just been given.
     pub fn step(&mut self, client: &Client, inputs: &Inputs) {
         for (&entity, body) in &mut self.bodies {
@@ -95,6 +113,7 @@ impl Prediction {
     /// Compares each owned entity with what the server says of it.
     pub fn reconcile(&mut self, client: &Client, inputs: &Inputs) {
         self.bodies.retain(|entity, body| body.spawn.is_some() || self.owned.contains(entity));
+        self.awaiting_report.clear();
         for entity in self.owned.iter().copied().collect::<Vec<_>>() {
             let old = self.bodies.remove(&entity);
             let body = (self.bodies.len() < MAX_PREDICTED).then(|| self.review(entity, old, client, inputs)).flatten();
@@ -125,10 +144,15 @@ impl Prediction {
             (body.rules, body.components, body.marks) = (rules.clone(), components.clone(), marks.clone());
         }
         let (is_new, reshaped) = (body.states.is_empty(), (&body.rules, &body.components) != (&rules, &components));
+        let Some(applied) = applied else {
+            // A start from a guess would apply an input twice, or not at all.
+            self.awaiting_report.extend(reshaped.then_some(entity));
+            return (!is_new).then_some(body);
+        };
         if !reshaped {
-            let Some(applied) = applied.filter(|&applied| tick > body.checked && applied >= body.first) else {
+            if tick <= body.checked || applied < body.first {
                 return Some(body);
-            };
+            }
             if body.states.get((applied - body.first) as usize) == Some(&truth) {
                 (body.checked, body.marks) = (tick, marks);
                 return Some(body);
@@ -137,7 +161,7 @@ impl Prediction {
         }
         let shown = (!is_new && body.marks == marks).then(|| body.eased(client.schema(), client.now, self.smoothing));
         (body.rules, body.components, body.checked, body.marks) = (rules, components, tick, marks);
-        (body.first, body.states) = (applied.unwrap_or(inputs.confirmed()), [truth].into());
+        (body.first, body.states) = (applied, [truth].into());
         self.replayed += catch_up(&mut self.rules, (entity, &mut body), client, inputs, true);
         body.correct(shown, client.now);
         Some(body)

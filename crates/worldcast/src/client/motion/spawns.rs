@@ -31,6 +31,7 @@ impl Prediction {
     pub fn abandon(&mut self) -> Vec<Event> {
         let withdrawn = self.spawns().map(Event::Withdrawn).collect();
         (self.bodies, self.owned, self.spawned) = Default::default();
+        self.awaiting_report.clear();
         withdrawn
     }
 
