@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use worldcast::sim::seats::{Hub, Seats};
+use worldcast::sim::seats::Seats;
 use worldcast::sim::{Conditions, Link};
-use worldcast::{Client, ClientId, Connection, Disconnect, Event, Transmit};
+use worldcast::{Client, ClientId, Event};
 
 use crate::{Context, Host, PlayerId};
 
@@ -170,27 +170,5 @@ impl Rig {
 impl fmt::Debug for Rig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Rig").field("host", &self.host).field("seats", &self.players.len()).finish_non_exhaustive()
-    }
-}
-
-impl Hub for Host {
-    fn accept(&mut self, now: Duration, local: bool) -> Connection {
-        if local { self.accept_local(now) } else { self.accept(now) }
-    }
-
-    fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
-        self.handle_datagram(now, connection, bytes);
-    }
-
-    fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect) {
-        self.handle_close(now, connection, reason);
-    }
-
-    fn exchange(&mut self, now: Duration, connection: Connection, client: &mut Client) {
-        self.exchange(now, connection, client);
-    }
-
-    fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
-        self.poll_transmit()
     }
 }

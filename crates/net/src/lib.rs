@@ -4,27 +4,28 @@
 //! or many. Neither starts a thread, so nothing happens between calls.
 
 mod address;
+mod admission;
 mod clock;
 mod close;
 mod detour;
 mod dialer;
-mod door;
 mod error;
 mod listener;
 mod quic;
 mod rate;
 mod route;
-mod service;
 mod stats;
 pub mod token;
 pub mod web;
+
+#[doc(inline)]
+pub use worldcast::Service;
 
 pub use crate::clock::{Pacer, instant, now};
 pub use crate::dialer::{Dialer, Line};
 pub use crate::error::Error;
 pub use crate::listener::Listener;
 pub use crate::quic::{Identity, Settings, Trust};
-pub use crate::service::Service;
 pub use crate::stats::Stats;
 
 const _: () = assert!(worldcast::limits::MAX_PACKET_BYTES <= quic::MAX_PAYLOAD, "a packet must fit one datagram");

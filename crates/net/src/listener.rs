@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use worldcast::sim::Conditions;
 use worldcast::{Cause, ClientId, Connection, Disconnect, Server, Transmit};
 
+use crate::admission::Admission;
 use crate::detour::{Detours, Way};
-use crate::door::Door;
 use crate::quic::{self, Endpoint, Peer};
 use crate::token::Gate;
 use crate::web::{self, Request, Response, SocketId, Tcp};
@@ -54,7 +54,8 @@ impl Listener {
     pub fn with_settings(address: &str, identity: &Identity, settings: &Settings) -> Result<Self, Error> {
         let address = address::resolve(address)?;
         let gate = settings.gate.clone().or_else(|| address.ip().to_canonical().is_loopback().then(Gate::open));
-        let routes = Routes::new(Door::new(gate.ok_or(Error::Ungated(address))?, settings.connections_per_address));
+        let routes =
+            Routes::new(Admission::new(gate.ok_or(Error::Ungated(address))?, settings.connections_per_address));
         let mut tries = if address.port() == 0 { PORT_TRIES } else { 1 };
         loop {
             let endpoint = Endpoint::server(address, identity, settings)?;
@@ -91,18 +92,18 @@ impl Listener {
 
     /// Turns new players away from now on, with [`Cause::Shutdown`]. Sessions go on, and may still resume.
     pub fn drain(&mut self) {
-        self.routes.door.is_draining = true;
+        self.routes.admission.is_draining = true;
     }
 
     /// The next hello that was turned away before the server heard it: where it came from, and why. The last 256
     /// are kept.
     pub fn poll_refusal(&mut self) -> Option<(SocketAddr, Disconnect)> {
-        self.routes.door.refusals.pop_front()
+        self.routes.admission.refusals.pop_front()
     }
 
     /// What it has carried and refused.
     pub fn stats(&self) -> Stats {
-        let own = Stats { connections: self.routes.carriers.len(), ..self.routes.door.stats };
+        let own = Stats { connections: self.routes.carriers.len(), ..self.routes.admission.stats };
         self.tcp.iter().fold(own.with_transport(&self.endpoint.stats), |stats, tcp| stats.with_transport(&tcp.stats))
     }
 
@@ -147,7 +148,7 @@ impl Listener {
             self.endpoint.wait_beside(until, self.tcp.as_ref().and_then(Tcp::waker));
             let woke = Instant::now();
             self.deliver(server);
-            self.answer_knocks(server);
+            self.answer_hellos(server);
             self.end_detours(server);
             self.tcp.iter_mut().for_each(|tcp| tcp.answer(&mut |request| route(request, server)));
             if Instant::now() >= deadline {
@@ -159,7 +160,7 @@ impl Listener {
         }
     }
 
-    fn deliver(&mut self, server: &mut dyn Inlet) {
+    fn deliver(&mut self, server: &mut impl Service) {
         let (routes, now) = (&mut self.routes, now());
         self.endpoint.receive(|event| match event {
             quic::Event::Connected(peer) => routes.open(server, now, Carrier::Quic(peer)),
@@ -174,26 +175,26 @@ impl Listener {
         });
     }
 
-    fn answer_knocks(&mut self, server: &mut dyn Inlet) {
-        for (connection, hello) in std::mem::take(&mut self.routes.door.knocks) {
+    fn answer_hellos(&mut self, server: &mut impl Service) {
+        for (connection, hello) in std::mem::take(&mut self.routes.admission.pending_hellos) {
             let Some(from) = self.routes.carriers.get(&connection).and_then(|carrier| self.remote_address(*carrier))
             else {
                 continue;
             };
-            match self.routes.door.answer(connection, from, &hello) {
-                Ok(hello) => server.take(now(), connection, Transmit::Datagram(hello)),
+            match self.routes.admission.answer(connection, from, &hello) {
+                Ok(hello) => server.handle_datagram(now(), connection, hello),
                 Err(reason) => {
                     self.transmit(connection, Transmit::Close(reason.clone()));
-                    server.take(now(), connection, Transmit::Close(reason));
+                    server.handle_close(now(), connection, reason);
                 }
             }
         }
     }
 
-    fn end_detours(&mut self, server: &mut dyn Inlet) {
+    fn end_detours(&mut self, server: &mut impl Service) {
         let now = now();
         for (connection, bytes) in self.routes.detours.arrivals(Way::In, now) {
-            server.take(now, connection, Transmit::Datagram(&bytes));
+            server.handle_datagram(now, connection, &bytes);
         }
         for (connection, bytes) in self.routes.detours.arrivals(Way::Out, now) {
             self.transmit(connection, Transmit::Datagram(&bytes));
@@ -241,8 +242,8 @@ impl Listener {
         let Some(&carrier) = self.routes.carriers.get(&connection) else { return };
         match &transmit {
             Transmit::Datagram(bytes) => {
-                self.routes.door.stats.sent_packets += 1;
-                self.routes.door.stats.sent_bytes += bytes.len() as u64;
+                self.routes.admission.stats.sent_packets += 1;
+                self.routes.admission.stats.sent_bytes += bytes.len() as u64;
             }
             Transmit::Close(_) => _ = self.routes.remove(carrier),
         }
@@ -265,60 +266,45 @@ impl Listener {
     }
 }
 
-/// The part of a [`Service`] that packets go into. As a trait object, it has the transports compiled only once.
-trait Inlet {
-    fn open(&mut self, now: Duration) -> Connection;
-    fn take(&mut self, now: Duration, connection: Connection, arrival: Transmit);
-}
-
-impl<S: Service> Inlet for S {
-    fn open(&mut self, now: Duration) -> Connection {
-        self.accept(now)
-    }
-
-    fn take(&mut self, now: Duration, connection: Connection, arrival: Transmit) {
-        match arrival {
-            Transmit::Datagram(bytes) => self.handle_datagram(now, connection, bytes),
-            Transmit::Close(reason) => self.handle_close(now, connection, reason),
-        }
-    }
-}
-
 /// Pairs the server's connections with what carries them.
 #[derive(Debug)]
 struct Routes {
     carriers: FxHashMap<Connection, Carrier>,
     connections: FxHashMap<Carrier, Connection>,
     detours: Detours,
-    door: Door,
+    admission: Admission,
 }
 
 impl Routes {
-    fn new(door: Door) -> Self {
-        let (carriers, connections, detours) = Default::default();
-        Self { carriers, connections, detours, door }
+    fn new(admission: Admission) -> Self {
+        Self {
+            carriers: FxHashMap::default(),
+            connections: FxHashMap::default(),
+            detours: Detours::default(),
+            admission,
+        }
     }
 
-    fn open(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier) {
-        let connection = server.open(now);
+    fn open(&mut self, server: &mut impl Service, now: Duration, carrier: Carrier) {
+        let connection = server.accept(now);
         self.carriers.insert(connection, carrier);
         self.connections.insert(carrier, connection);
     }
 
-    fn deliver(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, bytes: &[u8]) {
-        self.door.stats.received_packets += 1;
-        self.door.stats.received_bytes += bytes.len() as u64;
+    fn deliver(&mut self, server: &mut impl Service, now: Duration, carrier: Carrier, bytes: &[u8]) {
+        self.admission.stats.received_packets += 1;
+        self.admission.stats.received_bytes += bytes.len() as u64;
         if let Some(&connection) = self.connections.get(&carrier)
-            && let Some(bytes) = self.door.screen(connection, bytes)
+            && let Some(bytes) = self.admission.screen(connection, bytes)
             && !self.detours.divert(Way::In, connection, bytes)
         {
-            server.take(now, connection, Transmit::Datagram(bytes));
+            server.handle_datagram(now, connection, bytes);
         }
     }
 
-    fn end(&mut self, server: &mut dyn Inlet, now: Duration, carrier: Carrier, reason: Disconnect) {
+    fn end(&mut self, server: &mut impl Service, now: Duration, carrier: Carrier, reason: Disconnect) {
         if let Some(connection) = self.remove(carrier) {
-            server.take(now, connection, Transmit::Close(reason));
+            server.handle_close(now, connection, reason);
         }
     }
 
@@ -326,7 +312,7 @@ impl Routes {
         let connection = self.connections.remove(&carrier)?;
         self.carriers.remove(&connection);
         self.detours.remove(connection);
-        self.door.forget(connection);
+        self.admission.forget(connection);
         Some(connection)
     }
 }

@@ -24,6 +24,8 @@
 mod bits;
 mod call;
 mod client;
+#[doc(hidden)]
+pub mod connection;
 mod error;
 mod event;
 mod ids;
@@ -50,6 +52,8 @@ pub use worldcast_derive::{Call, Component, Data, Input};
 
 pub use crate::call::{CallId, Failure, Incoming, Outcome, Outgoing, To};
 pub use crate::client::{Client, ClientConfig, ClientStats, Interpolation, MotionStats, Shown, Status, Step};
+#[doc(inline)]
+pub use crate::connection::Service;
 pub use crate::error::{Error, Result};
 pub use crate::event::{Cause, Change, Disconnect, Edit, Event, LeaveReason, Transmit};
 pub use crate::ids::{ClientId, Connection, Entity, Tick};

@@ -13,7 +13,7 @@ use crate::{Address, Error, HostEvent, Player, PlayerId, Refusal};
 /// A player who has just left a zone.
 pub(super) struct Departure {
     pub player: Player,
-    pub line: Option<Connection>,
+    pub connection: Option<Connection>,
     /// Absent if its session had ended.
     pub traveller: Option<Traveller>,
 }
@@ -107,17 +107,21 @@ impl Host {
         let (now, to) = (self.now, self.zones[&target].context.address().clone());
         for &(id, client) in party {
             let reason = Disconnect::new(Cause::Moved, &format!("the player moved to zone `{to}`"));
-            let Some(Departure { mut player, line, traveller }) = self.unseat(id, client, &reason) else { continue };
+            let Some(Departure { mut player, connection, traveller }) = self.unseat(id, client, &reason) else {
+                continue;
+            };
             let Some(traveller) = traveller else {
-                self.log_out(player, line, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
+                self.log_out(player, connection, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
                 continue;
             };
             let Ok((client, inner)) = self.running(target).context.server.arrive(now, traveller) else {
-                self.log_out(player, line, &Disconnect::new(Cause::Full, &Error::Full(to.clone()).to_string()));
+                self.log_out(player, connection, &Disconnect::new(Cause::Full, &Error::Full(to.clone()).to_string()));
                 continue;
             };
-            line.zip(inner).into_iter().for_each(|(line, inner)| self.connect(line, target, inner));
-            (player.connection, player.origin) = (inner, Some(self.zones[&id].context.address().clone()));
+            connection
+                .into_iter()
+                .for_each(|connection| self.connections.set_route(connection, inner.map(|inner| (target, inner))));
+            player.origin = Some(self.zones[&id].context.address().clone());
             self.notify(HostEvent::Moved { player: player.id, zone: to.clone() });
             self.seat(target, client, player);
         }
@@ -138,7 +142,7 @@ impl Host {
         }
     }
 
-    /// Takes a player out of a zone, and leaves its connection open.
+    /// Takes a player out of a zone, and leaves its connection open but leading nowhere.
     pub(super) fn unseat(&mut self, id: ZoneId, client: ClientId, reason: &Disconnect) -> Option<Departure> {
         self.zones[&id].context.player(client)?;
         self.run(id, |code, context| code.leave(context, client, reason));
@@ -147,9 +151,9 @@ impl Host {
             self.collect(id);
             Ok(self.running(id).context.server.depart(client)?)
         });
-        let zone = self.running(id);
-        let player = zone.context.players.remove(&client)?;
-        let line = player.connection.and_then(|inner| zone.lines.remove(&inner));
-        Some(Departure { player, line, traveller: traveller.ok() })
+        let player = self.running(id).context.players.remove(&client)?;
+        let connection = player.connection.filter(|&connection| self.connections.is_open(connection));
+        connection.into_iter().for_each(|connection| self.connections.set_route(connection, None));
+        Some(Departure { player, connection, traveller: traveller.ok() })
     }
 }

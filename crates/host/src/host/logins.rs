@@ -32,58 +32,56 @@ pub(super) fn replaced() -> Disconnect {
 /// A client that has been admitted.
 pub(super) struct Login {
     hello: Hello,
-    /// What the hello was read from.
-    datagram: Vec<u8>,
     passport: Passport,
     /// Absent if no store keeps it.
     save: Option<Save>,
 }
 
 impl Host {
-    pub(super) fn begin_login(&mut self, line: Connection, hello: Hello, datagram: &[u8]) {
+    pub(super) fn begin_login(&mut self, connection: Connection, hello: Hello) {
         match self.admit(&hello) {
-            Ok((name, to, settings)) => self.load_save(line, hello, datagram.into(), Passport::new(name, to, settings)),
-            Err(reason) => self.refuse(line, reason),
+            Ok((name, to, settings)) => self.load_save(connection, hello, Passport::new(name, to, settings)),
+            Err(reason) => self.refuse(connection, reason),
         }
     }
 
-    pub(super) fn load_save(&mut self, line: Connection, hello: Hello, datagram: Vec<u8>, passport: Passport) {
+    pub(super) fn load_save(&mut self, connection: Connection, hello: Hello, passport: Passport) {
         let name = &passport.name;
         // The earlier login leaves first, so that what its zone writes on leaving is in the save that loads.
         self.replace(name);
         let save = self.saves.as_ref().filter(|_| !name.is_empty()).map(|saves| saves.login(name));
-        self.finish_login(line, Login { hello, datagram, passport, save });
+        self.finish_login(connection, Login { hello, passport, save });
     }
 
     /// Lets in those whose saves have loaded.
     pub(crate) fn finish_logins(&mut self) {
-        for (line, login) in std::mem::take(&mut self.waiting) {
-            if self.lines.route(line).is_some() {
-                self.finish_login(line, login);
+        for (connection, login) in std::mem::take(&mut self.waiting) {
+            if self.connections.is_open(connection) {
+                self.finish_login(connection, login);
                 self.recover();
             }
         }
     }
 
-    fn finish_login(&mut self, line: Connection, login: Login) {
+    fn finish_login(&mut self, connection: Connection, login: Login) {
         match login.save.as_ref().map_or(Status::Ready, Save::status) {
             Status::Ready if self.zone_of(&login.hello).is_some() => {
-                self.refuse(line, kicked("this client has already logged in on another connection"));
+                self.refuse(connection, kicked("this client has already logged in on another connection"));
             }
-            Status::Ready => self.enter(line, login),
+            Status::Ready => self.enter(connection, login),
             // It has a session, and asks again for as long as its grace lasts.
             Status::Ended(saves::Error::Unavailable(_) | saves::Error::Replaced(_)) if login.hello.is_resume() => {
-                self.refuse(line, Disconnect::new(Cause::Lost, "the player's save cannot be loaded for now"));
+                self.refuse(connection, Disconnect::new(Cause::Lost, "the player's save cannot be loaded for now"));
             }
             Status::Ended(error) => {
-                self.lines.close(line, unsaved(&error));
+                self.connections.close(connection, unsaved(&error));
                 self.notify(HostEvent::Refused { reason: kicked(&error.to_string()) });
             }
-            _ => _ = self.waiting.insert(line, login),
+            _ => _ = self.waiting.insert(connection, login),
         }
     }
 
-    fn enter(&mut self, line: Connection, Login { hello, datagram, passport, save }: Login) {
+    fn enter(&mut self, connection: Connection, Login { hello, passport, save }: Login) {
         let Passport { id, name, zone: to, settings, origin, state, sections } = passport;
         let zone = match self.abroad {
             // The zone was there when the cluster chose it. If it has gone, the cluster must choose again.
@@ -92,13 +90,18 @@ impl Host {
         };
         let zone = match zone {
             Ok(zone) => zone,
-            Err(cause) => return self.refuse(line, Disconnect::new(cause, &format!("zone `{to}` is not available"))),
+            Err(cause) => {
+                return self.refuse(connection, Disconnect::new(cause, &format!("zone `{to}` is not available")));
+            }
         };
+        let session = Session::of(&hello);
         let admitted = match hello.is_resume() || origin.is_some() {
-            true => self.take_over(zone, line, Traveller::from_another_host(&hello, &name)),
-            false => self.introduce(zone, line, &datagram),
+            true => {
+                self.take_over(zone, connection, Traveller::from_another_host(&hello, &name, self.carrier(connection)))
+            }
+            false => self.introduce(zone, connection, hello),
         };
-        let Some((client, inner)) = admitted else { return };
+        let Some(client) = admitted else { return };
         self.logins += 1;
         let (id, guest) = (PlayerId(if self.abroad.is_some() { id } else { self.logins }), name.is_empty());
         self.names.extend((!guest).then(|| (name.clone(), id)));
@@ -110,19 +113,19 @@ impl Host {
         _ = context.server.rename(client, &name);
         let address = context.address().clone();
         self.notify(HostEvent::Joined { player: id, name: name.clone(), zone: address });
-        let (session, connection) = (Session::of(&hello), Some(inner));
+        let connection = Some(connection);
         self.seat(zone, client, Player { id, session, name, state, save, origin, loaded: false, connection });
     }
 
     /// Leads a connection to a zone, for a client that has been on another host.
-    fn take_over(&mut self, id: ZoneId, line: Connection, traveller: Traveller) -> Option<(ClientId, Connection)> {
+    fn take_over(&mut self, id: ZoneId, connection: Connection, traveller: Traveller) -> Option<ClientId> {
         let now = self.now;
         let Ok((client, Some(inner))) = self.running(id).context.server.arrive(now, traveller) else {
-            self.refuse(line, Disconnect::new(Cause::Lost, "the zone has filled up"));
+            self.refuse(connection, Disconnect::new(Cause::Lost, "the zone has filled up"));
             return None;
         };
-        self.connect(line, id, inner);
-        Some((client, inner))
+        self.connections.set_route(connection, Some((id, inner)));
+        Some(client)
     }
 
     /// Decides a login's name and zone, and turns away what can be seen to fail before it replaces another.
@@ -176,13 +179,13 @@ impl Host {
     /// Sends a player away, unless it has already gone.
     pub(super) fn evict(&mut self, id: ZoneId, client: ClientId, reason: &Disconnect) {
         if let Some(departure) = self.unseat(id, client, reason) {
-            self.log_out(departure.player, departure.line, reason);
+            self.log_out(departure.player, departure.connection, reason);
         }
     }
 
     /// Forgets a player who is in no zone, and closes its connection.
-    pub(super) fn log_out(&mut self, player: Player, line: Option<Connection>, reason: &Disconnect) {
-        line.into_iter().for_each(|line| self.lines.close(line, reason.clone()));
+    pub(super) fn log_out(&mut self, player: Player, connection: Option<Connection>, reason: &Disconnect) {
+        connection.into_iter().for_each(|connection| self.connections.close(connection, reason.clone()));
         self.note_logout(&player);
         self.strike_off(&player, reason);
     }

@@ -4,7 +4,6 @@ mod abroad;
 mod config;
 mod connections;
 mod journeys;
-mod lines;
 mod logins;
 mod service;
 mod ticks;
@@ -17,14 +16,14 @@ use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
 use serde_json::Value;
+use worldcast::connection::Connections;
 use worldcast::sim::Rng;
-use worldcast::{Cause, ClientId, Connection, Disconnect, Schema, Server};
+use worldcast::{Cause, ClientId, Connection, Disconnect};
 use worldcast_systems::population::HeatMap;
 use worldcast_systems::saves::Saves;
 
 use self::abroad::Abroad;
 pub use self::config::HostConfig;
-use self::lines::Lines;
 use self::logins::Login;
 use self::zones::{Permanent, Running, ZoneId};
 use crate::error::guard;
@@ -61,9 +60,8 @@ pub struct Host {
     saves: Option<Saves>,
     /// Absent unless it is one host of many.
     abroad: Option<Box<Abroad>>,
-    lines: Lines,
-    /// A server that never has a client. It is given the first datagrams that no zone should get, to word the refusal.
-    porter: Server,
+    /// Each leads to a zone, whose server has a name of its own for it.
+    connections: Connections<(ZoneId, Connection)>,
     /// Why the host has shut down.
     ended: Option<Disconnect>,
     events: VecDeque<HostEvent>,
@@ -112,8 +110,7 @@ impl Host {
             waiting: BTreeMap::new(),
             saves: config.saves,
             abroad: None,
-            lines: Lines::default(),
-            porter: Server::new(Schema::default()),
+            connections: Connections::default(),
             ended: None,
             events: VecDeque::new(),
         };
@@ -203,7 +200,7 @@ impl Host {
             self.clients_of(id).into_iter().for_each(|client| self.evict(id, client, &reason));
             self.retire(id);
         }
-        self.lines.close_all(&reason);
+        self.connections.close_if(|_| true, &reason);
     }
 
     fn set_time(&mut self, now: Duration) {

@@ -1,9 +1,9 @@
-//! Lets a listener drive a host.
+//! Lets a listener or a rig drive a host.
 
 use std::time::Duration;
 
-use worldcast::{Connection, Disconnect, Transmit};
-use worldcast_net::Service;
+use worldcast::connection::LocalService;
+use worldcast::{Connection, Disconnect, Service, Transmit};
 
 use super::Host;
 
@@ -23,7 +23,7 @@ impl Service for Host {
     }
 
     fn due_interval(&self, now: Duration, connection: Connection) -> Option<Duration> {
-        let zone = &self.zones[&self.lines.route(connection)??.0];
+        let zone = &self.zones[&self.connections.route(connection)?.0];
         (zone.schedule.due() <= now).then(|| zone.context.server.tick_interval())
     }
 
@@ -41,5 +41,15 @@ impl Service for Host {
 
     fn shut_down(&mut self, reason: &str) {
         self.shut_down(reason);
+    }
+}
+
+impl LocalService for Host {
+    fn accept_local(&mut self, now: Duration) -> Connection {
+        self.accept_local(now)
+    }
+
+    fn deliver_mail(&mut self, local: Connection, deliver: impl FnMut(Transmit)) {
+        self.connections.deliver_mail(local, deliver);
     }
 }

@@ -56,8 +56,7 @@ impl Host {
     /// Runs one tick of each zone that is due. An instance that is then empty closes.
     pub fn tick(&mut self, now: Duration) {
         self.set_time(now);
-        self.lines.close_overdue(self.now);
-        self.porter.tick(self.now);
+        self.connections.close_overdue(self.now, "the login took too long");
         match self.abroad {
             Some(_) => self.tick_cluster(),
             None => (0..self.permanent.len()).for_each(|at| self.restart(at)),

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
 use serde_json::Value;
-use worldcast::{Cause, ClientId, Connection, Disconnect};
+use worldcast::{Cause, ClientId, Disconnect};
 
 use super::Host;
 use super::ticks::Schedule;
@@ -22,8 +21,6 @@ pub(super) struct Running {
     pub code: Box<dyn Zone>,
     /// Once it is set, the code is never run again.
     pub failure: Option<String>,
-    /// The host's name for each of the server's connections.
-    pub lines: FxHashMap<Connection, Connection>,
     pub inbox: Queue<(Address, Value)>,
     pub schedule: Schedule,
 }
@@ -100,9 +97,8 @@ impl Host {
             Error::Open(address.clone(), reason)
         })?;
         let (id, schedule) = (ZoneId(self.zones_opened), Schedule::new(context.server.tick_rate(), self.now));
-        let (lines, inbox) = Default::default();
         self.zones_opened += 1;
-        self.zones.insert(id, Running { context, code, failure: None, lines, inbox, schedule });
+        self.zones.insert(id, Running { context, code, failure: None, inbox: Queue::default(), schedule });
         self.addresses.insert(address.clone(), id);
         self.report_zone(&address);
         self.notify(HostEvent::Opened { zone: address });
@@ -174,9 +170,8 @@ impl Host {
         self.run(id, |code, context| code.close(context));
         self.failed.retain(|failed| *failed != id);
         let mut zone = self.zones.remove(&id).expect("the zone is running");
-        for line in zone.lines.values() {
-            self.lines.close(*line, Disconnect::new(Cause::Shutdown, "the zone has closed"));
-        }
+        let reason = Disconnect::new(Cause::Shutdown, "the zone has closed");
+        self.connections.close_if(|route| route.is_some_and(|route| route.0 == id), &reason);
         for order in zone.context.orders.take() {
             if let (Order::Send(to, message), None) = (order, &zone.failure) {
                 self.post(&address, to, message);

@@ -97,6 +97,7 @@ impl Server {
         for client in receivers {
             self.with_turn(client, |turn| turn.call_now(made.clone()));
         }
+        self.fill_mailboxes();
         Ok(id)
     }
 
@@ -115,7 +116,7 @@ impl Server {
                 To::Client(client) => session.id == *client,
                 To::AllBut(client) => session.id != *client,
                 To::Group(name) => session.groups.contains(name),
-                To::Remote => session.mailbox.is_none() && !session.is_hosts_own,
+                To::Remote => !self.local_clients.contains(&session.id),
             };
             if included {
                 visit(session);

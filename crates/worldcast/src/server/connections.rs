@@ -3,73 +3,87 @@
 use std::time::Duration;
 
 use super::Server;
-use super::session::{Receipt, Session};
+use super::session::{Receipt, Session, Worker};
 use crate::bits::{BitReader, Malformed, Parsed};
+use crate::connection::{Carrier, LocalService, session_ended};
 use crate::ids::micros;
-use crate::limits::MAX_PACKET_BYTES;
 use crate::link::Acked;
-use crate::wire::handshake::{DATA, HELLO, RESUME};
-use crate::wire::{ClientHeader, PROTOCOL_VERSION, Tag};
+use crate::wire::handshake::ClientPacket;
+use crate::wire::{ClientHeader, Tag};
 use crate::{Cause, Client, ClientId, Connection, Disconnect, Hello, Result, ServerEvent, Transmit};
 
 /// How many times the server names a packet that it has accepted. The client sends again if all are lost.
 const ACK_REPEATS: u8 = 2;
 
-pub(super) struct Endpoint {
-    id: Connection,
-    /// Absent until it has said hello.
-    client: Option<ClientId>,
-    local: bool,
-    /// Why a local connection ended, until its client has been told.
-    closed: Option<Disconnect>,
+impl LocalService for Server {
+    fn accept_local(&mut self, now: Duration) -> Connection {
+        self.accept_local(now)
+    }
+
+    fn deliver_mail(&mut self, local: Connection, deliver: impl FnMut(Transmit)) {
+        self.connections.deliver_mail(local, deliver);
+    }
 }
 
 /// Clients and their connections.
 impl Server {
     /// Registers a transport's new connection. It becomes a client once it says hello.
     pub fn accept(&mut self, now: Duration) -> Connection {
-        self.open(now, false)
+        self.open(now, Carrier::Transport)
     }
 
     /// Registers a player in the server's own process. [`exchange`](Self::exchange) carries its packets.
     pub fn accept_local(&mut self, now: Duration) -> Connection {
-        self.open(now, true)
+        self.open(now, Carrier::local())
     }
 
-    pub(super) fn open(&mut self, now: Duration, local: bool) -> Connection {
+    pub(super) fn open(&mut self, now: Duration, carrier: Carrier) -> Connection {
         self.set_time(now);
-        let endpoint =
-            |index, generation| Endpoint { id: Connection { index, generation }, client: None, local, closed: None };
-        let id = self.endpoints.insert(endpoint).id;
-        self.awaiting_hello.push_back((id, self.world.now + micros(self.world.config.timeout)));
-        id
+        self.connections.open(carrier, Duration::from_micros(self.world.now + micros(self.world.config.timeout)))
+    }
+
+    /// Registers a host's connection, whose hello the host has read, and returns its name here.
+    #[doc(hidden)]
+    pub fn accept_hello(&mut self, now: Duration, carrier: Carrier, hello: Hello) -> Connection {
+        let connection = self.open(now, carrier);
+        self.greet(connection, hello);
+        connection
+    }
+
+    /// Gives a host all that there is to send on its connections, under its own names for them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn relay(&mut self, mut send: impl FnMut(Connection, Transmit)) {
+        while let Some((connection, close)) = self.connections.poll_for_host() {
+            send(connection, close);
+        }
+        for worker in std::iter::once(&mut self.between).chain(&mut self.workers) {
+            while let Some((connection, bytes)) = worker.poll() {
+                if let Some(connection) = self.connections.name_at_host(connection) {
+                    send(connection, Transmit::Datagram(bytes));
+                }
+            }
+        }
+    }
+
+    /// Moves the packets that have just been made for local players to their mailboxes, which outlast the tick.
+    pub(super) fn fill_mailboxes(&mut self) {
+        if self.connections.has_mailboxes() {
+            let divert = |worker: &mut Worker| worker.divert_local(&mut self.connections);
+            std::iter::once(&mut self.between).chain(&mut self.workers).for_each(divert);
+        }
     }
 
     /// Passes packets both ways between the server and a local player. Call it after each tick, and then poll
     /// the client's events.
     pub fn exchange(&mut self, now: Duration, local: Connection, client: &mut Client) {
-        while let Some(transmit) = client.poll_transmit(now) {
-            match transmit {
-                Transmit::Datagram(bytes) => self.handle_datagram(now, local, bytes),
-                Transmit::Close(reason) => self.handle_close(now, local, reason),
-            }
-        }
-        if let Some(reason) = self.endpoint(local).and_then(|endpoint| endpoint.closed.take()) {
-            self.endpoints.remove(local.index, local.generation);
-            return client.handle_close(now, reason);
-        }
-        let mailbox = self.client_on(local).and_then(|id| self.session_mut(id).ok()?.mailbox.as_mut());
-        mailbox.into_iter().flat_map(|mailbox| mailbox.drain(..)).for_each(|bytes| client.handle_datagram(now, &bytes));
-    }
-
-    fn endpoint(&mut self, connection: Connection) -> Option<&mut Endpoint> {
-        self.endpoints.get_mut(connection.index, connection.generation)
+        LocalService::exchange(self, now, local, client);
     }
 
     /// The client that is on a connection.
     #[inline]
     pub fn client_on(&self, connection: Connection) -> Option<ClientId> {
-        self.endpoints.get(connection.index, connection.generation)?.client
+        self.connections.route(connection)
     }
 
     /// The connection that a client is on, unless it has lost it.
@@ -104,20 +118,32 @@ impl Server {
     /// Takes a datagram from a connection. A bad one ends that connection, and its client's session, with a reason.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);
-        let known = self.events.len();
-        if let Err(fault) = self.read_packet(connection, bytes) {
-            // Calls that were read before the fault came to light are not to be trusted either.
-            let read = self.events.split_off(known.min(self.events.len()));
-            self.events.extend(read.into_iter().filter(|event| !matches!(event, ServerEvent::Call(..))));
-            self.refuse(connection, Disconnect::malformed(fault));
+        match (ClientPacket::read(bytes), self.client_on(connection)) {
+            (Ok(ClientPacket::Data(mut reader)), Some(client)) => {
+                let known = self.events.len();
+                if let Err(fault) = self.read_data(client, &mut reader) {
+                    // Calls that were read before the fault came to light are not to be trusted either.
+                    let read = self.events.split_off(known.min(self.events.len()));
+                    self.events.extend(read.into_iter().filter(|event| !matches!(event, ServerEvent::Call(..))));
+                    self.end_session(client, Disconnect::malformed(fault));
+                }
+            }
+            (Ok(ClientPacket::Hello(hello)), None) if self.connections.is_open(connection) => {
+                self.greet(connection, hello);
+            }
+            // A repeated hello, or data that overtook the request to resume.
+            (Ok(_), _) => {}
+            (Err(reason), Some(client)) => self.end_session(client, reason),
+            (Err(reason), None) => self.connections.close(connection, reason),
         }
     }
 
     /// Learns that a connection has ended. After [`Cause::Lost`], its client may still resume on another.
     pub fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect) {
         self.set_time(now);
-        let endpoint = self.endpoints.remove(connection.index, connection.generation);
-        let Some(client) = endpoint.and_then(|endpoint| endpoint.client) else { return };
+        let client = self.client_on(connection);
+        self.connections.remove(connection);
+        let Some(client) = client else { return };
         let expires = self.world.now + micros(self.world.config.grace);
         let Ok(session) = self.session_mut(client) else { return };
         session.connection = None;
@@ -149,37 +175,9 @@ impl Server {
     /// Ends every session and every connection, and tells each why.
     pub fn shut_down(&mut self, reason: &str) {
         let reason = Disconnect::new(Cause::Shutdown, reason);
-        let open = self.endpoints.iter().filter(|endpoint| endpoint.closed.is_none());
-        open.map(|endpoint| endpoint.id).collect::<Vec<_>>().into_iter().for_each(|id| self.refuse(id, reason.clone()));
-        self.clients().collect::<Vec<_>>().into_iter().for_each(|client| self.end_session(client, reason.clone()));
-    }
-
-    fn close(&mut self, connection: Connection, reason: Disconnect) {
-        match self.endpoint(connection) {
-            Some(endpoint) if endpoint.local => (endpoint.client, endpoint.closed) = (None, Some(reason)),
-            Some(_) => {
-                self.endpoints.remove(connection.index, connection.generation);
-                self.closes.push_back((connection, reason));
-            }
-            None => {}
-        }
-    }
-
-    /// Ends a connection, and the session on it if there is one.
-    fn refuse(&mut self, connection: Connection, reason: Disconnect) {
-        match self.client_on(connection) {
-            Some(client) => self.end_session(client, reason),
-            None => self.close(connection, reason),
-        }
-    }
-
-    pub(super) fn close_silent_connections(&mut self) {
-        while let Some((connection, _)) = self.awaiting_hello.pop_front_if(|entry| entry.1 <= self.world.now) {
-            if self.endpoint(connection).is_some_and(|endpoint| endpoint.client.is_none() && endpoint.closed.is_none())
-            {
-                self.close(connection, Disconnect::new(Cause::Lost, "the client never said hello"));
-            }
-        }
+        self.connections.close_if(|_| true, &reason);
+        let clients: Vec<_> = self.sessions.iter().map(|session| session.id).collect();
+        clients.into_iter().for_each(|client| self.end_session(client, reason.clone()));
     }
 
     pub(super) fn end_session(&mut self, client: ClientId, reason: Disconnect) {
@@ -187,8 +185,9 @@ impl Server {
         self.with_turn(client, |turn| turn.abandon_calls());
         let Some(session) = self.sessions.remove(client.index, client.generation) else { return };
         self.keys.remove(&session.hello.key);
+        self.local_clients.remove(&client);
         if let Some(connection) = session.connection {
-            self.close(connection, reason.clone());
+            self.connections.close(connection, reason.clone());
         }
         session.eyes.iter().filter_map(|eye| eye.watch).for_each(|watch| self.world.grid.remove_watch(watch));
         session.replicas.keys().for_each(|&index| self.world.set_holder(index, client.index as u16, false));
@@ -198,48 +197,19 @@ impl Server {
         self.notify(ServerEvent::Disconnected(client, reason));
     }
 
-    #[inline]
-    fn read_packet(&mut self, connection: Connection, bytes: &[u8]) -> Parsed<()> {
-        let Some(client) =
-            self.endpoint(connection).filter(|endpoint| endpoint.closed.is_none()).map(|endpoint| endpoint.client)
-        else {
-            return Ok(());
-        };
-        if bytes.len() > MAX_PACKET_BYTES {
-            return Err(Malformed("it is larger than a packet may be"));
-        }
-        let reader = &mut BitReader::new(bytes);
-        match (reader.bits(8), client) {
-            (DATA, Some(client)) => self.read_data(client, reader),
-            // It overtook the request to resume.
-            (DATA, None) => Ok(()),
-            (kind @ (HELLO | RESUME), _) => self.read_hello(connection, reader, kind),
-            _ => Err(Malformed("its kind is unknown")),
-        }
-    }
-
-    fn read_hello(&mut self, connection: Connection, reader: &mut BitReader, kind: u64) -> Parsed<()> {
-        let version = reader.bits(16);
-        reader.check()?;
-        if version != u64::from(PROTOCOL_VERSION) {
-            let problem = format!("the server speaks protocol {PROTOCOL_VERSION}, but the client speaks {version}");
-            self.refuse(connection, Disconnect::new(Cause::Version, &problem));
-            return Ok(());
-        }
-        let hello = Hello::read(reader, kind)?;
-        match self.keys.get(&hello.key) {
-            _ if self.client_on(connection).is_some() => {}
-            Some(&client) => self.bind(client, connection),
-            None if kind == RESUME => self.close(connection, Disconnect::new(Cause::Expired, "the session has ended")),
+    /// Starts or resumes the session that a new connection asks for, or refuses it.
+    fn greet(&mut self, connection: Connection, hello: Hello) {
+        match self.client_of(&hello) {
+            Some(client) => self.bind(client, connection),
+            None if hello.resumes => self.connections.close(connection, session_ended()),
             None if self.vacancies() == 0 => {
-                self.close(connection, Disconnect::new(Cause::Full, "the server is full"));
+                self.connections.close(connection, Disconnect::new(Cause::Full, "the server is full"));
             }
             None => {
                 let client = self.start_session(hello, 0, self.world.config.first_counter);
                 self.bind(client, connection);
             }
         }
-        Ok(())
     }
 
     /// `sequence` is the number of its first packet.
@@ -254,17 +224,19 @@ impl Server {
 
     /// Makes `connection` the session's only one.
     pub(super) fn bind(&mut self, client: ClientId, connection: Connection) {
-        let endpoint = self.endpoint(connection).expect("a packet has just come on it");
-        endpoint.client = Some(client);
-        let mailbox = endpoint.local.then(Default::default);
+        self.connections.set_route(connection, Some(client));
+        match self.connections.is_local(connection) {
+            true => self.local_clients.insert(client),
+            false => self.local_clients.remove(&client),
+        };
         let now = self.world.now;
         let session = self.session_mut(client).expect("a key has a session");
         if let Some(motion) = &mut session.motion {
             motion.resume(now);
         }
-        (session.mailbox, session.link_budget) = (mailbox, usize::MAX);
+        session.link_budget = usize::MAX;
         if let Some(old) = session.connection.replace(connection) {
-            self.close(old, Disconnect::new(Cause::Replaced, "the client resumed on another connection"));
+            self.connections.close(old, Disconnect::new(Cause::Replaced, "the client resumed on another connection"));
         }
         self.with_turn(client, |turn| {
             turn.abandon_flights();

@@ -19,10 +19,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::config::ServerConfig;
-use self::connections::Endpoint;
 pub use self::explain::{Explanation, Presence};
 pub use self::motion::{InputStats, Rewind};
 use self::motion::{Past, Recorder};
@@ -31,7 +30,8 @@ use self::stages::Stopwatch;
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
 use self::world::{Ages, Tuner, World};
-use crate::ids::{Micros, Slots, micros};
+use crate::connection::Connections;
+use crate::ids::micros;
 use crate::interest::Source;
 use crate::limits::MAX_EVENTS;
 use crate::prefetch::AHEAD;
@@ -72,10 +72,9 @@ pub struct Server {
     new_viewpoints: BTreeSet<ClientId>,
     /// The sessions by the secret that resumes them.
     keys: FxHashMap<u128, ClientId>,
-    endpoints: Slots<Endpoint>,
-    /// New connections, with the time by which each must have said hello.
-    awaiting_hello: VecDeque<(Connection, Micros)>,
-    closes: VecDeque<(Connection, Disconnect)>,
+    connections: Connections<ClientId>,
+    /// The clients whose latest connection was local. They stay so while they are interrupted.
+    local_clients: FxHashSet<ClientId>,
     /// One for each thread of a tick.
     workers: Vec<Worker>,
     /// The worker for whatever happens between ticks.
@@ -111,21 +110,19 @@ impl Server {
     /// Fails if a setting is out of range.
     pub fn with_config(schema: Schema, config: ServerConfig) -> Result<Self> {
         config.check()?;
-        let (sessions, keys, endpoints, awaiting_hello, closes, between, tuner, calls, events) = Default::default();
         Ok(Self {
             workers: (0..config.threads).map(|_| Worker::default()).collect(),
             next_call: config.first_counter,
             world: World::new(schema, config),
-            sessions,
+            sessions: Sessions::default(),
             new_viewpoints: BTreeSet::new(),
-            keys,
-            endpoints,
-            awaiting_hello,
-            closes,
-            between,
-            tuner,
-            calls,
-            events,
+            keys: FxHashMap::default(),
+            connections: Connections::default(),
+            local_clients: FxHashSet::default(),
+            between: Worker::default(),
+            tuner: Tuner::default(),
+            calls: Vec::new(),
+            events: VecDeque::new(),
             past: None,
             recorder: None,
             stopwatch: None,
@@ -162,7 +159,7 @@ impl Server {
     pub fn tick(&mut self, now: Duration) -> Tick {
         self.begin_stage("commit");
         self.set_time(now);
-        self.close_silent_connections();
+        self.connections.close_overdue(Duration::from_micros(self.world.now), "the client never said hello");
         self.workers.iter_mut().for_each(Worker::reset);
         self.world.release_unheld();
         self.world.commit(&mut self.sessions);
@@ -179,6 +176,7 @@ impl Server {
             self.route_calls();
             self.serve(Stage::Send);
         }
+        self.fill_mailboxes();
         let mut ages = Ages::default();
         self.workers.iter_mut().for_each(|worker| ages.take_from(&mut worker.ages));
         self.tuner.observe(&mut self.world, ages);
@@ -198,8 +196,8 @@ impl Server {
     /// The next thing for the transport to do. Poll until there is none after each tick, and after a fast call.
     #[inline]
     pub fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
-        if let Some((connection, reason)) = self.closes.pop_front() {
-            return Some((connection, Transmit::Close(reason)));
+        if let Some(close) = self.connections.poll_transmit() {
+            return Some(close);
         }
         let worker =
             std::iter::once(&mut self.between).chain(&mut self.workers).find(|worker| worker.unpolled() > 0)?;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Server;
 use super::session::Note;
+use crate::connection::Carrier;
 use crate::error::require;
 use crate::ids::{Micros, micros};
 use crate::limits::{MAX_FALLBACKS, MAX_ROUTE_BYTES};
@@ -20,8 +21,8 @@ pub struct Traveller {
     hello: Hello,
     stay: u32,
     sequence: u64,
-    /// Whether it has a connection, and whether that is local.
-    connection: Option<bool>,
+    /// What carries its connection, unless it has lost that.
+    carrier: Option<Carrier>,
     /// How long it has left to resume, if it is interrupted.
     grace: Option<Micros>,
 }
@@ -29,10 +30,10 @@ pub struct Traveller {
 impl Traveller {
     /// A client whose last zone was on another host, and which has said `hello` on a new connection to this one.
     #[doc(hidden)]
-    pub fn from_another_host(hello: &Hello, name: &str) -> Self {
+    pub fn from_another_host(hello: &Hello, name: &str, carrier: Carrier) -> Self {
         let stay = hello.stay.saturating_add(1);
         let hello = Hello { resumes: false, name: name.into(), ..hello.clone() };
-        Self { hello, stay, sequence: 1, connection: Some(false), grace: None }
+        Self { hello, stay, sequence: 1, carrier: Some(carrier), grace: None }
     }
 
     /// What it said of itself when it first connected.
@@ -49,16 +50,14 @@ impl Server {
         let now = self.world.now;
         let session = self.session_mut(client)?;
         let connection = session.connection.take();
-        let traveller = Traveller {
+        let mut traveller = Traveller {
             hello: (*session.hello).clone(),
             stay: session.stay.saturating_add(1),
             sequence: session.flights.next,
-            connection: connection.map(|_| session.mailbox.is_some()),
+            carrier: None,
             grace: session.expires.map(|expires| expires.saturating_sub(now)),
         };
-        if let Some(connection) = connection {
-            self.endpoints.remove(connection.index, connection.generation);
-        }
+        traveller.carrier = connection.and_then(|connection| self.connections.remove(connection));
         self.end_session(client, Disconnect::new(Cause::Moved, "the client moved to another zone"));
         Ok(traveller)
     }
@@ -77,7 +76,7 @@ impl Server {
         }
         self.set_time(now);
         let client = self.start_session(traveller.hello, traveller.stay, traveller.sequence);
-        let connection = traveller.connection.map(|local| self.open(now, local));
+        let connection = traveller.carrier.map(|carrier| self.open(now, carrier));
         if let Some(connection) = connection {
             self.bind(client, connection);
         }
@@ -105,14 +104,6 @@ impl Server {
         require(fit, || format!("give at most {MAX_FALLBACKS} fallbacks, of at most {MAX_ROUTE_BYTES} bytes each"))?;
         self.session_mut(client)?.outbox.push(message::fallbacks(routes), None, Note::Nothing);
         Ok(())
-    }
-
-    /// Learns from a host, which carries every client's packets itself, whether the one on a connection is local.
-    #[doc(hidden)]
-    pub fn set_local(&mut self, connection: Connection, is_local: bool) {
-        if let Some(session) = self.client_on(connection).and_then(|client| self.session_mut(client).ok()) {
-            session.is_hosts_own = is_local;
-        }
     }
 
     /// How many more clients it can take.

@@ -6,38 +6,8 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::{Conditions, Link, Rng};
-use crate::{Cause, Client, Connection, Disconnect, Event, Server, Transmit};
-
-/// What seats are connected to. Its methods are the [`Server`]'s.
-pub trait Hub {
-    fn accept(&mut self, now: Duration, local: bool) -> Connection;
-    fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]);
-    fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect);
-    fn exchange(&mut self, now: Duration, connection: Connection, client: &mut Client);
-    fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)>;
-}
-
-impl Hub for Server {
-    fn accept(&mut self, now: Duration, local: bool) -> Connection {
-        if local { self.accept_local(now) } else { self.accept(now) }
-    }
-
-    fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
-        self.handle_datagram(now, connection, bytes);
-    }
-
-    fn handle_close(&mut self, now: Duration, connection: Connection, reason: Disconnect) {
-        self.handle_close(now, connection, reason);
-    }
-
-    fn exchange(&mut self, now: Duration, connection: Connection, client: &mut Client) {
-        self.exchange(now, connection, client);
-    }
-
-    fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
-        self.poll_transmit()
-    }
-}
+use crate::connection::LocalService;
+use crate::{Cause, Client, Connection, Disconnect, Event, Transmit};
 
 /// One client, and its links.
 pub struct Seat {
@@ -48,7 +18,7 @@ pub struct Seat {
     /// Kept for whoever asks later.
     pub events: Vec<Event>,
     pub(super) local: bool,
-    /// The reason that the hub closed with, and when it arrives.
+    /// The reason that the service closed with, and when it arrives.
     pub(super) closing: Option<(Duration, Disconnect)>,
 }
 
@@ -66,11 +36,17 @@ impl Seats {
     }
 
     /// Connects a client, whose hello arrives at once, and returns its seat. One with no conditions is local.
-    pub fn join(&mut self, hub: &mut impl Hub, now: Duration, mut client: Client, link: Option<Conditions>) -> usize {
+    pub fn join(
+        &mut self,
+        service: &mut impl LocalService,
+        now: Duration,
+        mut client: Client,
+        link: Option<Conditions>,
+    ) -> usize {
         let (at, local, conditions) = (self.seats.len(), link.is_none(), link.unwrap_or_default());
-        let connection = hub.accept(now, local);
+        let connection = if local { service.accept_local(now) } else { service.accept(now) };
         if let Some(Transmit::Datagram(hello)) = client.poll_transmit(now) {
-            hub.handle_datagram(now, connection, hello);
+            service.handle_datagram(now, connection, hello);
         }
         let [down, up] = [(); 2].map(|()| Link::new(conditions.clone(), self.rng.next()));
         self.seats.push(Seat { client, connection, down, up, events: Vec::new(), local, closing: None });
@@ -78,7 +54,7 @@ impl Seats {
         at
     }
 
-    /// Loses whatever is on its way, and whatever the hub still sends on that connection.
+    /// Loses whatever is on its way, and whatever the service still sends on that connection.
     fn unplug(&mut self, at: usize) {
         let seat = &mut self.seats[at];
         seat.down.clear();
@@ -88,25 +64,25 @@ impl Seats {
     }
 
     /// Has both sides learn that their transport has lost a seat's connection.
-    pub fn cut(&mut self, hub: &mut impl Hub, now: Duration, at: usize) {
+    pub fn cut(&mut self, service: &mut impl LocalService, now: Duration, at: usize) {
         self.unplug(at);
         let (seat, reason) = (&mut self.seats[at], Disconnect::new(Cause::Lost, "the connection was cut"));
         seat.client.handle_close(now, reason.clone());
-        hub.handle_close(now, seat.connection, reason);
+        service.handle_close(now, seat.connection, reason);
     }
 
     /// Gives a seat a new connection to resume on.
-    pub fn reconnect(&mut self, hub: &mut impl Hub, now: Duration, at: usize) {
+    pub fn reconnect(&mut self, service: &mut impl LocalService, now: Duration, at: usize) {
         self.unplug(at);
         let seat = &mut self.seats[at];
-        seat.connection = hub.accept(now, seat.local);
+        seat.connection = if seat.local { service.accept_local(now) } else { service.accept(now) };
         seat.client.resume();
         self.routes.insert(seat.connection, at);
     }
 
-    /// Puts whatever the hub has to send on the links.
-    pub fn flush(&mut self, hub: &mut impl Hub, now: Duration) {
-        while let Some((connection, transmit)) = hub.poll_transmit() {
+    /// Puts whatever the service has to send on the links.
+    pub fn flush(&mut self, service: &mut impl LocalService, now: Duration) {
+        while let Some((connection, transmit)) = service.poll_transmit() {
             let Some(&at) = self.routes.get(&connection) else { continue };
             let seat = &mut self.seats[at];
             match transmit {
@@ -119,31 +95,31 @@ impl Seats {
     /// Runs the time between two ticks. A client polls whenever a packet arrives, and its events go to `handle`.
     pub fn run(
         &mut self,
-        hub: &mut impl Hub,
+        service: &mut impl LocalService,
         time: Range<Duration>,
         mut handle: impl FnMut(usize, &mut Client, Event),
     ) {
-        self.run_each(hub, time.end, |at, seat, hub| {
-            seat.run(hub, time.clone(), &mut |client, event| handle(at, client, event));
+        self.run_each(service, time.end, |at, seat, service| {
+            seat.run(service, time.clone(), &mut |client, event| handle(at, client, event));
         });
     }
 
-    /// Has `run` play each seat's part, and then gives the hub what reaches it before `end`.
-    pub(super) fn run_each<H: Hub>(
+    /// Has `run` play each seat's part, and then gives the service what reaches it before `end`.
+    pub(super) fn run_each<S: LocalService>(
         &mut self,
-        hub: &mut H,
+        service: &mut S,
         end: Duration,
-        mut run: impl FnMut(usize, &mut Seat, &mut H),
+        mut run: impl FnMut(usize, &mut Seat, &mut S),
     ) {
-        // The hub's clock must not run ahead for one seat while another has earlier packets.
+        // The service's clock must not run ahead for one seat while another has earlier packets.
         let mut arrivals = Vec::new();
         for (at, seat) in self.seats.iter_mut().enumerate() {
-            run(at, seat, hub);
+            run(at, seat, service);
             let arrived = std::iter::from_fn(|| seat.up.receive(end));
             arrivals.extend(arrived.map(|(time, bytes)| (time, seat.connection, bytes)));
         }
         arrivals.sort_by_key(|arrival| arrival.0);
-        arrivals.iter().for_each(|(time, connection, bytes)| hub.handle_datagram(*time, *connection, bytes));
+        arrivals.iter().for_each(|(time, connection, bytes)| service.handle_datagram(*time, *connection, bytes));
     }
 }
 
@@ -168,18 +144,23 @@ impl Seat {
         self.up.set_conditions(conditions);
     }
 
-    fn run(&mut self, hub: &mut dyn Hub, time: Range<Duration>, handle: &mut dyn FnMut(&mut Client, Event)) {
+    fn run(
+        &mut self,
+        service: &mut impl LocalService,
+        time: Range<Duration>,
+        handle: &mut dyn FnMut(&mut Client, Event),
+    ) {
         if self.local {
             // The second exchange carries the answers to the first.
             for _ in 0..2 {
-                hub.exchange(time.start, self.connection, &mut self.client);
+                service.exchange(time.start, self.connection, &mut self.client);
                 self.poll_events(handle);
             }
             return;
         }
         let mut poll = |seat: &mut Self, now| {
             seat.poll_events(handle);
-            seat.transmit(hub, now, time.start);
+            seat.transmit(service, now, time.start);
         };
         if self.down.next_arrival().is_none_or(|arrival| arrival > time.start) {
             poll(self, time.start);
@@ -204,11 +185,11 @@ impl Seat {
         }
     }
 
-    pub(super) fn transmit(&mut self, hub: &mut dyn Hub, now: Duration, hub_time: Duration) {
+    pub(super) fn transmit(&mut self, service: &mut impl LocalService, now: Duration, service_time: Duration) {
         while let Some(transmit) = self.client.poll_transmit(now) {
             match transmit {
                 Transmit::Datagram(bytes) => self.up.send(now, bytes),
-                Transmit::Close(reason) => hub.handle_close(hub_time, self.connection, reason),
+                Transmit::Close(reason) => service.handle_close(service_time, self.connection, reason),
             }
         }
     }

@@ -5,12 +5,36 @@ use super::{PROTOCOL_VERSION, schema};
 use crate::bits::{BitReader, BitWriter, Malformed, Parsed};
 use crate::ids::Micros;
 use crate::limits::{MAX_NAME_BYTES, MAX_PACKET_BYTES, MAX_TOKEN_BYTES, MIN_PACKET_BYTES};
-use crate::{ClientId, Schema};
+use crate::{Cause, ClientId, Disconnect, Schema};
 
 /// The first byte of a client's packet.
 pub(crate) const HELLO: u64 = 1;
 pub(crate) const RESUME: u64 = 2;
 pub(crate) const DATA: u64 = 3;
+
+/// A datagram from a client.
+pub(crate) enum ClientPacket<'a> {
+    /// A hello, or a request to resume.
+    Hello(Hello),
+    /// The rest of a data packet, after its kind.
+    Data(BitReader<'a>),
+}
+
+impl<'a> ClientPacket<'a> {
+    /// Fails with the reason to close the connection for.
+    #[inline]
+    pub fn read(datagram: &'a [u8]) -> Result<Self, Disconnect> {
+        let mut reader = BitReader::new(datagram);
+        match reader.bits(8) {
+            _ if datagram.len() > MAX_PACKET_BYTES => {
+                Err(Disconnect::malformed(Malformed("it is larger than a packet may be")))
+            }
+            DATA => Ok(Self::Data(reader)),
+            kind @ (HELLO | RESUME) => Hello::read(&mut reader, kind).map(Self::Hello),
+            _ => Err(Disconnect::malformed(Malformed("its kind is unknown"))),
+        }
+    }
+}
 
 /// What a client says of itself when it connects.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -31,10 +55,17 @@ impl Hello {
     /// Reads a connection's first datagram, for a host that must choose a zone for it. If this finds no hello, any
     /// zone can be given the datagram: it ignores one that overtook the hello, and refuses a bad one with a reason.
     pub fn parse(datagram: &[u8]) -> Option<Self> {
-        let reader = &mut BitReader::new(datagram);
-        let (kind, version) = (reader.bits(8), reader.bits(16));
-        let known = matches!(kind, HELLO | RESUME) && version == u64::from(PROTOCOL_VERSION);
-        (known && datagram.len() <= MAX_PACKET_BYTES).then(|| Self::read(reader, kind).ok())?
+        Self::from_first_datagram(datagram).ok()?
+    }
+
+    /// Reads a connection's first datagram, or words its refusal. Data that overtook the hello is `None`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_first_datagram(datagram: &[u8]) -> Result<Option<Self>, Disconnect> {
+        ClientPacket::read(datagram).map(|packet| match packet {
+            ClientPacket::Hello(hello) => Some(hello),
+            ClientPacket::Data(_) => None,
+        })
     }
 
     /// The datagram that [parses](Self::parse) as this.
@@ -44,7 +75,7 @@ impl Hello {
         writer.finish()
     }
 
-    /// The same with another name and zone, for a transport that has learnt from the token who the player is.
+    /// A copy with another name and zone, for a transport that has learnt from the token who the player is.
     #[must_use]
     pub fn renamed(&self, name: &str, zone: &str) -> Self {
         Self { name: name.into(), zone: zone.into(), ..self.clone() }
@@ -90,8 +121,18 @@ impl Hello {
         }
     }
 
-    /// Reads what follows the kind and the version.
-    pub(crate) fn read(reader: &mut BitReader, kind: u64) -> Parsed<Self> {
+    /// Reads what follows the kind.
+    fn read(reader: &mut BitReader, kind: u64) -> Result<Self, Disconnect> {
+        let version = reader.bits(16);
+        reader.check().map_err(Disconnect::malformed)?;
+        if version != u64::from(PROTOCOL_VERSION) {
+            let problem = format!("the server speaks protocol {PROTOCOL_VERSION}, but the client speaks {version}");
+            return Err(Disconnect::new(Cause::Version, &problem));
+        }
+        Self::read_parts(reader, kind).map_err(Disconnect::malformed)
+    }
+
+    fn read_parts(reader: &mut BitReader, kind: u64) -> Parsed<Self> {
         let key = u128::from(reader.word()) | u128::from(reader.word()) << 64;
         let mut hello = Self { key, resumes: kind == RESUME, ..Self::default() };
         if kind == HELLO {

@@ -292,3 +292,18 @@ fn clients_that_are_sent_only_shared_movement_converge_resume_and_time_out() {
         }
     }
 }
+
+#[test]
+fn a_local_players_packets_wait_for_its_exchange_and_never_reach_the_transport() {
+    let (mut server, now) = (Server::new(Schema::default()), std::time::Duration::ZERO);
+    let (local, mut client) = (server.accept_local(now), Client::new(Schema::default()));
+    server.exchange(now, local, &mut client);
+    let entity = server.spawn(()).unwrap();
+    server.tick(now);
+    assert!(server.poll_transmit().is_none());
+    server.tick(now);
+    server.tick(now);
+    server.exchange(now, local, &mut client);
+    while client.poll_event().is_some() {}
+    assert!(client.entities().eq([entity]));
+}

@@ -9,29 +9,28 @@ use crate::{Address, Error, Host};
 
 /// A connection that waits for the cluster's verdict.
 pub(super) struct Entering {
-    line: Connection,
+    connection: Connection,
     hello: Hello,
-    datagram: Vec<u8>,
 }
 
 impl Host {
     /// Takes the hello of a session that no zone here has.
-    pub(in crate::host) fn look_up(&mut self, line: Connection, hello: Hello, datagram: &[u8]) {
+    pub(in crate::host) fn look_up(&mut self, connection: Connection, hello: Hello) {
         let (session, abroad) = (Session::of(&hello), self.abroad());
         let earlier = match (abroad.entering.get_mut(&session), abroad.leaving.get_mut(&session)) {
-            (Some(entering), _) => Some(std::mem::replace(&mut entering.line, line)),
-            (_, Some(leaving)) => leaving.line.replace(line),
-            _ => return self.ask_for_verdict(session, Entering { line, hello, datagram: datagram.into() }),
+            (Some(entering), _) => Some(std::mem::replace(&mut entering.connection, connection)),
+            (_, Some(leaving)) => leaving.connection.replace(connection),
+            _ => return self.ask_for_verdict(session, Entering { connection, hello }),
         };
-        if let Some(earlier) = earlier.filter(|earlier| *earlier != line) {
-            self.lines.close(earlier, Disconnect::new(Cause::Lost, "the client has another connection"));
+        if let Some(earlier) = earlier.filter(|earlier| *earlier != connection) {
+            self.connections.close(earlier, Disconnect::new(Cause::Lost, "the client has another connection"));
         }
     }
 
     fn ask_for_verdict(&mut self, session: Session, entering: Entering) {
         let login = match (!entering.hello.is_resume()).then(|| self.admit(&entering.hello)).transpose() {
             Ok(login) => login,
-            Err(reason) => return self.refuse(entering.line, reason),
+            Err(reason) => return self.refuse(entering.connection, reason),
         };
         let login = login.map(|(name, zone, settings)| Passport::new(name, zone, settings));
         let seat = self.zones().find(|zone| zone.expected.contains_key(&session)).map(|zone| zone.address().clone());
@@ -40,19 +39,19 @@ impl Host {
     }
 
     pub(super) fn follow(&mut self, session: Session, verdict: Verdict) {
-        let Some(Entering { line, hello, datagram }) = self.abroad().entering.remove(&session) else {
+        let Some(Entering { connection, hello }) = self.abroad().entering.remove(&session) else {
             return self.wave_off(session, verdict);
         };
         match verdict {
             // A claim of the save, for a client that has given up, would only fence off its next host.
-            _ if self.lines.route(line).is_none() => {}
+            _ if !self.connections.is_open(connection) => {}
             Verdict::Admit(passport) => {
                 // It may have got in meanwhile, on a connection that it had given up.
                 self.cast_off(session);
-                self.load_save(line, hello, datagram, passport);
+                self.load_save(connection, hello, passport);
             }
-            Verdict::Close(reason) if reason.cause() == Cause::Moved => self.lines.close(line, reason),
-            Verdict::Close(reason) => self.refuse(line, reason),
+            Verdict::Close(reason) if reason.cause() == Cause::Moved => self.connections.close(connection, reason),
+            Verdict::Close(reason) => self.refuse(connection, reason),
         }
     }
 

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use worldcast::connection::session_ended;
 use worldcast::{Cause, ClientId, Connection, Disconnect};
 use worldcast_systems::saves::Save;
 
@@ -36,7 +37,7 @@ pub(super) struct Journey {
 
 /// A player who is in no zone, until its save is written and its client knows where to go.
 pub(super) struct Leaving {
-    pub line: Option<Connection>,
+    pub connection: Option<Connection>,
     save: Save,
     stage: Stage,
     /// The notices to answer once the save is written.
@@ -176,21 +177,22 @@ impl Host {
         host: Option<HostId>,
     ) {
         let reason = Disconnect::new(Cause::Moved, &format!("the player moved to zone `{to}`"));
-        let Some(Departure { mut player, line, traveller }) = self.unseat(id, client, &reason) else { return };
+        let Some(Departure { mut player, connection, traveller }) = self.unseat(id, client, &reason) else { return };
         if traveller.is_none() {
-            return self.log_out(player, line, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
+            return self.log_out(player, connection, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
         }
-        line.into_iter().for_each(|line| self.lines.park(line));
         player.origin = Some(self.zones[&id].context.address().clone());
         let stage = Stage::Travelling(Box::new(passport(&player, to.clone(), settings.clone())), host);
-        self.begin_leaving(&player, line, stage);
+        self.begin_leaving(&player, connection, stage);
         self.strike_off(&player, &reason);
     }
 
-    fn begin_leaving(&mut self, player: &Player, line: Option<Connection>, stage: Stage) {
+    fn begin_leaving(&mut self, player: &Player, connection: Option<Connection>, stage: Stage) {
         let Some(abroad) = &mut self.abroad else { return };
         abroad.present.remove(&player.session);
-        abroad.leaving.insert(player.session, Leaving { line, save: player.save.clone(), stage, askers: Vec::new() });
+        abroad
+            .leaving
+            .insert(player.session, Leaving { connection, save: player.save.clone(), stage, askers: Vec::new() });
     }
 
     /// Keeps the session in the directory until the save is written, so that the player's next login waits for that.
@@ -223,8 +225,10 @@ impl Host {
     pub(in crate::host) fn cast_off(&mut self, session: Session) {
         let Some((id, client)) = self.seat_of(session) else { return };
         let reason = Disconnect::new(Cause::Moved, "another host may have taken the player over");
-        let Some(Departure { player, line, .. }) = self.unseat(id, client, &reason) else { return };
-        line.into_iter().for_each(|line| self.lines.close(line, Disconnect::new(Cause::Lost, reason.message())));
+        let Some(Departure { player, connection, .. }) = self.unseat(id, client, &reason) else { return };
+        connection
+            .into_iter()
+            .for_each(|connection| self.connections.close(connection, Disconnect::new(Cause::Lost, reason.message())));
         self.abroad().present.remove(&session);
         self.ask(Request::Disown(session));
         self.strike_off(&player, &reason);
@@ -254,8 +258,10 @@ impl Host {
                 Stage::AwaitingVerdict => {}
                 Stage::LoggingOut => {
                     abroad.cluster.ask(Request::Forget(session));
-                    let reason = Disconnect::new(Cause::Expired, "the session has ended");
-                    leaving.line.into_iter().for_each(|line| self.lines.close(line, reason.clone()));
+                    leaving
+                        .connection
+                        .into_iter()
+                        .for_each(|connection| self.connections.close(connection, session_ended()));
                     return false;
                 }
             }
@@ -265,10 +271,10 @@ impl Host {
 
     /// Tells a leaving player's client where to go.
     pub(super) fn wave_off(&mut self, session: Session, verdict: Verdict) {
-        let Some(Leaving { line, askers, .. }) = self.abroad().leaving.remove(&session) else { return };
+        let Some(Leaving { connection, askers, .. }) = self.abroad().leaving.remove(&session) else { return };
         askers.into_iter().for_each(|number| self.ask(Request::Answer(number, Ok(()))));
-        if let (Some(line), Verdict::Close(reason)) = (line, verdict) {
-            self.lines.close(line, reason);
+        if let (Some(connection), Verdict::Close(reason)) = (connection, verdict) {
+            self.connections.close(connection, reason);
         }
     }
 }

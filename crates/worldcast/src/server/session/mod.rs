@@ -59,8 +59,6 @@ pub(super) struct Eye {
 /// What a [calm](sessions) turn reads comes first.
 #[repr(C)]
 pub(super) struct Session {
-    /// The packets for a client in the server's process, which no transport carries.
-    pub mailbox: Option<VecDeque<Vec<u8>>>,
     pub id: ClientId,
     /// Absent while the transport has lost the client.
     pub connection: Option<Connection>,
@@ -79,8 +77,6 @@ pub(super) struct Session {
     feeds: Feeds,
 
     pub hello: Box<Hello>,
-    /// Whether it is in this process although it has no mailbox, because a host carries its packets.
-    pub is_hosts_own: bool,
     /// Whether state waits until the client says that it is ready.
     pub loading: bool,
     /// When the session ends, unless the client is heard again.
@@ -158,9 +154,7 @@ impl Session {
             stay,
             loading: stay > 0 || hello.loads,
             hello: Box::new(hello),
-            is_hosts_own: false,
             connection: None,
-            mailbox: None,
             heard: world.now,
             expires: None,
             fault: None,

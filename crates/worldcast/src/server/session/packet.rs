@@ -5,7 +5,7 @@ use super::flights::Item;
 use super::worker::Send;
 use crate::Tick;
 use crate::bits::Mark;
-use crate::limits::{MAX_IN_FLIGHT, MAX_UNPOLLED_PACKETS};
+use crate::limits::MAX_IN_FLIGHT;
 use crate::schema::{Access, LayoutId};
 use crate::wire::{Header, IndexCoder, Tag};
 
@@ -79,16 +79,7 @@ impl Turn<'_> {
         let bytes = packet.start.bits() / 8..out.align();
         session.tokens -= bytes.len();
         session.flights.launch(packet.tick, packet.welcome, bytes.len(), self.world.now);
-        match (&mut session.mailbox, session.connection) {
-            (Some(mailbox), _) => {
-                mailbox.drain(..mailbox.len().saturating_sub(MAX_UNPOLLED_PACKETS));
-                mailbox.push_back(out.from(0)[bytes].to_vec());
-                out.rewind(packet.start);
-            }
-            (None, connection) => {
-                self.worker.sends.extend(connection.map(|connection| Send { connection, bytes, header: None }))
-            }
-        }
+        self.worker.sends.extend(session.connection.map(|connection| Send { connection, bytes, header: None }));
     }
 
     /// Whether something that was last sent at `tick`, in `packet`, is in the one that is being filled.

@@ -75,7 +75,7 @@ impl Turn<'_> {
     /// The client's connection, unless its packets must be made for it alone.
     #[inline]
     fn address(&self) -> Option<Connection> {
-        self.session.connection.filter(|_| self.session.meter.is_none() && self.session.mailbox.is_none())
+        self.session.connection.filter(|_| self.session.meter.is_none())
     }
 
     /// The parcels for a run of shared pages, at this client's baselines.

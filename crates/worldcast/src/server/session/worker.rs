@@ -12,6 +12,7 @@ use super::packet::{Context, Packet};
 use super::shared::Mailings;
 use super::unit::Unit;
 use crate::bits::BitWriter;
+use crate::connection::Connections;
 use crate::server::world::{Ages, Baselines, Page, PageCoder, World};
 use crate::wire::code::Table;
 use crate::wire::{Header, Tag};
@@ -34,12 +35,25 @@ pub(super) struct Send {
     pub header: Option<NonZeroU64>,
 }
 
+impl Send {
+    /// The packet's bytes, which hold only until the next packet is read from `out`.
+    #[inline]
+    fn read<'a>(&self, out: &'a mut BitWriter) -> &'a [u8] {
+        if let Some(header) = self.header {
+            out.patch(self.bytes.start, header.get(), Header::SHORT_BITS);
+        }
+        &out.from(0)[self.bytes.clone()]
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Worker {
     /// Every packet, one after another.
     pub(super) out: BitWriter,
     pub(super) sends: Vec<Send>,
     polled: usize,
+    /// How many of the sends are known to be for a transport.
+    remote: usize,
     /// Entities that clients gained or lost, to be merged into the world.
     pub holdings: Vec<(u32, u16, bool)>,
     pub events: Vec<ServerEvent>,
@@ -71,7 +85,7 @@ impl Worker {
     pub fn reset(&mut self) {
         self.out.clear();
         self.sends.clear();
-        self.polled = 0;
+        (self.polled, self.remote) = (0, 0);
         self.coder.reset();
         self.mailings.clear();
         self.shared_bits.clear();
@@ -84,12 +98,22 @@ impl Worker {
 
     #[inline]
     pub fn poll(&mut self) -> Option<(Connection, &[u8])> {
-        let Send { connection, bytes, header } = self.sends.get(self.polled)?;
+        let send = self.sends.get(self.polled)?;
         self.polled += 1;
-        if let Some(header) = header {
-            self.out.patch(bytes.start, header.get(), Header::SHORT_BITS);
-        }
-        Some((*connection, &self.out.from(0)[bytes.clone()]))
+        Some((send.connection, send.read(&mut self.out)))
+    }
+
+    /// Takes the packets for local players out of those to be polled, and puts them in their mailboxes.
+    pub fn divert_local(&mut self, connections: &mut Connections<ClientId>) {
+        let divert = |send: &mut Send| {
+            let is_local = connections.has_mailbox(send.connection);
+            if is_local {
+                connections.send(send.connection, send.read(&mut self.out));
+            }
+            is_local
+        };
+        self.sends.extract_if(self.remote.max(self.polled).., divert).for_each(drop);
+        self.remote = self.sends.len();
     }
 
     /// Writes a page's item, all but the members to skip.

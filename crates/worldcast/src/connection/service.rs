@@ -1,8 +1,8 @@
-//! What a listener drives.
+//! What a transport or a simulation drives.
 
 use std::time::Duration;
 
-use worldcast::{Connection, Disconnect, Server, Tick, Transmit};
+use crate::{Client, Connection, Disconnect, Server, Tick, Transmit};
 
 /// One [`Server`], or a host of many, as a transport sees it. Each method is the server's of the same name.
 ///
@@ -34,6 +34,29 @@ pub trait Service {
 
     /// Ends every connection with this reason.
     fn shut_down(&mut self, reason: &str);
+}
+
+/// A service that also takes players in its own process.
+pub trait LocalService: Service {
+    /// Registers a connection whose packets wait in a mailbox.
+    fn accept_local(&mut self, now: Duration) -> Connection;
+
+    /// Empties a local connection's mailbox.
+    fn deliver_mail(&mut self, local: Connection, deliver: impl FnMut(Transmit));
+
+    /// Passes packets both ways between the service and a local player.
+    fn exchange(&mut self, now: Duration, local: Connection, client: &mut Client) {
+        while let Some(transmit) = client.poll_transmit(now) {
+            match transmit {
+                Transmit::Datagram(bytes) => self.handle_datagram(now, local, bytes),
+                Transmit::Close(reason) => self.handle_close(now, local, reason),
+            }
+        }
+        self.deliver_mail(local, |transmit| match transmit {
+            Transmit::Datagram(bytes) => client.handle_datagram(now, bytes),
+            Transmit::Close(reason) => client.handle_close(now, reason),
+        });
+    }
 }
 
 impl Service for Server {

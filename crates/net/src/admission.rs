@@ -16,12 +16,12 @@ use crate::{Stats, token};
 const MAX_REFUSALS: usize = 256;
 
 #[derive(Debug)]
-pub(crate) struct Door {
+pub(crate) struct Admission {
     gate: Gate,
     per_address: PerAddress,
     pub is_draining: bool,
     /// The first hellos that await [`answer`](Self::answer).
-    pub knocks: Vec<(Connection, Hello)>,
+    pub pending_hellos: Vec<(Connection, Hello)>,
     admitted: FxHashMap<Connection, Pass>,
     crowds: HashMap<IpAddr, u32>,
     pub refusals: VecDeque<(SocketAddr, Disconnect)>,
@@ -33,10 +33,18 @@ struct Pass {
     source: Option<IpAddr>,
 }
 
-impl Door {
+impl Admission {
     pub fn new(gate: Gate, per_address: PerAddress) -> Self {
-        let (is_draining, knocks, admitted, crowds, refusals, stats) = Default::default();
-        Self { gate, per_address, is_draining, knocks, admitted, crowds, refusals, stats }
+        Self {
+            gate,
+            per_address,
+            is_draining: false,
+            pending_hellos: Vec::new(),
+            admitted: FxHashMap::default(),
+            crowds: HashMap::new(),
+            refusals: VecDeque::new(),
+            stats: Stats::default(),
+        }
     }
 
     /// What the server is given now for a datagram. Every later hello reads as the one that was admitted, so a
@@ -45,12 +53,12 @@ impl Door {
     pub fn screen<'a>(&'a mut self, connection: Connection, bytes: &'a [u8]) -> Option<&'a [u8]> {
         let Some(hello) = Hello::parse(bytes) else { return Some(bytes) };
         if !self.admitted.contains_key(&connection) {
-            self.knocks.push((connection, hello));
+            self.pending_hellos.push((connection, hello));
         }
         self.admitted.get(&connection).map(|pass| &pass.hello[..])
     }
 
-    /// The datagram that the server is given for a knock.
+    /// The datagram that the server is given for a pending hello.
     pub fn answer(&mut self, connection: Connection, from: SocketAddr, hello: &Hello) -> Result<&[u8], Disconnect> {
         if !self.admitted.contains_key(&connection) {
             let pass = self.decide(from.ip(), hello).inspect_err(|reason| {
