@@ -76,7 +76,7 @@ impl Host {
 
     /// Finds the zone for a connection that has none yet.
     fn greet(&mut self, connection: Connection, bytes: &[u8]) {
-        let hello = match self.ended.clone().map_or_else(|| Hello::from_first_datagram(bytes), Err) {
+        let hello = match self.ended.clone().map_or_else(|| Hello::from_datagram(bytes), Err) {
             Ok(Some(hello)) => hello,
             Ok(None) => return,
             Err(reason) => return self.refuse(connection, reason),

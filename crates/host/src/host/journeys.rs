@@ -1,7 +1,7 @@
 //! Moves players and messages between zones.
 
 use serde_json::Value;
-use worldcast::{Cause, ClientId, Connection, Disconnect, Traveller};
+use worldcast::{Cause, ClientId, Disconnect, Traveller};
 
 use super::{Host, ZoneId};
 use crate::cluster::{Denial, Letter, Request};
@@ -9,14 +9,6 @@ use crate::context::Order;
 use crate::error::guard;
 use crate::limits::weigh;
 use crate::{Address, Error, HostEvent, Player, PlayerId, Refusal};
-
-/// A player who has just left a zone.
-pub(super) struct Departure {
-    pub player: Player,
-    pub connection: Option<Connection>,
-    /// Absent if its session had ended.
-    pub traveller: Option<Traveller>,
-}
 
 /// Journeys.
 impl Host {
@@ -107,20 +99,18 @@ impl Host {
         let (now, to) = (self.now, self.zones[&target].context.address().clone());
         for &(id, client) in party {
             let reason = Disconnect::new(Cause::Moved, &format!("the player moved to zone `{to}`"));
-            let Some(Departure { mut player, connection, traveller }) = self.unseat(id, client, &reason) else {
-                continue;
-            };
+            let Some((mut player, traveller)) = self.unseat(id, client, &reason) else { continue };
             let Some(traveller) = traveller else {
-                self.log_out(player, connection, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
+                self.log_out(player, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
                 continue;
             };
             let Ok((client, inner)) = self.running(target).context.server.arrive(now, traveller) else {
-                self.log_out(player, connection, &Disconnect::new(Cause::Full, &Error::Full(to.clone()).to_string()));
+                self.log_out(player, &Disconnect::new(Cause::Full, &Error::Full(to.clone()).to_string()));
                 continue;
             };
-            connection
-                .into_iter()
-                .for_each(|connection| self.connections.set_route(connection, inner.map(|inner| (target, inner))));
+            if let Some((connection, inner)) = player.connection.zip(inner) {
+                self.connections.set_route(connection, Some((target, inner)));
+            }
             player.origin = Some(self.zones[&id].context.address().clone());
             self.notify(HostEvent::Moved { player: player.id, zone: to.clone() });
             self.seat(target, client, player);
@@ -142,8 +132,14 @@ impl Host {
         }
     }
 
-    /// Takes a player out of a zone, and leaves its connection open but leading nowhere.
-    pub(super) fn unseat(&mut self, id: ZoneId, client: ClientId, reason: &Disconnect) -> Option<Departure> {
+    /// Takes a player out of a zone, and leaves its connection open but leading nowhere. There is no traveller
+    /// if its session had ended.
+    pub(super) fn unseat(
+        &mut self,
+        id: ZoneId,
+        client: ClientId,
+        reason: &Disconnect,
+    ) -> Option<(Player, Option<Traveller>)> {
         self.zones[&id].context.player(client)?;
         self.run(id, |code, context| code.leave(context, client, reason));
         // A failed zone's server may have been left in any state.
@@ -151,9 +147,9 @@ impl Host {
             self.collect(id);
             Ok(self.running(id).context.server.depart(client)?)
         });
-        let player = self.running(id).context.players.remove(&client)?;
-        let connection = player.connection.filter(|&connection| self.connections.is_open(connection));
-        connection.into_iter().for_each(|connection| self.connections.set_route(connection, None));
-        Some(Departure { player, connection, traveller: traveller.ok() })
+        let mut player = self.running(id).context.players.remove(&client)?;
+        player.connection = player.connection.filter(|&connection| self.connections.is_open(connection));
+        player.connection.into_iter().for_each(|connection| self.connections.set_route(connection, None));
+        Some((player, traveller.ok()))
     }
 }

@@ -96,9 +96,7 @@ impl Host {
         };
         let session = Session::of(&hello);
         let admitted = match hello.is_resume() || origin.is_some() {
-            true => {
-                self.take_over(zone, connection, Traveller::from_another_host(&hello, &name, self.carrier(connection)))
-            }
+            true => self.take_over(zone, connection, &hello, &name),
             false => self.introduce(zone, connection, hello),
         };
         let Some(client) = admitted else { return };
@@ -118,8 +116,8 @@ impl Host {
     }
 
     /// Leads a connection to a zone, for a client that has been on another host.
-    fn take_over(&mut self, id: ZoneId, connection: Connection, traveller: Traveller) -> Option<ClientId> {
-        let now = self.now;
+    fn take_over(&mut self, id: ZoneId, connection: Connection, hello: &Hello, name: &str) -> Option<ClientId> {
+        let (now, traveller) = (self.now, Traveller::from_another_host(hello, name, self.carrier(connection)));
         let Ok((client, Some(inner))) = self.running(id).context.server.arrive(now, traveller) else {
             self.refuse(connection, Disconnect::new(Cause::Lost, "the zone has filled up"));
             return None;
@@ -178,14 +176,14 @@ impl Host {
 
     /// Sends a player away, unless it has already gone.
     pub(super) fn evict(&mut self, id: ZoneId, client: ClientId, reason: &Disconnect) {
-        if let Some(departure) = self.unseat(id, client, reason) {
-            self.log_out(departure.player, departure.connection, reason);
+        if let Some((player, _)) = self.unseat(id, client, reason) {
+            self.log_out(player, reason);
         }
     }
 
     /// Forgets a player who is in no zone, and closes its connection.
-    pub(super) fn log_out(&mut self, player: Player, connection: Option<Connection>, reason: &Disconnect) {
-        connection.into_iter().for_each(|connection| self.connections.close(connection, reason.clone()));
+    pub(super) fn log_out(&mut self, player: Player, reason: &Disconnect) {
+        player.connection.into_iter().for_each(|connection| self.connections.close(connection, reason.clone()));
         self.note_logout(&player);
         self.strike_off(&player, reason);
     }

@@ -19,13 +19,8 @@ pub enum Carrier {
     Transport,
     /// A mailbox, which a player in this process empties.
     Local(Box<Queue>),
-    /// The host of this zone. It has its own name for the connection, which outlasts the player's stay here.
-    Host {
-        /// The host's name for the connection.
-        connection: Connection,
-        /// Whether the player is in the host's process.
-        is_local: bool,
-    },
+    /// The host of this zone. `connection` is its name for the connection, which outlasts the player's stay here.
+    Host { connection: Connection, is_local: bool },
 }
 
 impl Carrier {

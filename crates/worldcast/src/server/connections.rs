@@ -8,7 +8,6 @@ use crate::bits::{BitReader, Malformed, Parsed};
 use crate::connection::{Carrier, LocalService, session_ended};
 use crate::ids::micros;
 use crate::link::Acked;
-use crate::wire::handshake::ClientPacket;
 use crate::wire::{ClientHeader, Tag};
 use crate::{Cause, Client, ClientId, Connection, Disconnect, Hello, Result, ServerEvent, Transmit};
 
@@ -118,19 +117,17 @@ impl Server {
     /// Takes a datagram from a connection. A bad one ends that connection, and its client's session, with a reason.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);
-        match (ClientPacket::read(bytes), self.client_on(connection)) {
-            (Ok(ClientPacket::Data(mut reader)), Some(client)) => {
+        match (Hello::from_datagram(bytes), self.client_on(connection)) {
+            (Ok(None), Some(client)) => {
                 let known = self.events.len();
-                if let Err(fault) = self.read_data(client, &mut reader) {
+                if let Err(fault) = self.read_data(client, &mut BitReader::new(&bytes[1..])) {
                     // Calls that were read before the fault came to light are not to be trusted either.
                     let read = self.events.split_off(known.min(self.events.len()));
                     self.events.extend(read.into_iter().filter(|event| !matches!(event, ServerEvent::Call(..))));
                     self.end_session(client, Disconnect::malformed(fault));
                 }
             }
-            (Ok(ClientPacket::Hello(hello)), None) if self.connections.is_open(connection) => {
-                self.greet(connection, hello);
-            }
+            (Ok(Some(hello)), None) if self.connections.is_open(connection) => self.greet(connection, hello),
             // A repeated hello, or data that overtook the request to resume.
             (Ok(_), _) => {}
             (Err(reason), Some(client)) => self.end_session(client, reason),

@@ -12,30 +12,6 @@ pub(crate) const HELLO: u64 = 1;
 pub(crate) const RESUME: u64 = 2;
 pub(crate) const DATA: u64 = 3;
 
-/// A datagram from a client.
-pub(crate) enum ClientPacket<'a> {
-    /// A hello, or a request to resume.
-    Hello(Hello),
-    /// The rest of a data packet, after its kind.
-    Data(BitReader<'a>),
-}
-
-impl<'a> ClientPacket<'a> {
-    /// Fails with the reason to close the connection for.
-    #[inline]
-    pub fn read(datagram: &'a [u8]) -> Result<Self, Disconnect> {
-        let mut reader = BitReader::new(datagram);
-        match reader.bits(8) {
-            _ if datagram.len() > MAX_PACKET_BYTES => {
-                Err(Disconnect::malformed(Malformed("it is larger than a packet may be")))
-            }
-            DATA => Ok(Self::Data(reader)),
-            kind @ (HELLO | RESUME) => Hello::read(&mut reader, kind).map(Self::Hello),
-            _ => Err(Disconnect::malformed(Malformed("its kind is unknown"))),
-        }
-    }
-}
-
 /// What a client says of itself when it connects.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Hello {
@@ -55,17 +31,21 @@ impl Hello {
     /// Reads a connection's first datagram, for a host that must choose a zone for it. If this finds no hello, any
     /// zone can be given the datagram: it ignores one that overtook the hello, and refuses a bad one with a reason.
     pub fn parse(datagram: &[u8]) -> Option<Self> {
-        Self::from_first_datagram(datagram).ok()?
+        Self::from_datagram(datagram).ok()?
     }
 
-    /// Reads a connection's first datagram, or words its refusal. Data that overtook the hello is `None`.
+    /// Reads a client's datagram, or words its refusal. A data packet is `None`.
     #[doc(hidden)]
     #[inline]
-    pub fn from_first_datagram(datagram: &[u8]) -> Result<Option<Self>, Disconnect> {
-        ClientPacket::read(datagram).map(|packet| match packet {
-            ClientPacket::Hello(hello) => Some(hello),
-            ClientPacket::Data(_) => None,
-        })
+    pub fn from_datagram(datagram: &[u8]) -> Result<Option<Self>, Disconnect> {
+        let reader = &mut BitReader::new(datagram);
+        let fault = match reader.bits(8) {
+            _ if datagram.len() > MAX_PACKET_BYTES => "it is larger than a packet may be",
+            DATA => return Ok(None),
+            kind @ (HELLO | RESUME) => return Self::read(reader, kind).map(Some),
+            _ => "its kind is unknown",
+        };
+        Err(Disconnect::malformed(Malformed(fault)))
     }
 
     /// The datagram that [parses](Self::parse) as this.

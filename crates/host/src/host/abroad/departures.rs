@@ -13,7 +13,6 @@ use worldcast_systems::saves::Save;
 use super::passport;
 use crate::cluster::{Denial, HostId, Passport, Request, Session, Verdict};
 use crate::host::ZoneId;
-use crate::host::journeys::Departure;
 use crate::host::logins::replaced;
 use crate::limits::weigh;
 use crate::{Address, Error, Host, Player, PlayerId, Refusal};
@@ -177,22 +176,21 @@ impl Host {
         host: Option<HostId>,
     ) {
         let reason = Disconnect::new(Cause::Moved, &format!("the player moved to zone `{to}`"));
-        let Some(Departure { mut player, connection, traveller }) = self.unseat(id, client, &reason) else { return };
+        let Some((mut player, traveller)) = self.unseat(id, client, &reason) else { return };
         if traveller.is_none() {
-            return self.log_out(player, connection, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
+            return self.log_out(player, &Disconnect::new(Cause::Kicked, "the zone ended the session"));
         }
         player.origin = Some(self.zones[&id].context.address().clone());
         let stage = Stage::Travelling(Box::new(passport(&player, to.clone(), settings.clone())), host);
-        self.begin_leaving(&player, connection, stage);
+        self.begin_leaving(&player, player.connection, stage);
         self.strike_off(&player, &reason);
     }
 
     fn begin_leaving(&mut self, player: &Player, connection: Option<Connection>, stage: Stage) {
         let Some(abroad) = &mut self.abroad else { return };
         abroad.present.remove(&player.session);
-        abroad
-            .leaving
-            .insert(player.session, Leaving { connection, save: player.save.clone(), stage, askers: Vec::new() });
+        let leaving = Leaving { connection, save: player.save.clone(), stage, askers: Vec::new() };
+        abroad.leaving.insert(player.session, leaving);
     }
 
     /// Keeps the session in the directory until the save is written, so that the player's next login waits for that.
@@ -225,10 +223,10 @@ impl Host {
     pub(in crate::host) fn cast_off(&mut self, session: Session) {
         let Some((id, client)) = self.seat_of(session) else { return };
         let reason = Disconnect::new(Cause::Moved, "another host may have taken the player over");
-        let Some(Departure { player, connection, .. }) = self.unseat(id, client, &reason) else { return };
-        connection
-            .into_iter()
-            .for_each(|connection| self.connections.close(connection, Disconnect::new(Cause::Lost, reason.message())));
+        let Some((player, _)) = self.unseat(id, client, &reason) else { return };
+        if let Some(connection) = player.connection {
+            self.connections.close(connection, Disconnect::new(Cause::Lost, reason.message()));
+        }
         self.abroad().present.remove(&session);
         self.ask(Request::Disown(session));
         self.strike_off(&player, &reason);
@@ -258,10 +256,9 @@ impl Host {
                 Stage::AwaitingVerdict => {}
                 Stage::LoggingOut => {
                     abroad.cluster.ask(Request::Forget(session));
-                    leaving
-                        .connection
-                        .into_iter()
-                        .for_each(|connection| self.connections.close(connection, session_ended()));
+                    if let Some(connection) = leaving.connection {
+                        self.connections.close(connection, session_ended());
+                    }
                     return false;
                 }
             }
