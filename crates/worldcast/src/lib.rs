@@ -68,5 +68,5 @@ pub use crate::schema::{
 pub use crate::server::{
     Explanation, InputStats, Presence, Rewind, Server, ServerConfig, ServerEvent, Stats, Traveller,
 };
-pub use crate::wire::PROTOCOL_VERSION;
 pub use crate::wire::handshake::Hello;
+pub use crate::wire::protocol::PROTOCOL_VERSION;

@@ -156,8 +156,8 @@ test("with `rejoin`, leaving between two sessions ends the attempts, and tells t
 test("whatever is not a Worldcast server of this version is named as such", async (t) => {
   const site = await impostor(t, "<html>");
   await assert.rejects(join(t, site).client.ready(), { cause: "lost", message: /something else answers there/ });
-  const newer = await impostor(t, '{"protocol":2}');
-  await assert.rejects(join(t, newer).client.ready(), { cause: "version", message: /speaks protocol 2/ });
+  const newer = await impostor(t, '{"protocol":3}');
+  await assert.rejects(join(t, newer).client.ready(), { cause: "version", message: /protocol 3 and later.* 1 to 2/ });
   newer.http.close().closeAllConnections();
   await assert.rejects(join(t, newer).client.ready(), { cause: "lost", message: /cannot reach .* at 127\.0\.0\.1/ });
 });

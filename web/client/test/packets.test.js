@@ -45,7 +45,7 @@ test("a malformed packet applies nothing, and ends the session with what is wron
         .number(2 ** 40, 0),
       "a count is too large",
     ],
-    [startItem(Item.END).bits(255, 8), "something follows its end"],
+    [startItem(Item.END).bits(254, 8), "something follows its end"],
   ]) {
     const puppet = new Puppet();
     puppet.client.handleDatagram(0, packet(1, 1, ship({ x: 1 }), item));

@@ -33,14 +33,15 @@ function declare(writer, declarations, after = () => {}) {
   }
 }
 
-/** A welcome with a timeout of 5 s and a grace of 30 s. */
-export function welcome(components = COMPONENTS) {
+/** A welcome with a timeout of 5 s and a grace of 30 s. Without `extensions` it is one of release 0.1. */
+export function welcome(components = COMPONENTS, extensions = new Writer()) {
   const body = new Writer().bits(0, 32).bits(1, 32);
   f64(body, 1000 / TICK);
   body.number(1150, 0).number(5000, 8).number(30000, 8).text("");
   declare(body, components);
   declare(body.number(0, 0), { Push: { by: types.float } }, () => body.number(0, 0));
-  const fragment = startItem(Item.FRAGMENT).number(0, 8).bits(15, 4).blob(body.number(0, 0).finish());
+  body.number(0, 0).append(extensions);
+  const fragment = startItem(Item.FRAGMENT).number(0, 8).bits(15, 4).blob(body.finish());
   return new Writer().bits(0, 2).bits(0, 56).bits(0, 32).append(fragment).append(startItem(Item.END)).finish();
 }
 

@@ -160,8 +160,17 @@ impl Client {
         }
         reader.finish()?;
         let Some(bytes) = messages.first().filter(|_| !self.welcomed) else { return Ok(()) };
-        let Welcome { client, zone, tick_rate, packet_bytes, timeout, grace, schema, table } =
+        let Welcome { client, zone, tick_rate, packet_bytes, timeout, grace, schema, table, protocol } =
             Welcome::from_bytes(bytes)?;
+        // Only a recording that a later client made, or a faulty server, has this.
+        if !self.hello.offer.allows(protocol) {
+            let problem = format!(
+                "the session speaks protocol {} with capabilities {:#x}: it needs a newer Worldcast",
+                protocol.version, protocol.capabilities
+            );
+            self.end(Disconnect::new(Cause::Version, &problem));
+            return Ok(());
+        }
         if let Err(mismatch) = self.expected.check_against(&schema) {
             self.end(Disconnect::new(Cause::Schema, &mismatch.to_string()));
             return Ok(());

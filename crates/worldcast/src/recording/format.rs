@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use super::RecordingError;
 use crate::ids::Micros;
 use crate::limits::MAX_PACKET_BYTES;
-use crate::{Cause, Disconnect, PROTOCOL_VERSION};
+use crate::wire::protocol::Protocol;
+use crate::{Cause, Disconnect};
 
 /// The line ends and the high bit show up a transfer that took the file for text.
 const MAGIC: &[u8; 12] = b"\x89Worldcast\r\n";
@@ -32,7 +33,10 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new() -> Self {
-        Self { bytes: [&MAGIC[..], &VERSION.to_le_bytes(), &PROTOCOL_VERSION.to_le_bytes()].concat(), last: None }
+        Self {
+            bytes: [&MAGIC[..], &VERSION.to_le_bytes(), &Protocol::NEWEST.version.to_le_bytes()].concat(),
+            last: None,
+        }
     }
 
     fn chunk(&mut self, kind: u8, now: Micros, payload: &[u8]) {
@@ -70,7 +74,9 @@ pub(super) fn read_header(reader: &mut impl Read) -> Result<(), RecordingError> 
         () if header[..known] != MAGIC[..known] => Err(RecordingError::Foreign),
         () if len < header.len() => Err(RecordingError::Empty),
         () if format == 0 || protocol == 0 => Err(RecordingError::Foreign),
-        () if format > VERSION || protocol > PROTOCOL_VERSION => Err(RecordingError::Newer { format, protocol }),
+        () if format > VERSION || protocol > Protocol::NEWEST.version => {
+            Err(RecordingError::Newer { format, protocol })
+        }
         () => Ok(()),
     }
 }

@@ -9,7 +9,8 @@ use std::time::Duration;
 pub(crate) use self::format::Writer;
 use self::format::{Break, Chunk, Content, HEADER_BYTES, VERSION, read_chunk, read_header};
 use crate::ids::{Micros, micros};
-use crate::{Client, Event, PROTOCOL_VERSION, Schema};
+use crate::wire::protocol::Protocol;
+use crate::{Client, Event, Schema};
 
 /// Why a file cannot be played.
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +25,8 @@ pub enum RecordingError {
     /// A later version made it.
     #[error(
         "it has format {format} and protocol {protocol}, but this version reads up to format {VERSION} and protocol \
-         {PROTOCOL_VERSION}: play it with a newer Worldcast"
+         {}: play it with a newer Worldcast",
+        Protocol::NEWEST.version
     )]
     #[non_exhaustive]
     Newer {

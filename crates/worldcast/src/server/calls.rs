@@ -160,7 +160,8 @@ impl Server {
                 }
                 message::INTERPOLATES => reader.finish().map(|()| self.motion_of(client).interpolates = true)?,
                 message::REPLY => self.read_reply(client, reader)?,
-                _ => return Err(Malformed("a message's kind is unknown")),
+                message::FIRST_UNKNOWN.. => reader.check()?,
+                _ => return Err(Malformed("a message is of a kind that only a server sends")),
             }
         }
         Ok(())

@@ -1,7 +1,8 @@
 //! The first words of each side.
 
 use super::code::Table;
-use super::{PROTOCOL_VERSION, schema};
+use super::protocol::{PROTOCOL_VERSION, Protocol, check_overlap};
+use super::schema;
 use crate::bits::{BitReader, BitWriter, Malformed, Parsed};
 use crate::ids::Micros;
 use crate::limits::{MAX_NAME_BYTES, MAX_PACKET_BYTES, MAX_TOKEN_BYTES, MIN_PACKET_BYTES};
@@ -25,6 +26,8 @@ pub struct Hello {
     pub(crate) token: String,
     /// Whether it wants no state until it says that it has loaded.
     pub(crate) loads: bool,
+    /// The most that it speaks. A resume repeats this, for a host that takes the session over.
+    pub(crate) offer: Protocol,
 }
 
 impl Hello {
@@ -87,6 +90,17 @@ impl Hello {
         &self.token
     }
 
+    /// The version of the protocol that its session speaks: the newest that both the client and this release do.
+    /// That of release 0.1 is 1.
+    pub fn protocol(&self) -> u16 {
+        self.agreed().version
+    }
+
+    /// What its session speaks. Ask it whether it [allows](Protocol::allows) something before sending that.
+    pub(crate) fn agreed(&self) -> Protocol {
+        self.offer.common(Protocol::NEWEST)
+    }
+
     /// `kind` is [`HELLO`] or [`RESUME`].
     pub(crate) fn write(&self, writer: &mut BitWriter, kind: u64) {
         writer.bits(kind, 8);
@@ -99,17 +113,21 @@ impl Hello {
         } else {
             writer.bits(self.stay.into(), 32);
         }
+        self.offer.write(writer);
     }
 
     /// Reads what follows the kind.
     fn read(reader: &mut BitReader, kind: u64) -> Result<Self, Disconnect> {
-        let version = reader.bits(16);
+        let oldest = reader.bits(16) as u16;
         reader.check().map_err(Disconnect::malformed)?;
-        if version != u64::from(PROTOCOL_VERSION) {
-            let problem = format!("the server speaks protocol {PROTOCOL_VERSION}, but the client speaks {version}");
-            return Err(Disconnect::new(Cause::Version, &problem));
-        }
-        Self::read_parts(reader, kind).map_err(Disconnect::malformed)
+        // A client that has dropped our versions may have changed the rest of its hello too.
+        let hello = Self::read_parts(reader, kind);
+        // Release 0.1 let anything follow a hello, so what is not a list of extensions is no fault.
+        let offer = hello.as_ref().ok().and_then(|_| Protocol::read(reader).ok()?);
+        let offer =
+            offer.filter(|offer| offer.version >= oldest).unwrap_or(Protocol { version: oldest, capabilities: 0 });
+        check_overlap(oldest..=offer.version).map_err(|problem| Disconnect::new(Cause::Version, &problem))?;
+        Ok(Self { offer, ..hello.map_err(Disconnect::malformed)? })
     }
 
     fn read_parts(reader: &mut BitReader, kind: u64) -> Parsed<Self> {
@@ -121,7 +139,6 @@ impl Hello {
         } else {
             hello.stay = reader.bits(32) as u32;
         }
-        // A later client may have more to say.
         reader.check().map(|()| hello)
     }
 }
@@ -143,6 +160,7 @@ pub(crate) struct Welcome {
     pub grace: Micros,
     pub schema: Schema,
     pub table: Table,
+    pub protocol: Protocol,
 }
 
 impl Welcome {
@@ -155,10 +173,11 @@ impl Welcome {
         writer.blob(self.zone.as_bytes());
         schema::write(&mut writer, &self.schema);
         self.table.write_edits(&mut writer, &Table::initial(&self.schema));
+        self.protocol.write(&mut writer);
         writer.finish()
     }
 
-    /// Whatever follows the known parts is ignored, so that a later server can add to them.
+    /// Settings that a later server has added are passed over.
     pub fn from_bytes(bytes: &[u8]) -> Parsed<Self> {
         let reader = &mut BitReader::new(bytes);
         let (client, tick_rate) = (ClientId::from_bits(reader.word()), f64::from_bits(reader.word()));
@@ -172,6 +191,7 @@ impl Welcome {
         let (zone, schema) = (reader.text(MAX_NAME_BYTES)?, schema::read(reader)?);
         let mut table = Table::initial(&schema);
         table.read_edits(reader)?;
-        Ok(Self { client, zone, tick_rate, packet_bytes, timeout, grace, schema, table })
+        let protocol = Protocol::read(reader)?.unwrap_or(Protocol::FIRST);
+        Ok(Self { client, zone, tick_rate, packet_bytes, timeout, grace, schema, table, protocol })
     }
 }

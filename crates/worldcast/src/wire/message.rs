@@ -23,6 +23,8 @@ pub(crate) const CALL: u64 = 5;
 pub(crate) const INTERPOLATES: u64 = 6;
 /// From the server: the routes to other hosts.
 pub(crate) const FALLBACKS: u64 = 7;
+/// This kind and those after it are for later releases, and either side passes over them.
+pub(crate) const FIRST_UNKNOWN: u64 = 8;
 
 /// The verdicts after 0, which is *delivered*.
 const REFUSALS: [Failure; 4] = [Failure::NotHeld, Failure::NotOwner, Failure::RateLimited, Failure::QueueFull];

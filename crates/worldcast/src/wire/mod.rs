@@ -1,10 +1,12 @@
 //! The parts of the protocol that the server and the client share. `docs/protocol.md` specifies it.
 
 pub(crate) mod code;
+mod extensions;
 pub(crate) mod handshake;
 pub(crate) mod inputs;
 pub(crate) mod message;
 pub(crate) mod page;
+pub(crate) mod protocol;
 pub(crate) mod recipe;
 mod schema;
 pub(crate) mod value;
@@ -13,9 +15,6 @@ use crate::bits::{BitReader, BitWriter, Malformed, Parsed, unzigzag, width, zigz
 use crate::limits::{MAX_ENTITIES, MAX_TYPES};
 use crate::schema::ComponentId;
 use crate::{LeaveReason, Tick};
-
-/// The version of the protocol, which a client names in its first packet.
-pub const PROTOCOL_VERSION: u16 = 1;
 
 /// The order of the code for ids and counters that are written in full.
 pub(crate) const ID_ORDER: u32 = 8;
@@ -51,6 +50,7 @@ impl Tag {
         }
     }
 
+    /// After [`End`](Self::End), it passes over any extensions, since this release knows no kind of them.
     #[inline]
     pub fn read(reader: &mut BitReader) -> Parsed<Self> {
         let tag = if reader.bit() {
@@ -60,6 +60,9 @@ impl Tag {
         } else {
             Self::LONG[reader.bits(3) as usize]
         };
+        if tag == Self::End && extensions::follows(reader) {
+            extensions::read(reader, |_, _| {})?;
+        }
         reader.check().map(|()| tag)
     }
 }

@@ -88,14 +88,15 @@ fn a_bad_or_unwelcome_hello_is_refused_with_a_reason() {
         other => panic!("{other:?}"),
     };
     let mut newer = hello();
-    newer[1] += 1;
+    newer[1] += 2;
     let mut server = Server::with_config(Schema::default(), ServerConfig::default().max_clients(1)).unwrap();
     let seated = server.accept(ms(0));
     // A later client may add to its hello.
     let longer = hello().len() + 1;
     server.handle_datagram(ms(0), seated, &[hello(), vec![0xff]].concat());
 
-    let damaged = misshapen(&hello()).into_iter().filter(|packet| packet.len() != longer);
+    // One that is cut short only in its offer is a hello of release 0.1.
+    let damaged = misshapen(&hello()).into_iter().filter(|packet| !(21..=longer).contains(&packet.len()));
     let damaged = damaged.map(|packet| (packet, Cause::BadPacket));
     for (packet, cause) in damaged.chain([(newer, Cause::Version), (hello(), Cause::Full)]) {
         let connection = server.accept(ms(0));

@@ -20,4 +20,5 @@ mod relevancy;
 mod sizes;
 mod travel;
 mod trust;
+mod versions;
 mod views;

@@ -22,7 +22,7 @@ struct Printed {
 }
 
 /// The bits of a field such as `n8=1`, by the page's rules and with none of the library's code.
-fn spell(field: &str) -> Vec<bool> {
+pub fn spell(field: &str) -> Vec<bool> {
     let plain = |value: u64, len: u32| (0..len).map(|at| value >> at & 1 == 1).collect::<Vec<_>>();
     let number = |value: u64, order: u32| {
         let shifted = value + (1 << order);

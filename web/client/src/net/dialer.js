@@ -1,6 +1,6 @@
 // Finds out what a server offers, and opens the best connection that works.
 
-import { VERSION } from "../wire/tags.js";
+import { NEWEST_VERSION, OLDEST_VERSION } from "../wire/protocol.js";
 import { openWebSocket, openWebTransport } from "./transports.js";
 
 /** @import { Cause } from "../types.js" */
@@ -93,8 +93,10 @@ export class Dialer {
       if (!offer?.protocol) throw new Error(`something else answers there, with status ${response.status}`);
       return offer;
     });
-    if (offer.protocol !== VERSION) {
-      throw new DisconnectError("version", `the server speaks protocol ${offer.protocol}, and this client ${VERSION}`);
+    // It names the oldest version that the server speaks. The handshake settles the rest.
+    if (offer.protocol > NEWEST_VERSION) {
+      const ours = `this client speaks ${OLDEST_VERSION} to ${NEWEST_VERSION}`;
+      throw new DisconnectError("version", `the server speaks protocol ${offer.protocol} and later, but ${ours}`);
     }
     if (this.#tryWebTransport) {
       const url = urlOf(base, offer.webtransport, "https:");

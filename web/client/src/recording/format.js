@@ -2,7 +2,8 @@
 
 import { MAX_PACKET_BYTES } from "../limits.js";
 import { Writer, encoder } from "../wire/bits.js";
-import { CAUSES, VERSION } from "../wire/tags.js";
+import { NEWEST_VERSION, OLDEST_VERSION } from "../wire/protocol.js";
+import { CAUSES } from "../wire/tags.js";
 
 /** @import { Disconnect } from "../types.js" */
 
@@ -20,7 +21,7 @@ const checksum = (bytes) => bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 
 export class RecordingWriter {
   #file = MAGIC.reduce((file, byte) => file.bits(byte, 8), new Writer())
     .bits(FORMAT, 16)
-    .bits(VERSION, 16);
+    .bits(NEWEST_VERSION, 16);
   /** @type {number | undefined} */
   #last;
 
@@ -62,7 +63,7 @@ export function readRecording(file) {
   if (file.length < HEADER_BYTES)
     throw new Error("the recording is empty, or was cut short before anything was recorded");
   const [format, protocol] = [view.getUint16(MAGIC.length, true), view.getUint16(MAGIC.length + 2, true)];
-  if (format !== FORMAT || protocol !== VERSION) {
+  if (format !== FORMAT || protocol < OLDEST_VERSION || protocol > NEWEST_VERSION) {
     throw new Error(`the recording has format ${format} and protocol ${protocol}: play it with a newer Worldcast`);
   }
 

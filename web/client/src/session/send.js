@@ -2,7 +2,8 @@
 
 import { MAX_NAME_BYTES, MAX_TOKEN_BYTES, MIN_PACKET_BYTES } from "../limits.js";
 import { Writer, encoder } from "../wire/bits.js";
-import { Item, Packet, TAG_BITS, VERSION, startItem } from "../wire/tags.js";
+import { OLDEST_VERSION, offer } from "../wire/protocol.js";
+import { Item, Packet, TAG_BITS, startItem } from "../wire/tags.js";
 
 /** @import { ClientOptions } from "../types.js" */
 /** @import { Session } from "./session.js" */
@@ -16,7 +17,7 @@ export const REMINDERS = 4;
 export function greetings({ name = "", zone = "", token = "", loadsZones = false }) {
   const key = crypto.getRandomValues(new Uint8Array(16));
   const [hello, resume] = [Packet.HELLO, Packet.RESUME].map((kind) => {
-    return key.reduce((packet, byte) => packet.bits(byte, 8), new Writer().bits(kind, 8).bits(VERSION, 16));
+    return key.reduce((packet, byte) => packet.bits(byte, 8), new Writer().bits(kind, 8).bits(OLDEST_VERSION, 16));
   });
   for (const [what, text] of Object.entries({ name, zone, token })) {
     const most = what === "token" ? MAX_TOKEN_BYTES : MAX_NAME_BYTES;
@@ -34,7 +35,9 @@ export function nextDatagram(session) {
   const quiet = now - session.lastSent;
   if (session.greeting) {
     if (quiet < GREETING_INTERVAL) return undefined;
-    return (session.terms ? new Writer().append(greetings.resume).bits(stay.number, 32) : greetings.hello).finish();
+    const greeting = new Writer().append(session.terms ? greetings.resume : greetings.hello);
+    if (session.terms) greeting.bits(stay.number, 32);
+    return greeting.append(offer()).finish();
   }
 
   const packetBytes = stay.terms?.packetBytes ?? MIN_PACKET_BYTES;

@@ -5,6 +5,7 @@ import { RoundTrip } from "../link/outbox.js";
 import { mismatch } from "../schema/match.js";
 import { World } from "../state/apply.js";
 import { Malformed, Reader, cutText } from "../wire/bits.js";
+import { beyondOffer } from "../wire/protocol.js";
 import { Calls } from "./calls.js";
 import { takeDatagram } from "./receive.js";
 import { REMINDERS, greetings, nextDatagram } from "./send.js";
@@ -213,6 +214,8 @@ export class Session {
   /** @param {Terms} terms */
   welcome(terms) {
     const { stay, options } = this;
+    const tooNew = beyondOffer(terms.agreement);
+    if (tooNew) return this.close("version", tooNew);
     const fault = options.expect && mismatch(options.expect, terms.schema.describe());
     if (fault) return this.close("schema", `${fault}; generate the types again with \`worldcast types\``);
     this.world.copies.tornOff.clear();

@@ -7,6 +7,7 @@ import { Outbox } from "../link/outbox.js";
 import { ensure } from "../wire/bits.js";
 import { initialTable, readTable } from "../wire/codes.js";
 import { Pages } from "../wire/pages.js";
+import { readAgreement } from "../wire/protocol.js";
 import { readSchema } from "../wire/schema.js";
 
 /** @import { RoundTrip } from "../link/outbox.js" */
@@ -27,7 +28,7 @@ export function readWelcome(reader, stats) {
   const [timeout, grace] = [reader.number(8), reader.number(8)].map((time) => Math.min(time, 2 ** 32 - 1) * 1000);
   const [zone, schema] = [reader.name(), readSchema(reader)];
   const pages = new Pages(schema, readTable(reader, initialTable(schema.widths)), stats);
-  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages };
+  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages, agreement: readAgreement(reader) };
 }
 
 export class Stay {

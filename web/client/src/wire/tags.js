@@ -1,10 +1,9 @@
 // The numbers that name items, messages and causes.
 
 import { Writer } from "./bits.js";
+import { readExtensions } from "./protocol.js";
 
 /** @import { Reader } from "./bits.js" */
-
-export const VERSION = 1;
 
 export const Packet = /** @type {const} */ ({ HELLO: 1, RESUME: 2, DATA: 3 });
 
@@ -55,8 +54,12 @@ export const CAUSES = Object.freeze(
   ]),
 );
 
-/** @param {Reader} reader */
-export const readTag = (reader) => (reader.bit() ? Item.RECORD : reader.bit() ? Item.PAGE : reader.bits(3));
+/** After *end*, it passes over any extensions, since this release knows no kind of them. @param {Reader} reader */
+export function readTag(reader) {
+  const tag = reader.bit() ? Item.RECORD : reader.bit() ? Item.PAGE : reader.bits(3);
+  if (tag === Item.END) readExtensions(reader);
+  return tag;
+}
 
 /** @param {number} tag */
 export const startItem = (tag) => new Writer().bits(tag << 2, TAG_BITS);

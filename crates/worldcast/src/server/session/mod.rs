@@ -146,6 +146,7 @@ impl Session {
             grace: crate::ids::micros(config.grace),
             schema: world.store.schema.clone(),
             table: (*world.table).clone(),
+            protocol: hello.agreed(),
         };
         let mut greeting = Outbox::new(Window::TO_CLIENT, config.packet_bytes, 0);
         greeting.push(welcome.to_bytes(), None, ());

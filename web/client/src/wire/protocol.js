@@ -1,0 +1,52 @@
+// Versions and capabilities, and the lists of extensions that leave room for later releases.
+
+import { Writer, ensure } from "./bits.js";
+
+/** @import { Reader } from "./bits.js" */
+
+/** The versions of the protocol that this client speaks. */
+export const [OLDEST_VERSION, NEWEST_VERSION] = [1, 2];
+/** A bit for each optional feature that it has. None has a meaning yet. */
+const CAPABILITIES = 0;
+/** The kind of extension that holds a version and capabilities, and the bits of the two. */
+const [PROTOCOL, PROTOCOL_BITS] = [0, 48];
+
+/** The extension that ends a hello and a resume. */
+export const offer = () =>
+  new Writer().bit(true).number(PROTOCOL, 2).number(PROTOCOL_BITS, 3).bits(NEWEST_VERSION, 16).bits(CAPABILITIES, 32);
+
+/**
+ * Passes over a list of extensions.
+ * @param {Reader} reader
+ * @param {(kind: number) => void} [visit] May read the start of each one's body.
+ */
+export function readExtensions(reader, visit) {
+  while (reader.peek() & 1) {
+    reader.skip(1);
+    const [kind, length] = [reader.number(2), reader.number(3)];
+    const end = reader.at + length;
+    ensure(end <= reader.end, "an extension is cut short");
+    visit?.(kind);
+    ensure(reader.at <= end, "an extension is too short for its kind");
+    reader.at = end;
+  }
+}
+
+/** What the extensions of a welcome say that the session speaks. @param {Reader} reader */
+export function readAgreement(reader) {
+  let [version, capabilities] = [OLDEST_VERSION, 0];
+  readExtensions(reader, (kind) => {
+    if (kind === PROTOCOL) [version, capabilities] = [reader.bits(16), reader.bits(32)];
+  });
+  return { version, capabilities };
+}
+
+/**
+ * Why this client cannot speak what was agreed. Only a later client's recording, or a faulty server, gives a reason.
+ * @param {{ version: number, capabilities: number }} agreement
+ */
+export function beyondOffer({ version, capabilities }) {
+  if (version <= NEWEST_VERSION && (capabilities & ~CAPABILITIES) === 0) return undefined;
+  const speaks = `protocol ${version} with capabilities 0x${capabilities.toString(16)}`;
+  return `the session speaks ${speaks}: it needs a newer Worldcast`;
+}
