@@ -18,7 +18,7 @@ pub struct Args {
     /// The round trip in milliseconds. A range is spread evenly over the clients
     #[arg(long, value_name = "MS|MIN..MAX", default_value = "0", value_parser = round_trips, allow_hyphen_values = true)]
     pub rtt: RangeInclusive<Duration>,
-    /// The share of packets lost each way after the warm-up, such as 0.1
+    /// The share of packets lost each way, such as 0.1. The warm-up loses none, except under --play
     #[arg(long, value_name = "P", value_parser = loss, allow_negative_numbers = true)]
     pub loss: Option<f64>,
     /// Delay each packet by up to this many milliseconds more, each way. A trace's interpolation is then measured too
@@ -45,7 +45,10 @@ pub struct Args {
     /// Send movement every 2nd tick beyond 30% of the view's radius, and every 4th beyond 60%
     #[arg(long)]
     pub tiers: bool,
-    /// Make every client decode, and not just the first ten
+    /// Make every client play: it steers its avatar with an input in each tick, predicts it and interpolates the rest
+    #[arg(long)]
+    pub play: bool,
+    /// Make every client decode and be checked in each tick, and not just the first ten
     #[arg(long)]
     pub decode_all: bool,
     /// Ticks in a second, in place of the world's own rate

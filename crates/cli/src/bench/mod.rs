@@ -6,11 +6,15 @@
 //! A trace is one pass, all measured. `join` connects to a world that already stands, runs until its clients
 //! are synced, and reports totals. Linger is off, and the budget does not bind unless one is given.
 //!
+//! Under `--play` every client is a real one that draws a frame in each tick, at its end. The warm-up is 120 ticks on
+//! the measured link, since clients take that long to fit their clocks and the pace of their inputs to it.
+//!
 //! - **Server time** is the process's CPU time for reading the clients' packets, writing changed values in,
-//!   the tick, and copying each packet out. The game's own step, the links and the clients are outside it.
-//! - **Client time** is for taking packets, polling every event and making the replies, per decoding client.
+//!   driving avatars, the tick, and copying each packet out. The game's own step, the links and the clients are outside it.
+//! - **Client time** is for taking packets, polling every event and making the replies, per decoding client. Under
+//!   `--play` it also covers beginning the frame, giving inputs and predicting.
 //! - **Bytes** are all that the server hands to the transport, before any loss.
-//! - **Clients** beyond the first ten acknowledge without decoding, which costs the server the same.
+//! - **Clients** that only watch acknowledge without decoding, which costs the server the same. The first ten decode.
 //! - **Staleness** and **verification** compare clients with the game's own values, never with the server's
 //!   store. See [`staleness`], [`verify`] and [`ledger`].
 

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use worldcast::sim::{Acker, Conditions, Link};
-use worldcast::{Client, ClientId, Connection, Event, Server, Transmit};
+use worldcast::{Client, ClientId, Connection, Event, Result, Server, Transmit};
 
 use super::packets::Packets;
+use crate::stage::steering::Pilot;
 
 pub enum Mind {
     Decodes(Box<Client>),
@@ -14,6 +15,8 @@ pub enum Mind {
 
 pub struct Peer {
     pub mind: Mind,
+    /// Present if the client plays.
+    pub pilot: Option<Pilot>,
     pub id: ClientId,
     pub connection: Connection,
     pub down: Link,
@@ -33,8 +36,17 @@ impl Peer {
         let id = server.client_on(connection).expect("the server has room, and the client is new");
         let seed = 2 * connection.index() as u64;
         let [down, up] = [seed, seed + 1].map(|seed| Link::new(Conditions::default().delay(delay), seed));
-        let (notable, inbox, outbox) = Default::default();
-        Self { mind, id, connection, down, up, notable, inbox, outbox }
+        Self {
+            mind,
+            pilot: None,
+            id,
+            connection,
+            down,
+            up,
+            notable: Vec::new(),
+            inbox: Packets::default(),
+            outbox: Packets::default(),
+        }
     }
 
     pub fn client(&self) -> Option<&Client> {
@@ -58,8 +70,23 @@ impl Peer {
         }
     }
 
-    /// The client's own work in the tick that began at `start`. It polls after each burst, or once if none came.
-    pub fn work(&mut self, start: Duration) {
+    /// A playing client's own work in one tick: a frame at `now`, after the tick's packets have arrived.
+    pub fn play(&mut self, now: Duration, steers: bool) -> Result<()> {
+        let (Mind::Decodes(client), Some(pilot)) = (&mut self.mind, &mut self.pilot) else {
+            unreachable!("under --play every client decodes and has a pilot")
+        };
+        self.inbox.iter().for_each(|(arrival, bytes)| client.handle_datagram(arrival, bytes));
+        poll_events(client, &mut self.notable);
+        client.begin_frame(now);
+        if steers {
+            pilot.steer(client)?;
+        }
+        poll_datagrams(client, now, &mut self.outbox);
+        Ok(())
+    }
+
+    /// A watching client's own work in the tick that began at `start`. It polls after each burst, or once if none came.
+    pub fn watch(&mut self, start: Duration) {
         let mut now = None;
         for (arrival, bytes) in self.inbox.iter() {
             if let Some(earlier) = now.replace(arrival).filter(|&earlier| earlier != arrival) {
@@ -73,10 +100,12 @@ impl Peer {
         self.mind.poll(now.unwrap_or(start), &mut self.notable, &mut self.outbox);
     }
 
-    /// Puts the client's replies on the link.
-    pub fn send(&mut self) {
+    /// Puts the client's replies on the link, and returns how many bytes they have.
+    pub fn send(&mut self) -> u64 {
+        let bytes = self.outbox.size() as u64;
         self.outbox.iter().for_each(|(time, bytes)| self.up.send(time, bytes));
         self.outbox.clear();
+        bytes
     }
 }
 
@@ -84,15 +113,8 @@ impl Mind {
     fn poll(&mut self, now: Duration, notable: &mut Vec<Event>, outbox: &mut Packets<Duration>) {
         match self {
             Self::Decodes(client) => {
-                while let Some(event) = client.poll_event() {
-                    if matches!(event, Event::Call(_) | Event::Outcome(..) | Event::Disconnected(_)) {
-                        notable.push(event);
-                    }
-                }
-                // A close needs no carrying: its event has already failed the run.
-                while let Some(Transmit::Datagram(bytes)) = client.poll_transmit(now) {
-                    outbox.push(now, bytes);
-                }
+                poll_events(client, notable);
+                poll_datagrams(client, now, outbox);
             }
             Self::Acks(acker) => {
                 while let Some(bytes) = acker.poll_transmit(now) {
@@ -100,5 +122,20 @@ impl Mind {
                 }
             }
         }
+    }
+}
+
+fn poll_events(client: &mut Client, notable: &mut Vec<Event>) {
+    while let Some(event) = client.poll_event() {
+        if matches!(event, Event::Call(_) | Event::Outcome(..) | Event::Disconnected(_)) {
+            notable.push(event);
+        }
+    }
+}
+
+fn poll_datagrams(client: &mut Client, now: Duration, outbox: &mut Packets<Duration>) {
+    // A close needs no carrying: its event has already failed the run.
+    while let Some(Transmit::Datagram(bytes)) = client.poll_transmit(now) {
+        outbox.push(now, bytes);
     }
 }

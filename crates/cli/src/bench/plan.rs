@@ -14,10 +14,11 @@ use crate::stage::{Play, Stage};
 use crate::workload::Workload;
 
 const WARM_UP_TICKS: u32 = 50;
+const PLAY_WARM_UP_TICKS: u32 = 120;
 const MEASURED_TICKS: u32 = 100;
 const FRAME_RATE: u16 = 144;
-/// The clients that decode, unless all do.
-const DECODERS: usize = 10;
+/// The clients that decode and are checked in each tick, unless all are.
+const SAMPLE: usize = 10;
 /// Each tier's distance as a share of the view's radius, and its period.
 const TIERS: [(f64, u16); 2] = [(0.3, 2), (0.6, 4)];
 
@@ -37,7 +38,12 @@ pub struct Plan {
     pub span: Span,
     pub config: ServerConfig,
     pub clients: usize,
+    /// Whether the clients steer their avatars.
+    pub play: bool,
+    /// How many clients decode. They are the first ones, and are all verified at the end.
     pub decoders: usize,
+    /// How many of the decoders are also compared with the game's state in each tick.
+    pub sampled: usize,
     pub rtt: RangeInclusive<Duration>,
     pub loss: f64,
     pub jitter: Duration,
@@ -67,15 +73,20 @@ impl Plan {
             Play::Workload(_) if args.fps.is_some() => return wrong_usage("--fps is for traces, not for workloads"),
             Play::Workload(population) => {
                 let Workload { name, clients, loss_percent, view_radius, .. } = *population.workload();
+                let warm_up = if args.play { PLAY_WARM_UP_TICKS } else { WARM_UP_TICKS };
                 let span = match (name, args.ticks) {
                     ("join", Some(_)) => return wrong_usage("`join` runs until it is synced, so it takes no --ticks"),
                     ("join", None) => Span::Join,
-                    (_, ticks) => Span::Steady { warm_up: WARM_UP_TICKS, ticks: ticks.unwrap_or(MEASURED_TICKS) },
+                    (_, ticks) => Span::Steady { warm_up, ticks: ticks.unwrap_or(MEASURED_TICKS) },
                 };
                 (span, clients, f64::from(loss_percent) / 100.0, view_radius)
             }
         };
         let (clients, loss) = (args.clients.unwrap_or(clients) as usize, args.loss.unwrap_or(loss));
+        if args.play {
+            require_avatars(stage.play(), clients)?;
+        }
+        let sampled = if args.decode_all { clients } else { clients.min(SAMPLE) };
         let mut config = stage.config().linger(Duration::ZERO).max_clients(clients);
         config = config.budget(args.budget.map_or(usize::MAX, |bytes| bytes as usize));
         config = config.threads(args.threads.unwrap_or(1).into());
@@ -92,7 +103,10 @@ impl Plan {
             span,
             config,
             clients,
-            decoders: if args.decode_all { clients } else { clients.min(DECODERS) },
+            play: args.play,
+            // A client paces its inputs by the server's reports, which it has to decode a packet to find.
+            decoders: if args.play { clients } else { sampled },
+            sampled,
             rtt: args.rtt.clone(),
             loss,
             jitter: args.jitter.unwrap_or_default(),
@@ -113,11 +127,25 @@ impl Plan {
     pub fn delays(&self) -> Vec<Duration> {
         let (min, spread) = (*self.rtt.start(), *self.rtt.end() - *self.rtt.start());
         let mut delays = vec![Duration::ZERO; self.clients];
-        for (rank, client) in (0..DECODERS).flat_map(|first| (first..self.clients).step_by(DECODERS)).enumerate() {
+        for (rank, client) in (0..SAMPLE).flat_map(|first| (first..self.clients).step_by(SAMPLE)).enumerate() {
             let share = if self.clients == 1 { 0.5 } else { rank as f64 / (self.clients - 1) as f64 };
             delays[client] = (min + spread.mul_f64(share)) / 2;
         }
         delays
+    }
+}
+
+/// Fails unless each of the `clients` can have an avatar to steer.
+fn require_avatars(play: &Play, clients: usize) -> Outcome {
+    let Play::Workload(population) = play else {
+        return wrong_usage("--play is for workloads, such as mmo: a trace has no avatars to steer");
+    };
+    match (population.workload().name, population.workload().movers().len()) {
+        (name, 0) => wrong_usage(format!("nothing moves in `{name}`: --play needs a workload such as mmo or plaza")),
+        (name, avatars) if avatars < clients => wrong_usage(format!(
+            "--play needs an avatar for each of {clients} clients, but `{name}` has {avatars}: lower --clients or raise --scale"
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -16,6 +16,10 @@ pub struct Report {
     /// The rows of a trace that were played.
     pub rows: Option<usize>,
     pub stale_p99: u64,
+    /// The inputs that all the clients gave in the measured ticks.
+    pub inputs: u64,
+    /// How often a client's prediction was wrong in the measured ticks.
+    pub rollbacks: u64,
     pub smoothness: Option<Smoothness>,
     /// A workload's own checksum after the last measured tick.
     pub checksum: Option<u32>,
@@ -62,6 +66,13 @@ impl Report {
         add("bytes_per_client_tick", "downstream", bytes / ticks, 2, &format!("bytes a client, {each}"));
         if let Some(rows) = self.rows {
             add("bits_per_row", "", bytes * 8.0 / rows as f64, 2, "bits a row");
+        }
+        let upstream = costs.upstream_bytes as f64 / plan.clients as f64 / ticks;
+        add("upstream_bytes_per_client_tick", "upstream", upstream, 2, &format!("bytes a client, {each}"));
+        if plan.play {
+            let inputs = self.inputs as f64 / plan.clients as f64 / ticks;
+            add("inputs_per_client_tick", "inputs", inputs, 3, "a client, a tick");
+            add("rollbacks", "rollbacks", self.rollbacks as f64, 0, "in all");
         }
         add("stale_p99_ticks", "staleness, p99", self.stale_p99 as f64, 0, "ticks");
         if let Some(smoothness) = &self.smoothness {

@@ -9,7 +9,8 @@ use worldcast::{Client, Connection, Result, Server, Transmit};
 use super::packets::Packets;
 use super::peer::{Mind, Peer};
 use super::plan::Plan;
-use crate::stage::Stage;
+use crate::stage::steering::Pilot;
+use crate::stage::{Play, Stage};
 
 /// The parts of the server's time, in the order that they run.
 pub const PHASES: [&str; 4] = ["acks", "writes", "tick", "transmit"];
@@ -23,6 +24,7 @@ pub struct Costs {
     pub server_wall: [Duration; PHASES.len()],
     pub client_cpu: Duration,
     pub bytes: u64,
+    pub upstream_bytes: u64,
 }
 
 pub struct Rig {
@@ -32,6 +34,7 @@ pub struct Rig {
     pub peers: Vec<Peer>,
     pub costs: Costs,
     decoders: usize,
+    play: bool,
     steps: u64,
     upstream: Packets<(Duration, Connection)>,
     downstream: Packets<Connection>,
@@ -39,10 +42,22 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(mut stage: Stage, plan: &Plan) -> Result<Self> {
+        if !plan.play {
+            stage.refuse_inputs()?;
+        }
         let mut server = Server::with_config(stage.schema(), plan.config.clone())?;
         stage.populate(&mut server)?;
-        let (peers, costs, upstream, downstream) = Default::default();
-        Ok(Self { stage, server, peers, costs, decoders: 0, steps: 0, upstream, downstream })
+        Ok(Self {
+            stage,
+            server,
+            peers: Vec::new(),
+            costs: Costs::default(),
+            decoders: 0,
+            play: plan.play,
+            steps: 0,
+            upstream: Packets::default(),
+            downstream: Packets::default(),
+        })
     }
 
     pub fn connect(&mut self, plan: &Plan) -> Result<()> {
@@ -52,7 +67,12 @@ impl Rig {
                 true => Mind::Decodes(Client::new(self.stage.schema()).into()),
                 false => Mind::Acks(Acker::new(number as u64).into()),
             };
-            let peer = Peer::connect(&mut self.server, now, mind, delay);
+            let mut peer = Peer::connect(&mut self.server, now, mind, delay);
+            if let (Mind::Decodes(client), Play::Workload(population), true) =
+                (&mut peer.mind, self.stage.play(), plan.play)
+            {
+                peer.pilot = Some(Pilot::new(client, population.workload(), number as u32));
+            }
             assert_eq!(peer.connection.index(), self.peers.len(), "connections are numbered in order");
             self.stage.admit(&mut self.server, peer.id)?;
             self.peers.push(peer);
@@ -70,24 +90,30 @@ impl Rig {
         self.peers.iter().map_while(|peer| Some((peer, peer.client()?)))
     }
 
+    /// The inputs that all the clients have given so far, and their rollbacks.
+    pub fn inputs_and_rollbacks(&self) -> [u64; 2] {
+        let inputs = self.peers.iter().filter_map(|peer| peer.pilot.as_ref()).map(Pilot::inputs);
+        [inputs.sum(), self.decoders().map(|(_, client)| client.motion_stats().rollbacks).sum()]
+    }
+
     pub fn set_faults(&mut self, loss: f64, jitter: Duration) {
         self.peers.iter_mut().for_each(|peer| peer.set_faults(loss, jitter));
     }
 
-    /// Runs a tick, and then the time until the next. The world rests unless it is `playing`.
-    pub fn tick(&mut self, playing: bool) -> Result<()> {
+    /// Runs a tick, and then the time until the next. Unless it is `moving`, the world rests and the clients give no
+    /// new inputs.
+    pub fn tick(&mut self, moving: bool) -> Result<()> {
         let start = self.now();
         self.steps += 1;
         self.costs.ticks += 1;
-        if playing {
+        if moving {
             self.stage.step();
         }
         self.collect_upstream(start);
-        self.run_server(start, playing)?;
+        self.run_server(start, moving)?;
         self.costs.bytes += self.downstream.size() as u64;
         self.downstream.iter().for_each(|(connection, bytes)| self.peers[connection.index()].down.send(start, bytes));
-        self.run_clients(start, self.now());
-        Ok(())
+        self.run_clients(start, self.now(), moving)
     }
 
     /// Takes what reaches the server before `end`, in order, because its clock never goes back.
@@ -101,7 +127,7 @@ impl Rig {
         arrivals.iter().for_each(|(time, connection, bytes)| self.upstream.push((*time, *connection), bytes));
     }
 
-    fn run_server(&mut self, now: Duration, playing: bool) -> Result<()> {
+    fn run_server(&mut self, now: Duration, moving: bool) -> Result<()> {
         self.downstream.clear();
         // The CPU clock is a system call, so it spans all the phases and the cheaper wall clock divides them.
         let (cpu, began) = (ProcessTime::now(), Instant::now());
@@ -109,9 +135,10 @@ impl Rig {
             self.server.handle_datagram(time, connection, bytes);
         }
         let read = Instant::now();
-        if playing {
+        if moving {
             self.stage.write(&mut self.server)?;
         }
+        self.stage.drive(&mut self.server)?;
         let written = Instant::now();
         self.server.tick(now);
         let ticked = Instant::now();
@@ -128,14 +155,20 @@ impl Rig {
         Ok(())
     }
 
-    fn run_clients(&mut self, start: Duration, end: Duration) {
+    fn run_clients(&mut self, start: Duration, end: Duration, moving: bool) -> Result<()> {
         self.peers.iter_mut().for_each(|peer| peer.collect(end));
         let (decoders, ackers) = self.peers.split_at_mut(self.decoders);
         // This thread's time, so that the server's workers are not counted while they wind down.
         let cpu = ThreadTime::now();
-        decoders.iter_mut().for_each(|peer| peer.work(start));
+        if self.play {
+            // The frame is just before the next tick, so that a perfect link brings its packet in time for that.
+            decoders.iter_mut().try_for_each(|peer| peer.play(end - Duration::from_micros(1), moving))?;
+        } else {
+            decoders.iter_mut().for_each(|peer| peer.watch(start));
+        }
         self.costs.client_cpu += cpu.elapsed();
-        ackers.iter_mut().for_each(|peer| peer.work(start));
-        self.peers.iter_mut().for_each(Peer::send);
+        ackers.iter_mut().for_each(|peer| peer.watch(start));
+        self.costs.upstream_bytes += self.peers.iter_mut().map(Peer::send).sum::<u64>();
+        Ok(())
     }
 }

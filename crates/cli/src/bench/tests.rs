@@ -1,13 +1,16 @@
 use std::fmt::Write;
+use std::sync::mpsc;
 
 use clap::Parser;
 use worldcast::sim::Fate;
 use worldcast::{Call, Relevancy, To, Viewpoint};
 
+use super::peer::Mind;
 use super::report::Report;
 use super::*;
 use crate::stage::calls::Hit;
-use crate::stage::components::Kind;
+use crate::stage::components::{Kind, Transform};
+use crate::stage::steering::Steer;
 use crate::stage::{Play, Stage};
 use crate::trace::Trace;
 use crate::workload::{WORKLOADS, Workload};
@@ -72,6 +75,58 @@ fn every_workload_is_verified_on_a_perfect_link_and_on_a_bad_one() {
             assert_eq!(small(name, flags).run().unwrap().fault, None, "{name} {flags}");
         }
     }
+}
+
+#[test]
+fn every_workload_that_moves_is_played_with_an_input_a_tick_and_no_rollback() {
+    for Workload { name, .. } in WORKLOADS.into_iter().filter(|workload| workload.moving) {
+        for flags in ["--loss 0", "--rtt 20..200 --loss 0.02"] {
+            let report = small(name, &format!("--play --ticks 40 {flags}")).run().unwrap();
+            assert_eq!((report.fault, report.rollbacks), (None, 0), "{name} {flags}");
+            assert!((12 * 38..=12 * 42).contains(&report.inputs), "{name} {flags}: {} inputs", report.inputs);
+        }
+    }
+}
+
+#[test]
+fn the_server_hears_the_same_bytes_from_a_player_whether_or_not_it_is_sampled() {
+    let heard = |flags| {
+        let mut trial = small("plaza", &format!("--play --ticks 20 --rtt 20..200 --loss 0.02 {flags}"));
+        let (sender, packets) = mpsc::channel();
+        trial.rig.peers[11].up.set_tap(move |time, bytes| sender.send((time, bytes.to_vec())).unwrap());
+        verified(trial);
+        packets.iter().collect::<Vec<_>>()
+    };
+    let packets = heard("");
+    assert!(packets.len() > 120);
+    assert_eq!(packets, heard("--decode-all"));
+}
+
+#[test]
+fn a_wrong_prediction_is_counted_in_rollbacks() {
+    let mut trial = small("plaza", "--play --ticks 20 --rtt 100");
+    let Mind::Decodes(client) = &mut trial.rig.peers[11].mind else { unreachable!() };
+    client.predict(|transform: &mut Transform, _: &Steer| transform.yaw += 1.0);
+    let report = verified(trial);
+    assert!(report.rollbacks >= 15 && report.json().contains(&format!(r#""rollbacks":{}"#, report.rollbacks)));
+}
+
+#[test]
+fn a_played_avatar_that_strays_from_the_games_own_is_not_verified() {
+    let mut trial = small("plaza", "--play --ticks 5 --rtt 100");
+    (0..20).for_each(|_| trial.rig.tick(true).unwrap());
+    let avatar = entity(&trial, 11);
+    trial.rig.server.update(avatar, |transform: &mut Transform| transform.position[2] = 0.0).unwrap();
+    assert!(fault(trial).contains("yet is not"));
+}
+
+#[test]
+fn an_input_that_no_pilot_gave_is_not_verified() {
+    let mut trial = small("plaza", "--play --ticks 5");
+    (0..20).for_each(|_| trial.rig.tick(true).unwrap());
+    let Mind::Decodes(client) = &mut trial.rig.peers[11].mind else { unreachable!() };
+    client.input(&Steer { turn: 0.0 }).unwrap();
+    assert!(fault(trial).contains("client 11: the server applied"));
 }
 
 #[test]
@@ -156,10 +211,18 @@ fn bad_flags_are_refused_with_what_to_do() {
         ("mmo --scale 4000000000", "at most 41"),
         ("arena --tiers", "view radius"),
         ("join --ticks 5", "no --ticks"),
+        ("join --play", "nothing moves"),
+        ("plaza --play --clients 1001", "raise --scale"),
         ("arena --rate 0", "from 1 to 1000"),
     ] {
         assert!(Plan::of(&parse(flags).unwrap()).err().unwrap().to_string().contains(advice), "{flags}");
     }
+}
+
+#[test]
+fn a_trace_cannot_be_played() {
+    let stage = Stage::of_trace(tiny_trace(false), None).unwrap();
+    assert!(Plan::on(&stage, &parse("trace --play").unwrap()).err().unwrap().to_string().contains("no avatars"));
 }
 
 #[test]

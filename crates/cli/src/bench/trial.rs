@@ -11,7 +11,7 @@ use super::report::Report;
 use super::rig::{Costs, Rig};
 use super::staleness::Staleness;
 use super::values::Verdict;
-use super::verify::Verifier;
+use super::verify::{Verifier, check_player};
 use crate::stage::{Play, Stage};
 use crate::terminal::log;
 
@@ -55,6 +55,9 @@ impl Trial {
     }
 
     pub fn run(mut self) -> Result<Report> {
+        if self.plan.play {
+            self.rig.set_faults(self.plan.loss, self.plan.jitter);
+        }
         if let Span::Steady { warm_up, .. } = self.plan.span {
             for tick in 0..warm_up {
                 self.progress("warming up", tick, Some(warm_up));
@@ -63,10 +66,13 @@ impl Trial {
         }
         self.rig.costs = Costs::default();
         self.rig.set_faults(self.plan.loss, self.plan.jitter);
+        let before = self.rig.inputs_and_rollbacks();
         let rows = match self.plan.span {
             Span::Steady { warm_up, ticks } => self.measure(ticks, warm_up > 0)?,
             Span::Join => self.join().map(|()| 0)?,
         };
+        let after = self.rig.inputs_and_rollbacks();
+        let (inputs, rollbacks) = (after[0] - before[0], after[1] - before[1]);
         let (costs, server) = (self.rig.costs.clone(), &self.rig.server);
         let (visible, rows, checksum) = match self.rig.stage.play() {
             Play::Trace(_) => (rows as f64 / f64::from(costs.ticks), Some(rows), None),
@@ -78,7 +84,7 @@ impl Trial {
         self.rig.set_faults(0.0, Duration::ZERO);
         self.rest()?;
         let (stale_p99, Self { plan, fault, .. }) = (self.staleness.p99(), self);
-        Ok(Report { plan, costs, visible, rows, stale_p99, checksum, fault, smoothness: None })
+        Ok(Report { plan, costs, visible, rows, stale_p99, inputs, rollbacks, checksum, fault, smoothness: None })
     }
 
     /// Returns how many rows of a trace were played.
@@ -91,7 +97,7 @@ impl Trial {
             if let Play::Trace(playback) = play {
                 rows += playback.rows().len();
             }
-            for (peer, client) in self.rig.decoders() {
+            for (peer, client) in self.rig.decoders().take(self.plan.sampled) {
                 verdict = verdict.and(blame(peer.id, self.staleness.sample(client, peer.down.delay(), self.rig.now())));
                 if self.plan.perfect && self.fault.is_none() && (warm || client.is_synced()) {
                     verdict = verdict.and(blame(peer.id, self.verifier.check(play, peer.id, client)));
@@ -143,17 +149,16 @@ impl Trial {
     fn converged(&mut self) -> Verdict {
         self.rig.decoders().zip(&self.ledgers).try_for_each(|((peer, client), ledger)| {
             let synced = if client.is_synced() { Ok(()) } else { Err("it was never synced".into()) };
-            blame(
-                peer.id,
-                self.verifier.check(self.rig.stage.play(), peer.id, client).and(synced).and(ledger.settled()),
-            )
+            let held = self.verifier.check(self.rig.stage.play(), peer.id, client).and(synced).and(ledger.settled());
+            let played = |pilot| check_player(&self.rig.server, peer.id, client, pilot);
+            blame(peer.id, held.and_then(|()| peer.pilot.as_ref().map_or(Ok(()), played)))
         })
     }
 
-    fn tick(&mut self, playing: bool) -> Result<()> {
+    fn tick(&mut self, moving: bool) -> Result<()> {
         let time = self.rig.now();
-        self.rig.tick(playing)?;
-        if playing {
+        self.rig.tick(moving)?;
+        if moving {
             self.staleness.record(self.rig.stage.play(), self.rig.server.last_tick(), time);
         }
         while let Some(event) = self.rig.server.poll_event() {
@@ -165,17 +170,17 @@ impl Trial {
             self.note(verdict);
         }
         for number in 0..self.plan.decoders {
-            let verdict = self.audit(number, playing);
+            let verdict = self.audit(number, moving);
             self.note(blame(self.rig.peers[number].id, verdict));
         }
         Ok(())
     }
 
     /// Looks at what a decoding client was told in the last tick.
-    fn audit(&mut self, number: usize, playing: bool) -> Verdict {
+    fn audit(&mut self, number: usize, moving: bool) -> Verdict {
         let (peer, ledger, play) = (&mut self.rig.peers[number], &mut self.ledgers[number], self.rig.stage.play());
         let (events, Mind::Decodes(client)) = (peer.notable.drain(..), &mut peer.mind) else { return Ok(()) };
-        if let (Play::Workload(population), true) = (play, playing) {
+        if let (Play::Workload(population), true) = (play, moving) {
             ledger.open(population, peer.id, client)?;
         }
         for event in events {

@@ -1,12 +1,12 @@
 //! Whether a client's copy of one entity has the game's own values.
 
-use std::f32::consts::{FRAC_1_SQRT_2, TAU};
+use std::f32::consts::FRAC_1_SQRT_2;
 use std::fmt::Debug;
 
 use worldcast::glam::Quat;
 use worldcast::{Client, Component, Entity};
 
-use crate::stage::components::{CENTIMETRE, Health, Kind, Place, Pose, ROTATION_BITS, Transform, YAW_BITS};
+use crate::stage::components::{CENTIMETRE, Health, Kind, Place, Pose, ROTATION_BITS, Transform};
 use crate::stage::mixed::{Aim, Energy, Gear, Target};
 use crate::trace::Row;
 use crate::workload::Body;
@@ -29,10 +29,8 @@ pub fn component<T: Component + PartialEq + Debug>(client: &Client, entity: Enti
 
 /// The client's copy in the workload's own integers.
 pub fn held_body(client: &Client, entity: Entity) -> Option<Body> {
-    let (Transform { position, yaw }, turn) = (client.get(entity)?, f32::from(1u16 << YAW_BITS));
-    let [x, y, z] = position.map(|metres| (f64::from(metres) / CENTIMETRE).round() as u32);
-    let yaw = (yaw / TAU * turn).round().rem_euclid(turn) as u16;
-    Some(Body { x, y, z, yaw, health: client.get::<Health>(entity)?.0, kind: client.get::<Kind>(entity)?.0 })
+    let (Health(health), Kind(kind)) = (client.get(entity)?, client.get(entity)?);
+    Some(Body { health, kind, ..client.get::<Transform>(entity)?.body() })
 }
 
 /// The client's copy as a row of `track`.

@@ -1,12 +1,14 @@
 //! Whether a client holds what it should, as the game's own state now is.
 //!
 //! In a workload it must hold everything within the radius and nothing beyond 110% of it, each with exactly the
-//! workload's values. In a trace it must hold the present frame, to the declared precision.
+//! workload's values. In a trace it must hold the present frame, to the declared precision. Once the world rests, a
+//! client that plays must also predict and show what it holds.
 
-use worldcast::{Client, ClientId, Entity};
+use worldcast::{Client, ClientId, Entity, Server};
 
 use super::values::{self, Verdict, same};
-use crate::stage::components::Track;
+use crate::stage::components::{Track, Transform};
+use crate::stage::steering::Pilot;
 use crate::stage::{Extras, Play, Playback, Population};
 use crate::workload::{Body, Workload};
 
@@ -123,6 +125,21 @@ fn check_values(population: &Population, client: &Client, id: u32, owned: bool) 
         Extras::None | Extras::Churn(_) | Extras::Calls(_) => Ok(0),
     };
     same(("components", client.components(entity).len()), ("components", 3 + more?))
+}
+
+/// For a resting world, and a client whose copies have been checked: all its inputs have been applied, and its
+/// prediction and its picture have caught up with its copies.
+pub fn check_player(server: &Server, id: ClientId, client: &Client, pilot: &Pilot) -> Verdict {
+    let applied = server.input_stats(id).map_err(|error| error.to_string())?.applied;
+    if applied == 0 || applied != pilot.inputs() {
+        return Err(format!("the server applied {applied} of its {} inputs", pilot.inputs()));
+    }
+    client.iter::<Transform>().try_for_each(|(entity, held)| {
+        let body = |transform: Option<Transform>| transform.map(|transform| transform.body());
+        let (held, predicted) = (Some(held.body()), body(client.predicted(entity)));
+        same(("predicted", entity, predicted), ("predicted", entity, held.filter(|_| client.owns(entity))))?;
+        same(("shown", entity, body(client.shown().get(entity))), ("shown", entity, held))
+    })
 }
 
 fn check_trace(playback: &Playback, client: &Client) -> Verdict {

@@ -10,7 +10,8 @@ use worldcast_net::{Dialer, Line, now};
 use super::Args;
 use super::dice::Dice;
 use super::figures::{Tally, Totals};
-use super::play::Player;
+use super::play::{self, Player};
+use crate::terminal::log;
 use crate::{Outcome, options};
 
 /// A turn visits every bot, so packets are left this long to gather between turns.
@@ -102,7 +103,15 @@ impl<'a> Crowd<'a> {
         let client = &mut self.dialers[bot.dialer][bot.line];
         while let Some(event) = client.poll_event() {
             match event {
-                Event::Connected => tally.connected += 1,
+                Event::Connected => {
+                    tally.connected += 1;
+                    if self.args.play {
+                        bot.player = Player::new(client, &mut self.dice);
+                        if tally.connected == 1 && !play::has_moves(client.schema()) {
+                            log!("--play has nothing to do here: the zone takes no inputs, and no calls from clients");
+                        }
+                    }
+                }
                 // A bot is synced again in each zone that it is moved to.
                 Event::Synced | Event::Resumed if bot.stage == Stage::Arriving => {
                     tally.resumed += usize::from(matches!(event, Event::Resumed));
@@ -158,7 +167,7 @@ impl<'a> Crowd<'a> {
                 self.tally.left += 1;
             }
         }
-        bot.earlier = bot.earlier.and(dialer[bot.line].stats());
+        bot.earlier = bot.earlier.and(&dialer[bot.line], mem::take(&mut bot.player).inputs());
         let client = self.newcomer()?;
         self.redial(at, client)
     }
@@ -175,7 +184,7 @@ impl<'a> Crowd<'a> {
     pub fn totals(&self) -> Vec<Option<Totals>> {
         let totals = |bot: &Bot| {
             let client = &self.dialers[bot.dialer][bot.line];
-            (bot.joined || client.id().is_some()).then(|| bot.earlier.and(client.stats()))
+            (bot.joined || client.id().is_some()).then(|| bot.earlier.and(client, bot.player.inputs()))
         };
         self.bots.iter().map(totals).collect()
     }

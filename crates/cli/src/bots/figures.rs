@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldcast::{ClientStats, Disconnect};
+use worldcast::{Client, Disconnect};
 
 /// How many bots have reached each stage.
 #[derive(Default)]
@@ -25,14 +25,20 @@ pub struct Tally {
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     ticks: u64,
+    inputs: u64,
+    rollbacks: u64,
     bytes: u64,
     checksums: u64,
     mismatches: u64,
 }
 
 impl Totals {
-    pub fn and(self, stats: &ClientStats) -> Self {
+    /// Adds the figures of a client, which has given this many `inputs`.
+    pub fn and(self, client: &Client, inputs: u64) -> Self {
+        let stats = client.stats();
         Self {
+            inputs: self.inputs + inputs,
+            rollbacks: self.rollbacks + client.motion_stats().rollbacks,
             ticks: self.ticks + stats.ticks,
             bytes: self.bytes + stats.bytes,
             checksums: self.checksums + stats.checksums,
@@ -46,6 +52,8 @@ pub struct Figures {
     seconds: f64,
     updates_per_second: f64,
     bytes_per_client_second: f64,
+    inputs_per_second: f64,
+    rollbacks: u64,
     checksums: u64,
     pub mismatches: u64,
 }
@@ -58,12 +66,16 @@ impl Figures {
                 .filter_map(|(before, after)| Some(figure(after.as_ref()?) - before.as_ref().map_or(0, figure)))
                 .collect()
         };
-        let (mut ticks, bytes) = (gains(|stats| stats.ticks), gains(|stats| stats.bytes));
-        ticks.sort_unstable();
-        let seconds = time.as_secs_f64().max(f64::EPSILON);
+        let (seconds, bytes) = (time.as_secs_f64().max(f64::EPSILON), gains(|stats| stats.bytes));
+        let median_rate = |mut counts: Vec<u64>| {
+            counts.sort_unstable();
+            counts.get(counts.len() / 2).map_or(0.0, |&median| median as f64 / seconds)
+        };
         Self {
             seconds,
-            updates_per_second: ticks.get(ticks.len() / 2).map_or(0.0, |&median| median as f64 / seconds),
+            updates_per_second: median_rate(gains(|stats| stats.ticks)),
+            inputs_per_second: median_rate(gains(|stats| stats.inputs)),
+            rollbacks: after.iter().flatten().map(|stats| stats.rollbacks).sum(),
             bytes_per_client_second: bytes.iter().sum::<u64>() as f64 / bytes.len().max(1) as f64 / seconds,
             checksums: after.iter().flatten().map(|stats| stats.checksums).sum(),
             mismatches: after.iter().flatten().map(|stats| stats.mismatches).sum(),
@@ -83,6 +95,8 @@ impl Figures {
             ("left", tally.left.to_string()),
             ("vanished", tally.vanished.to_string()),
             ("resumed", tally.resumed.to_string()),
+            ("inputs_per_second", format!("{:.2}", self.inputs_per_second)),
+            ("rollbacks", self.rollbacks.to_string()),
         ];
         format!("{{{}}}", members.map(|(key, value)| format!("\"{key}\":{value}")).join(","))
     }
@@ -99,7 +113,9 @@ impl Figures {
         ];
         let Tally { left, vanished, resumed, .. } = tally;
         let churn = ("churn", format!("{left} left, {vanished} vanished, {resumed} resumed"));
-        let rows = rows.into_iter().chain((left + vanished + resumed > 0).then_some(churn));
+        let inputs = format!("{:.1} a second (median), with {} rollbacks", self.inputs_per_second, self.rollbacks);
+        let rows = rows.into_iter().chain((self.inputs_per_second > 0.0).then_some(("inputs", inputs)));
+        let rows = rows.chain((left + vanished + resumed > 0).then_some(churn));
         rows.map(|(name, value)| format!("{name:<15}{value}")).collect::<Vec<_>>().join("\n")
     }
 }

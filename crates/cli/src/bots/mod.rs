@@ -31,7 +31,7 @@ pub struct Args {
     /// The zone to join. Repeat it to spread the bots over several
     #[arg(long, value_name = "NAME")]
     zone: Vec<String>,
-    /// Give random inputs, and make random calls
+    /// Give random inputs, and make random calls. In a served workload, steer the avatar as `bench --play` does
     #[arg(long)]
     play: bool,
     /// After this long on average, each bot leaves or vanishes and is replaced, or drops out and resumes

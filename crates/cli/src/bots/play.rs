@@ -1,14 +1,18 @@
-//! Plays any world at random, from its schema alone.
+//! Plays any world at random, from its schema alone. A workload's avatar is steered as `bench --play` steers it.
 
 use std::f64::consts::TAU;
 use std::time::{Duration, Instant};
 
-use worldcast::{Caller, Client, Field, Outgoing, Scale, Type, Value};
+use worldcast::{Caller, Client, Field, Input, Outgoing, Scale, Schema, Type, Value};
 
 use super::dice::Dice;
+use crate::stage::steering::{Pilot, Steer};
+use crate::workload::Workload;
 
 /// The mean time between two calls, for which inputs are also held.
 const PAUSE: Duration = Duration::from_millis(400);
+/// The least time between a pilot's frames. Each costs it a pass over all that it interpolates.
+const FRAME: Duration = Duration::from_micros(16_667);
 /// Entities that are read for the values of one call, so that a large view costs no more.
 const MAX_LOOKS: usize = 64;
 
@@ -16,9 +20,26 @@ const MAX_LOOKS: usize = 64;
 pub struct Player {
     input: Option<(String, Value)>,
     next: Option<Instant>,
+    /// Present in a workload, where it gives the inputs.
+    pilot: Option<Pilot>,
+    next_frame: Duration,
+    random_inputs: u64,
+}
+
+/// Whether a zone has any input or call for a bot to play with.
+pub fn has_moves(schema: &Schema) -> bool {
+    !schema.inputs().is_empty() || schema.calls().iter().any(|call| call.caller() != Caller::Server)
 }
 
 impl Player {
+    /// For a client that has just connected. A served workload is known by its zone's name and its input.
+    pub fn new(client: &mut Client, dice: &mut Dice) -> Self {
+        let workload = client.zone().and_then(Workload::named);
+        let workload = workload.filter(|_| client.schema().inputs() == [Steer::input_type()]);
+        let pilot = workload.map(|workload| Pilot::new(client, &workload, dice.below(usize::MAX) as u32));
+        Self { pilot, ..Self::default() }
+    }
+
     /// Whatever the client or the server refuses is part of the load, and no failure.
     pub fn play(&mut self, client: &mut Client, dice: &mut Dice) {
         if self.next.is_none_or(|next| Instant::now() >= next) {
@@ -29,10 +50,26 @@ impl Player {
                 _ = client.call(call);
             }
         }
-        client.begin_frame(worldcast_net::now());
-        if let Some((name, value)) = &self.input {
-            while client.input_due() && client.dynamic_input(name, value.clone()).is_ok() {}
+        let now = worldcast_net::now();
+        if let Some(pilot) = &mut self.pilot {
+            if now >= self.next_frame {
+                self.next_frame = now + FRAME;
+                client.begin_frame(now);
+                _ = pilot.steer(client);
+            }
+            return;
         }
+        client.begin_frame(now);
+        if let Some((name, value)) = &self.input {
+            while client.input_due() && client.dynamic_input(name, value.clone()).is_ok() {
+                self.random_inputs += 1;
+            }
+        }
+    }
+
+    /// How many inputs it has given.
+    pub fn inputs(&self) -> u64 {
+        self.pilot.as_ref().map_or(self.random_inputs, Pilot::inputs)
     }
 }
 

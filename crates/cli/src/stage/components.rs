@@ -11,6 +11,7 @@ use crate::workload::Body;
 
 pub const CENTIMETRE: f64 = 0.01;
 pub const YAW_BITS: u8 = 10;
+const FULL_TURN: f32 = (1 << YAW_BITS) as f32;
 pub const ROTATION_BITS: u8 = 9;
 
 /// Starts a schema with a transform whose position spans `bounds`.
@@ -31,9 +32,26 @@ impl Transform {
     pub fn of(body: &Body) -> Self {
         Self {
             position: [body.x, body.y, body.z].map(|centimetres| (f64::from(centimetres) * CENTIMETRE) as f32),
-            yaw: f32::from(body.yaw) * (TAU / f32::from(1u16 << YAW_BITS)),
+            yaw: radians_of(body.yaw),
         }
     }
+
+    /// A body with this place and yaw, whose other values are zero.
+    pub fn body(&self) -> Body {
+        let [x, y, z] = self.position.map(|metres| (f64::from(metres) / CENTIMETRE).round() as u32);
+        Body { x, y, z, yaw: yaw_of(self.yaw), health: 0, kind: 0 }
+    }
+}
+
+/// A [`Body::yaw`] as an angle.
+#[inline]
+pub fn radians_of(yaw: u16) -> f32 {
+    f32::from(yaw) * (TAU / FULL_TURN)
+}
+
+/// The [`Body::yaw`] that is nearest to an angle.
+pub fn yaw_of(radians: f32) -> u16 {
+    (radians / TAU * FULL_TURN).round().rem_euclid(FULL_TURN) as u16
 }
 
 #[derive(Component, Debug, Clone, Copy, PartialEq)]

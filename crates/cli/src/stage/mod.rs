@@ -11,6 +11,7 @@ pub mod mixed;
 mod playback;
 mod population;
 mod seats;
+pub mod steering;
 #[cfg(test)]
 mod tests;
 
@@ -74,6 +75,15 @@ impl Stage {
         Ok(Self { schema: playback.schema()?, play: Play::Trace(playback.into()), rate_hz })
     }
 
+    /// Takes the input out of a workload's schema, so that it adds no bytes to a welcome. Call it before making a server.
+    pub fn refuse_inputs(&mut self) -> worldcast::Result<()> {
+        if let Play::Workload(population) = &mut self.play {
+            population.refuse_inputs();
+            self.schema = population.schema()?;
+        }
+        Ok(())
+    }
+
     pub fn play(&self) -> &Play {
         &self.play
     }
@@ -97,10 +107,11 @@ impl Stage {
     /// Makes the writes for the next tick.
     pub fn advance(&mut self, server: &mut Server) -> worldcast::Result<()> {
         self.step();
-        self.write(server)
+        self.write(server)?;
+        self.drive(server)
     }
 
-    /// The first half of [`advance`](Self::advance): the game's own work.
+    /// The first part of [`advance`](Self::advance): the game's own work.
     pub fn step(&mut self) {
         match &mut self.play {
             Play::Workload(population) => population.step(),
@@ -108,11 +119,19 @@ impl Stage {
         }
     }
 
-    /// The second half: tells the server what the step changed. Each step needs exactly one.
+    /// The second part of [`advance`](Self::advance): tells the server what the step changed. Each step needs exactly one.
     pub fn write(&mut self, server: &mut Server) -> worldcast::Result<()> {
         match &mut self.play {
             Play::Workload(population) => population.write(server),
             Play::Trace(playback) => playback.write(server),
+        }
+    }
+
+    /// The last part of [`advance`](Self::advance): moves each avatar by its owner's input, if there is one.
+    pub fn drive(&mut self, server: &mut Server) -> worldcast::Result<()> {
+        match &mut self.play {
+            Play::Workload(population) => population.drive(server),
+            Play::Trace(_) => Ok(()),
         }
     }
 

@@ -4,10 +4,11 @@ use worldcast::{ClientId, Entity, Relevancy, Result, Schema, Server, Viewpoint};
 
 use super::calls::{Calls, Hit, Input};
 use super::churn::Churn;
-use super::components::{CENTIMETRE, Health, Kind, Transform, placed};
+use super::components::{CENTIMETRE, Health, Kind, Transform, placed, yaw_of};
 use super::lists::{Inventory, Lists};
 use super::mixed::Mixed;
 use super::seats::Seats;
+use super::steering::{HISTORY, Steer};
 use crate::trace::Bounds;
 use crate::workload::{Extra, HEIGHTS, Simulation, Workload};
 
@@ -20,12 +21,24 @@ pub enum Extras {
     Lists(Lists),
 }
 
+/// Whether clients steer their avatars.
+#[derive(Clone, Copy, PartialEq)]
+enum Steering {
+    /// The schema has no input.
+    Off,
+    /// Nobody has given an input yet.
+    Offered,
+    /// Somebody has, so the server keeps history.
+    Begun,
+}
+
 pub struct Population {
     simulation: Simulation,
     /// By id.
     entities: Vec<Entity>,
     seats: Seats,
     extras: Extras,
+    steering: Steering,
     steps: u32,
 }
 
@@ -38,13 +51,19 @@ impl Population {
             Some(Extra::Calls) => Extras::Calls(Calls::default()),
             Some(Extra::Lists) => Extras::Lists(Lists::new(&workload)),
         };
-        Self { simulation: workload.start(), entities: Vec::new(), seats: Seats::default(), extras, steps: 0 }
+        let steering = if workload.moving { Steering::Offered } else { Steering::Off };
+        Self { simulation: workload.start(), entities: Vec::new(), seats: Seats::default(), extras, steering, steps: 0 }
+    }
+
+    pub(super) fn refuse_inputs(&mut self) {
+        self.steering = Steering::Off;
     }
 
     pub(super) fn schema(&self) -> Result<Schema> {
         let side = self.workload().side;
         let max = [side, side, HEIGHTS].map(|end| f64::from(end - 1) * CENTIMETRE);
         let builder = placed::<Transform>(Bounds { min: [0.0; 3], max }).component::<Health>().component::<Kind>();
+        let builder = if self.steering == Steering::Off { builder } else { builder.input::<Steer>() };
         match self.extras {
             Extras::None | Extras::Churn(_) => builder.build(),
             Extras::Mixed(_) => Mixed::declare(builder).build(),
@@ -76,7 +95,7 @@ impl Population {
         Some(self.seats.of(client)? % entities.div_ceil(stride) * stride)
     }
 
-    /// The same, if the client owns that body.
+    /// The id of the body that a client owns, unless it only watches somebody else's.
     pub fn owned(&self, client: ClientId) -> Option<u32> {
         self.workload().avatar(self.seats.of(client)?)
     }
@@ -97,7 +116,9 @@ impl Population {
         let workload = self.simulation.workload();
         match &mut self.extras {
             Extras::None => {}
-            Extras::Mixed(mixed) => mixed.step(self.steps, &self.simulation, &self.entities, self.seats.taken()),
+            Extras::Mixed(mixed) => {
+                mixed.step(self.steps, &self.simulation, &self.entities, self.seats.taken().map(|(_, seat)| seat))
+            }
             Extras::Churn(churn) => churn.step(workload),
             Extras::Calls(calls) => calls.step(self.steps, workload),
             Extras::Lists(lists) => lists.step(self.steps),
@@ -106,9 +127,13 @@ impl Population {
 
     pub(super) fn write(&mut self, server: &mut Server) -> Result<()> {
         let bodies = self.simulation.bodies();
-        let moved =
-            self.workload().movers().map(|id| (self.entities[id as usize], Transform::of(&bodies[id as usize])));
-        server.set_all(moved)?;
+        let moved = |id: u32| (self.entities[id as usize], Transform::of(&bodies[id as usize]));
+        if self.steering == Steering::Begun {
+            // A game sets one entity at a time, in the midst of its other work, so a played world does too.
+            self.simulation.wanderers().map(moved).try_for_each(|(entity, transform)| server.set(entity, transform))?;
+        } else {
+            server.set_all(self.workload().movers().map(moved))?;
+        }
         for &id in self.simulation.health_changed() {
             server.set(self.entities[id as usize], Health(bodies[id as usize].health))?;
         }
@@ -125,6 +150,29 @@ impl Population {
         }
     }
 
+    /// The game keeps its own copy of each avatar, which it steps with the same input as the server's.
+    pub(super) fn drive(&mut self, server: &mut Server) -> Result<()> {
+        if self.steering == Steering::Off {
+            return Ok(());
+        }
+        let workload = *self.workload();
+        for (client, seat) in self.seats.taken() {
+            let Some(id) = workload.avatar(seat) else { continue };
+            // An avatar wanders until its owner's first input.
+            if !self.simulation.is_steered(id) && !server.input_stats(client).is_ok_and(|stats| stats.waiting > 0) {
+                continue;
+            }
+            if std::mem::replace(&mut self.steering, Steering::Begun) == Steering::Offered {
+                server.keep_history(HISTORY)?;
+            }
+            server.drive(self.entities[id as usize], |transform, steer: &Steer| {
+                steer.apply(transform, workload.side);
+                self.simulation.steer(id, yaw_of(steer.turn));
+            })?;
+        }
+        Ok(())
+    }
+
     pub(super) fn admit(&mut self, server: &mut Server, client: ClientId) -> Result<()> {
         self.seats.take(client);
         let avatar = self.entities[self.avatar(client).expect("it has just been seated") as usize];
@@ -136,6 +184,9 @@ impl Population {
     }
 
     pub(super) fn release(&mut self, client: ClientId) {
+        if let Some(id) = self.owned(client) {
+            self.simulation.release(id);
+        }
         self.seats.free(client);
     }
 }

@@ -25,7 +25,8 @@ impl Seats {
         self.taken.get(&client).copied()
     }
 
-    pub fn taken(&self) -> impl Iterator<Item = u32> {
-        self.taken.values().copied()
+    /// Each client that is present, with its number.
+    pub fn taken(&self) -> impl Iterator<Item = (ClientId, u32)> {
+        self.taken.iter().map(|(&client, &seat)| (client, seat))
     }
 }

@@ -38,6 +38,7 @@ pub fn run(args: &Args) -> Outcome {
         scale,
         tiers,
         decode_all,
+        play,
         rate,
         world: _,
         ticks: _,
@@ -45,7 +46,7 @@ pub fn run(args: &Args) -> Outcome {
         json: _,
     } = args;
     let numbers = [loss.or(*rate).is_some(), budget.or(*scale).is_some(), threads.or(*fps).is_some(), jitter.is_some()];
-    if numbers.contains(&true) || !rtt.end().is_zero() || *tiers || *decode_all {
+    if numbers.contains(&true) || !rtt.end().is_zero() || *tiers || *decode_all || *play {
         return wrong_usage(format!("`{NAME}` takes only --ticks, --clients and --json"));
     }
     let (text, verified) = measure(args)?;

@@ -72,9 +72,11 @@ const OPEN_WORLD: Workload = Workload {
 };
 
 /// Every named workload.
-pub const WORKLOADS: [Workload; 13] = [
+pub const WORKLOADS: [Workload; 14] = [
     ARENA,
     Workload { name: "crowd", clients: 1_000, ..ARENA },
+    // A town square: the players are all there is, and each sees about half of the others.
+    Workload { name: "plaza", clients: 1_000, view_radius: Some(10_000), ..ARENA },
     OPEN_WORLD,
     Workload { name: "mmo", entities: 100_000, clients: 1_000, side: 300_000, ..OPEN_WORLD },
     Workload { name: "parked", moving: false, ..OPEN_WORLD },

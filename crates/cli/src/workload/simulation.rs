@@ -39,6 +39,8 @@ struct Mover {
     fine_x: i64,
     fine_y: i64,
     heading: u16,
+    /// Whether a player moves it, so that a step does not.
+    steered: bool,
 }
 
 impl Simulation {
@@ -57,7 +59,7 @@ impl Simulation {
             let kind = random.below(KINDS) as u8;
             bodies.push(Body { x, y, z, yaw: heading >> HEADING_TO_YAW_SHIFT, health, kind });
             if workload.moving && id.is_multiple_of(workload.stride) {
-                movers.push(Mover { id, fine_x: fine(x), fine_y: fine(y), heading });
+                movers.push(Mover { id, fine_x: fine(x), fine_y: fine(y), heading, steered: false });
             }
         }
         Self { workload, random, bodies, movers, health_changed: Vec::new() }
@@ -82,18 +84,40 @@ impl Simulation {
         self.health_changed.clear();
         let side = fine(self.workload.side);
         for mover in &mut self.movers {
-            mover.swerve(&mut self.random);
-            mover.advance(side);
             let body = &mut self.bodies[mover.id as usize];
-            body.x = (mover.fine_x >> FINE_BITS) as u32;
-            body.y = (mover.fine_y >> FINE_BITS) as u32;
-            body.yaw = mover.heading >> HEADING_TO_YAW_SHIFT;
+            if !mover.steered {
+                mover.swerve(&mut self.random);
+                mover.advance(side, body);
+            }
             if self.random.below(STEPS_PER_HEALTH_CHANGE) == 0 {
                 // The offset is never a whole lap, so the value always differs.
                 let offset = 1 + self.random.below(HEALTHS - 1);
                 body.health = ((u32::from(body.health) + offset) % HEALTHS) as u16;
                 self.health_changed.push(mover.id);
             }
+        }
+    }
+
+    /// The ids of the movers that nobody steers, ascending.
+    pub fn wanderers(&self) -> impl Iterator<Item = u32> {
+        self.movers.iter().filter(|mover| !mover.steered).map(|mover| mover.id)
+    }
+
+    /// Whether a player has taken this mover over.
+    pub fn is_steered(&self, id: u32) -> bool {
+        self.movers[(id / self.workload.stride) as usize].steered
+    }
+
+    /// Applies a player's input to a mover, which stops wandering until it is [released](Self::release).
+    pub fn steer(&mut self, id: u32, turn: u16) {
+        self.movers[(id / self.workload.stride) as usize].steered = true;
+        self.bodies[id as usize].steer(turn, self.workload.side);
+    }
+
+    /// Lets a body that was steered wander on from where it stands.
+    pub fn release(&mut self, id: u32) {
+        if let Some(mover) = self.movers.get_mut((id / self.workload.stride) as usize).filter(|mover| mover.steered) {
+            *mover = Mover::at(id, &self.bodies[id as usize]);
         }
     }
 
@@ -106,13 +130,29 @@ impl Simulation {
     }
 }
 
+impl Body {
+    /// Adds `turn` to the yaw, and takes one step as a mover does. The result depends on replicated state alone, so
+    /// that a client can predict it.
+    pub fn steer(&mut self, turn: u16, side: u32) {
+        let mut mover = Mover::at(0, self);
+        mover.heading = mover.heading.wrapping_add(turn << HEADING_TO_YAW_SHIFT);
+        mover.advance(fine(side), self);
+    }
+}
+
 impl Mover {
+    /// Starts in the middle of the body's centimetre, so that rounding favours no direction.
+    fn at(id: u32, body: &Body) -> Self {
+        let [fine_x, fine_y] = [body.x, body.y].map(|place| fine(place) + fine(1) / 2);
+        Self { id, fine_x, fine_y, heading: body.yaw << HEADING_TO_YAW_SHIFT, steered: false }
+    }
+
     fn swerve(&mut self, random: &mut Mulberry32) {
         let draw = random.below(2 * u32::from(MAX_SWERVE) + 1) as u16;
         self.heading = self.heading.wrapping_add(draw).wrapping_sub(MAX_SWERVE);
     }
 
-    fn advance(&mut self, side: i64) {
+    fn advance(&mut self, side: i64, body: &mut Body) {
         let angle = f64::from(self.heading) * (TAU / f64::from(FULL_TURN));
         if bounces(&mut self.fine_x, angle.cos(), side) {
             self.heading = HALF_TURN.wrapping_sub(self.heading);
@@ -120,6 +160,9 @@ impl Mover {
         if bounces(&mut self.fine_y, angle.sin(), side) {
             self.heading = self.heading.wrapping_neg();
         }
+        body.x = (self.fine_x >> FINE_BITS) as u32;
+        body.y = (self.fine_y >> FINE_BITS) as u32;
+        body.yaw = self.heading >> HEADING_TO_YAW_SHIFT;
     }
 }
 

@@ -9,6 +9,7 @@ fn every_workload_reproduces_its_reference_checksums() {
     let references: [(&str, &[(u32, u32)]); WORKLOADS.len()] = [
         ("arena", &[(150, 0xc913_6049)]),
         ("crowd", &[(150, 0xc913_6049)]),
+        ("plaza", &[(150, 0xc913_6049)]),
         ("arena-filtered", &[(150, 0xc913_6049)]),
         ("open-world", &[(150, 0x90c2_684e)]),
         ("open-world-loss", &[(150, 0x90c2_684e)]),
@@ -60,6 +61,21 @@ fn movers_stay_on_the_ground_at_any_scale() {
             simulation.step();
             assert!(simulation.bodies().iter().all(|body| body.x < side && body.y < side));
         }
+    }
+}
+
+#[test]
+fn a_steered_body_walks_5_metres_a_second_in_every_direction_and_stays_on_the_ground() {
+    for yaw in 0..1_024 {
+        let start = Body { x: 1_000, y: 1_000, z: 0, yaw, health: 0, kind: 0 };
+        let (mut free, mut penned) = (start, Body { x: 0, y: MIN_SIDE - 1, ..start });
+        for _ in 0..RATE_HZ {
+            free.steer(0, 2_000);
+            penned.steer(7, MIN_SIDE);
+            assert!(penned.x < MIN_SIDE && penned.y < MIN_SIDE);
+        }
+        let distance = f64::from(free.x.abs_diff(start.x)).hypot(free.y.abs_diff(start.y).into());
+        assert!((475.0..525.0).contains(&distance), "{distance} cm at yaw {yaw}");
     }
 }
 

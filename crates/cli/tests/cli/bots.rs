@@ -12,6 +12,22 @@ fn bots_join_and_verify_checksums() {
     }
 }
 
+#[test]
+fn bots_that_play_a_workload_give_inputs_and_predict_their_avatars() {
+    let (_server, address) = Process::serve(&["open-world", "--rate", "10"]);
+    let ending = run(&["bots", &address, "--count", "3", "--seconds", "3", "--play", "--json"]);
+    ending.is(0, "All 3 joined");
+    let figures: serde_json::Value = serde_json::from_str(&ending.stdout).unwrap();
+    // An avatar wanders until its first input arrives, which a bot that predicts has to correct for.
+    assert!(figures["inputs_per_second"].as_f64() > Some(0.0) && figures["rollbacks"].as_u64() > Some(0), "{figures}");
+}
+
+#[test]
+fn bots_say_when_a_world_has_nothing_to_play() {
+    let (_server, address) = Process::serve(&[&crate::walk::write("unplayable")]);
+    run(&["bots", &address, "--count", "1", "--seconds", "0.1", "--play"]).is(0, "--play has nothing to do");
+}
+
 #[cfg(unix)]
 #[test]
 fn bots_that_are_disconnected_fail_with_the_reason() {

@@ -12,6 +12,8 @@ fn wrong_usage_exits_with_2_and_says_what_is_wrong() {
         ("bench arena --scale 4195", "at most 4194"),
         ("bench script --jitter 5", "takes only"),
         ("bench script --decode-all", "takes only"),
+        ("bench script --play", "takes only"),
+        ("bench parked --play", "nothing moves in `parked`"),
         ("roll --table chest --count 1000000001", "--count"),
         ("serve --rate 0", "from 1 to 1000"),
         ("serve --rate NaN", "from 1 to 1000"),
