@@ -100,6 +100,7 @@ fn component(input: &DeriveInput) -> Result<Tokens> {
                 #record
             }
 
+            #[inline]
             fn read(reader: &::worldcast::FieldReader<'_>) -> ::std::option::Option<Self> {
                 ::std::option::Option::Some(Self { #(#reads),* })
             }
@@ -107,7 +108,8 @@ fn component(input: &DeriveInput) -> Result<Tokens> {
     })
 }
 
-fn data(input: &DeriveInput, ty: Tokens, to_value: Tokens, from_value: Tokens) -> Tokens {
+/// Implements `Data`. `more` has the methods that have a default.
+fn data(input: &DeriveInput, ty: Tokens, to_value: Tokens, from_value: Tokens, more: Tokens) -> Tokens {
     let ident = &input.ident;
     quote! {
         impl ::worldcast::Data for #ident {
@@ -123,6 +125,8 @@ fn data(input: &DeriveInput, ty: Tokens, to_value: Tokens, from_value: Tokens) -
                 use ::std::option::Option::{None, Some};
                 #from_value
             }
+
+            #more
         }
     }
 }
@@ -139,6 +143,8 @@ fn struct_data(input: &DeriveInput, members: &[Member]) -> Tokens {
     let reads = members
         .iter()
         .map(|Member { key, name, .. }| quote!(#key: value.member(#name).unwrap_or(&::worldcast::Value::None).get()?));
+    let names: Vec<_> = members.iter().map(|member| &member.name).collect();
+    let (keys, places): (Vec<_>, Vec<_>) = members.iter().map(|member| &member.key).zip(0usize..).unzip();
     data(
         input,
         quote!(::worldcast::Type::Struct(::std::vec![#(#fields),*])),
@@ -147,6 +153,22 @@ fn struct_data(input: &DeriveInput, members: &[Member]) -> Tokens {
             ::worldcast::Value::None | ::worldcast::Value::Struct(_) => Some(Self { #(#reads),* }),
             _ => None,
         }),
+        quote! {
+            #[inline]
+            fn write_numbers(&self, ty: &::worldcast::Type, _numbers: &mut [f64]) -> bool {
+                ty.members_named([#(#names),*]).is_some_and(|_found| {
+                    true #(&& ::worldcast::Data::write_numbers(&self.#keys, _found[#places].0, &mut _numbers[_found[#places].1..]))*
+                })
+            }
+
+            #[inline]
+            fn read_numbers(ty: &::worldcast::Type, _numbers: &[f64]) -> ::std::option::Option<Self> {
+                let _found = ty.members_named([#(#names),*])?;
+                ::std::option::Option::Some(Self {
+                    #(#keys: ::worldcast::Data::read_numbers(_found[#places].0, &_numbers[_found[#places].1..])?),*
+                })
+            }
+        },
     )
 }
 
@@ -166,6 +188,13 @@ fn enum_data(input: &DeriveInput, variants: &DataEnum) -> Result<Tokens> {
             #(::worldcast::Value::Text(name) if &**name == #names => Some(Self::#idents {}),)*
             _ => None,
         }),
+        quote! {
+            fn write_numbers(&self, ty: &::worldcast::Type, numbers: &mut [f64]) -> bool {
+                let ::worldcast::Type::Enum(variants) = ty else { return false };
+                let name = match self { #(Self::#idents {} => #names),* };
+                variants.iter().position(|variant| &**variant == name).map(|at| numbers[0] = at as f64).is_some()
+            }
+        },
     ))
 }
 

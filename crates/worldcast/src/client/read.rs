@@ -1,7 +1,7 @@
 //! Reading what a client holds.
 
 use super::Client;
-use crate::schema::{FieldReader, OWNER};
+use crate::schema::{FieldReader, OWNER, lanes};
 use crate::{Change, Component, ComponentId, Entity, FieldId, Tick, Value};
 
 /// Reads. They give the server's values as quantised, and also work for an entity that has just left or was torn off.
@@ -24,8 +24,11 @@ impl Client {
     /// A component. Fields that the client was not sent, or that the server lacks, are zero or empty.
     pub fn get<T: Component>(&self, entity: Entity) -> Option<T> {
         let (copy, component) = (self.copies.readable(entity)?, self.schema().component(T::NAME)?);
-        self.copies.layouts[copy.layout].find(component.id)?;
-        T::read(&FieldReader { component, read: &|field| self.copies.read(copy, field) })
+        let at = self.copies.layouts[copy.layout].find(component.id)?;
+        let packed = &|field| self.copies.read(copy, field);
+        lanes::with_numbers(&component.plan.0, &copy.lanes[at.lane..], |numbers| {
+            T::read(&FieldReader { component, numbers, access: Some(copy.access), packed })
+        })
     }
 
     /// The component that a change is in, if that is a `T`.

@@ -4,55 +4,91 @@ use std::f64::consts::{PI, TAU};
 
 use glam::DQuat;
 
-use crate::{Scale, Type, Value};
+use crate::schema::{Access, lanes};
+use crate::{ComponentType, Scale, Type, Value};
 
-/// Adds `share` of the way from `from` to `to` onto `base`. With `base` equal to `from`, that interpolates.
+/// Adds `share` of the way from `from` to `to` onto `base`, which are the numbers of a plain type. With `base` equal
+/// to `from`, that interpolates.
 ///
 /// Floats and vectors go in a straight line and stay within their range. Angles and rotations go the shortest way.
 /// Structs and options pass it on, and any other value stays as it is.
-pub(crate) fn shift(ty: &Type, base: &mut Value, (from, to): (&Value, &Value), share: f64) {
-    if share == 0.0 || from == to {
-        return;
-    }
-    let line = |base: &mut [f64], from: &[f64], to: &[f64]| {
-        for (((base, from), to), Scale { min, max, .. }) in base.iter_mut().zip(from).zip(to).zip(ty.scales()) {
-            // A quantised value can lie up to half a step outside.
-            *base = (*base + (to - from) * share).clamp(min.min(*base).min(*to), max.max(*base).max(*to));
-        }
-    };
-    let wrap = |angle: f64| (angle + PI).rem_euclid(TAU) - PI;
-    match (ty, base, from, to) {
-        (Type::Option(inner), base, ..) => shift(inner, base, (from, to), share),
-        (Type::Float(_), Value::Float(base), &Value::Float(from), &Value::Float(to)) => {
-            line(std::slice::from_mut(base), &[from], &[to]);
-        }
-        (_, Value::Vec2(base), Value::Vec2(from), Value::Vec2(to)) => line(base, from, to),
-        (_, Value::Vec3(base), Value::Vec3(from), Value::Vec3(to)) => line(base, from, to),
-        (Type::Angle(_), Value::Float(base), Value::Float(from), Value::Float(to)) => {
-            *base = wrap(*base + wrap(to - from) * share);
-        }
-        (_, Value::Rotation(base), &Value::Rotation(from), &Value::Rotation(to)) => {
-            let turn = (DQuat::from_array(to) * DQuat::from_array(from).conjugate()).normalize();
+fn shift(ty: &Type, base: &mut [f64], (from, to): (&[f64], &[f64]), share: f64) {
+    let wrap = |angle: f64| if (-PI..PI).contains(&angle) { angle } else { (angle + PI).rem_euclid(TAU) - PI };
+    match ty {
+        Type::Angle(_) => base[0] = wrap(base[0] + wrap(to[0] - from[0]) * share),
+        Type::Rotation(_) if from[..4] != to[..4] => {
+            let turn = (DQuat::from_slice(to) * DQuat::from_slice(from).conjugate()).normalize();
             let turn = if turn.w < 0.0 { -turn } else { turn };
-            *base =
-                (DQuat::from_scaled_axis(turn.to_scaled_axis() * share) * DQuat::from_array(*base)).normalize().into();
+            let turned = DQuat::from_scaled_axis(turn.to_scaled_axis() * share) * DQuat::from_slice(base);
+            turned.normalize().write_to_slice(base);
         }
-        (Type::Struct(members), Value::Struct(base), Value::Struct(from), Value::Struct(to)) => {
-            for (((member, base), from), to) in members.iter().zip(base).zip(from).zip(to) {
-                shift(&member.ty, &mut base.1, (&from.1, &to.1), share);
+        Type::Option(inner) if base[0] * from[0] * to[0] != 0.0 => {
+            shift(inner, &mut base[1..], (&from[1..], &to[1..]), share);
+        }
+        Type::Struct(members) => {
+            let mut at = 0;
+            for member in members {
+                shift(&member.ty, &mut base[at..], (&from[at..], &to[at..]), share);
+                at += lanes::len(&member.ty);
             }
         }
-        _ => {}
+        _ => {
+            for (((base, from), to), Scale { min, max, .. }) in base.iter_mut().zip(from).zip(to).zip(ty.scales()) {
+                // A quantised value can lie up to half a step outside.
+                let (low, high) = (min.min(*base).min(*to), max.max(*base).max(*to));
+                *base = (*base + (to - from) * share).max(low).min(high);
+            }
+        }
     }
 }
 
-/// The value `share` of the way from one to another, or past the second if that is above 1. What cannot be blended
-/// is that of `from` until then. A field that only `from` has stays as it is.
-pub(crate) fn between(ty: &Type, from: Value, to: Option<Value>, share: f64) -> Value {
-    let Some(to) = to else { return from };
-    let (mut value, share) = if share < 1.0 { (from.clone(), share) } else { (to.clone(), share - 1.0) };
-    shift(ty, &mut value, (&from, &to), share);
-    value
+/// [Shifts](shift) the numbers of a component by the change between two rows of its lanes. If `access` is given, it
+/// leaves the fields of other audiences alone.
+pub(crate) fn shift_component(
+    component: &ComponentType,
+    access: Option<Access>,
+    base: &mut [f64],
+    (from, to): (&[u32], &[u32]),
+    share: f64,
+) {
+    let plan = &component.plan.0[..];
+    if share == 0.0 || from.iter().zip(to).take(plan.len()).all(|(from, to)| from == to) {
+        return;
+    }
+    lanes::with_numbers(plan, from, |from| {
+        lanes::with_numbers(plan, to, |to| {
+            for (field, plan) in component.fields.iter().zip(&component.plans) {
+                if plan.packed.is_none() && plan.is_within(access) {
+                    let at = plan.lanes.start;
+                    shift(&field.ty, &mut base[at..], (&from[at..], &to[at..]), share);
+                }
+            }
+        });
+    });
+}
+
+/// [Shifts](shift) a value of any type, such as a struct that has both a string and a float.
+pub(crate) fn shift_value(ty: &Type, base: &mut Value, (from, to): (&Value, &Value), share: f64) {
+    match (ty, base, from, to) {
+        _ if share == 0.0 || from == to => {}
+        (Type::Option(inner), base, ..) => shift_value(inner, base, (from, to), share),
+        (Type::Struct(members), Value::Struct(base), Value::Struct(from), Value::Struct(to)) => {
+            for (((member, base), from), to) in members.iter().zip(base).zip(from).zip(to) {
+                shift_value(&member.ty, &mut base.1, (&from.1, &to.1), share);
+            }
+        }
+        (Type::Struct(_), ..) => {}
+        (_, base, ..) => {
+            let numbers = |value: &Value| {
+                let mut numbers = [0.0; 4];
+                lanes::flatten(ty, value, &mut numbers).ok().map(|()| numbers)
+            };
+            if let [Some(mut shifted), Some(from), Some(to)] = [&*base, from, to].map(numbers) {
+                shift(ty, &mut shifted, (&from, &to), share);
+                *base = lanes::inflate(ty, &shifted);
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -60,8 +96,23 @@ mod tests {
     use super::*;
     use crate::Field;
 
+    /// The value `share` of the way from one to another. A plain type's must be the same by its numbers.
+    fn between(ty: &Type, from: Value, to: Value, share: f64) -> Value {
+        let mut value = from.clone();
+        shift_value(ty, &mut value, (&from, &to), share);
+        if ty.is_plain() {
+            let [mut base, from, to] = [&from, &from, &to].map(|value| {
+                let mut numbers = [0.0; 4];
+                lanes::flatten(ty, value, &mut numbers).map(|()| numbers).unwrap()
+            });
+            shift(ty, &mut base, (&from, &to), share);
+            assert_eq!(lanes::inflate(ty, &base), value);
+        }
+        value
+    }
+
     fn halfway(ty: &Type, from: impl Into<Value>, to: impl Into<Value>) -> Value {
-        between(ty, from.into(), Some(to.into()), 0.5)
+        between(ty, from.into(), to.into(), 0.5)
     }
 
     #[test]
@@ -74,7 +125,7 @@ mod tests {
     fn a_rotation_turns_evenly_whichever_sign_it_has() {
         let (from, to) = (DQuat::from_rotation_y(0.2), DQuat::from_rotation_x(2.0));
         for to in [to, -to] {
-            let quarter = between(&Type::ROTATION, from.into(), Some(to.into()), 0.25).get::<DQuat>().unwrap();
+            let quarter = between(&Type::ROTATION, from.into(), to.into(), 0.25).get::<DQuat>().unwrap();
             assert!(quarter.angle_between(from.slerp(to, 0.25)) < 1e-6);
         }
     }
@@ -91,6 +142,6 @@ mod tests {
     #[test]
     fn extrapolation_stays_within_the_range() {
         let field = Field::of::<f64>("health").range(0.0, 100.0);
-        assert_eq!(between(field.ty(), 10.0.into(), Some(2.0.into()), 3.0), Value::Float(0.0));
+        assert_eq!(between(field.ty(), 10.0.into(), 2.0.into(), 3.0), Value::Float(0.0));
     }
 }

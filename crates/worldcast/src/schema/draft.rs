@@ -88,7 +88,8 @@ impl<'a> FieldWriter<'a> {
 
     #[inline(always)]
     pub fn field<T: Data>(&mut self, index: usize, value: &T) -> Result<()> {
-        if value.write_numbers(&mut self.numbers[self.component.plans[index].lanes.start..]) {
+        let (ty, plan) = (&self.component.fields[index].ty, &self.component.plans[index]);
+        if plan.packed.is_none() && value.write_numbers(ty, &mut self.numbers[plan.lanes.start..]) {
             return Ok(());
         }
         self.value(index, value.to_value())

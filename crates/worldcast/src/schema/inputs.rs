@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lanes::{self, Plan};
 use super::{Data, Field, Packed, Schema, SchemaBuilder, Type, Value};
 use crate::limits::MAX_CALL_BYTES;
 use crate::{Error, Result};
@@ -69,6 +70,23 @@ impl InputType {
     }
 }
 
+/// An input whose fields are a fixed row of numbers, so that it is read and written without a [`Value`].
+#[derive(Debug)]
+pub(crate) struct PlainInput {
+    pub plan: Plan,
+    /// The numbers of the stand-in for a missing one.
+    pub zero: Vec<f64>,
+}
+
+impl PlainInput {
+    pub(super) fn of(ty: &Type) -> Option<Self> {
+        let plan = ty.is_plain().then(|| Plan::of(ty))?;
+        let mut zero = vec![0.0; plan.0.len()];
+        lanes::flatten(ty, &Value::zero(ty), &mut zero).expect("a type's zero suits it");
+        Some(Self { plan, zero })
+    }
+}
+
 impl SchemaBuilder {
     /// Declares an input from a Rust type. Declaring the same type again changes nothing.
     pub fn input<T: Input>(self) -> Self {
@@ -89,6 +107,12 @@ impl Schema {
         &self.0.inputs
     }
 
+    #[inline]
+    pub(crate) fn plain_input(&self, kind: u16) -> Option<&PlainInput> {
+        self.0.plain_inputs[usize::from(kind)].as_ref()
+    }
+
+    #[inline]
     pub(crate) fn input_named(&self, name: &str) -> Result<(u16, &InputType)> {
         (0..).zip(self.inputs()).find(|(_, input)| input.name() == name).ok_or_else(|| Error::Undeclared(name.into()))
     }

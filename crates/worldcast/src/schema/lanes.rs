@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Fault, Linear, Scale, Type, Value};
 use crate::bits::{mask, width};
+use crate::limits::MAX_COMPONENT_NUMBERS;
 
 /// How one lane is made.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,6 +37,31 @@ pub(crate) struct Lane {
     op: Op,
     pub max: u32,
     pub bits: u32,
+}
+
+impl Lane {
+    /// How many of the lanes after this one are unused if it has this value: those of an empty option.
+    #[inline]
+    pub fn unused_after(&self, value: u32) -> usize {
+        if let (Op::Present(inner), 0) = (self.op, value) { inner } else { 0 }
+    }
+}
+
+/// Lends `job` a row of zeros, which is on the stack if it is no longer than a component's can be.
+#[inline(always)]
+pub(crate) fn with_scratch<N: Copy + Default, T>(len: usize, job: impl FnOnce(&mut [N]) -> T) -> T {
+    const SHORT: usize = 12;
+    let (mut short, mut long, mut longer);
+    job(if len <= SHORT {
+        short = [N::default(); SHORT];
+        &mut short[..len]
+    } else if len <= MAX_COMPONENT_NUMBERS {
+        long = [N::default(); MAX_COMPONENT_NUMBERS];
+        &mut long[..len]
+    } else {
+        longer = vec![N::default(); len];
+        &mut longer
+    })
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -192,16 +218,14 @@ pub(crate) fn dequantise(plan: &[Lane], lanes: &[u32], numbers: &mut [f64]) {
         match lane.op {
             Op::Steps(linear) => numbers[at] = linear.number(value(0)),
             Op::Exact { min, max } => {
-                let single = f32::from_bits(if value(0) >> 31 == 1 { value(0) & !(1 << 31) } else { !value(0) });
-                numbers[at] = single.max(min).min(max).into();
+                numbers[at] = single(value(0)).max(min).min(max).into();
             }
             Op::Angle(_) => {
                 let turns = f64::from(value(0)) / (f64::from(lane.max) + 1.0);
                 numbers[at] = (if turns < 0.5 { turns } else { turns - 1.0 }) * TAU;
             }
             Op::Wide { min, max } => {
-                let whole = (i64::from(value(1)) + (min >> 32)) << 32 | i64::from(value(0));
-                numbers[at] = whole.clamp(min, max) as f64;
+                numbers[at] = whole(min, value(0), value(1)).clamp(min, max) as f64;
             }
             Op::Present(_) => numbers[at] = value(0).into(),
             Op::Rotation => {
@@ -218,16 +242,37 @@ pub(crate) fn dequantise(plan: &[Lane], lanes: &[u32], numbers: &mut [f64]) {
     }
 }
 
+fn single(lane: u32) -> f32 {
+    f32::from_bits(if lane >> 31 == 1 { lane & !(1 << 31) } else { !lane })
+}
+
+fn whole(min: i64, low: u32, high: u32) -> i64 {
+    (i64::from(high) + (min >> 32)) << 32 | i64::from(low)
+}
+
 /// Whether an honest sender could have made these lanes.
+#[inline]
 pub(crate) fn in_range(plan: &[Lane], lanes: &[u32]) -> bool {
-    let mut numbers = SmallVec::<[f64; 4]>::from_elem(0.0, plan.len());
-    let mut again = SmallVec::<[u32; 4]>::from_elem(0, plan.len());
-    dequantise(plan, lanes, &mut numbers);
-    if plan[0].op == Op::Rotation {
-        // The largest part is at least a half, give or take the coarsest precision.
-        return plan.iter().zip(lanes).all(|(lane, &value)| value <= lane.max) && numbers[lanes[0] as usize] > 0.25;
+    let mut at = 0;
+    while let Some(lane) = plan.get(at) {
+        let value = lanes[at];
+        let sound = match lane.op {
+            Op::Exact { min, max } => (min..=max).contains(&single(value)) && single(value).to_bits() != 1 << 31,
+            Op::Wide { min, max } => (min..=max).contains(&whole(min, value, lanes[at + 1])),
+            Op::Rotation => {
+                let mut parts = [0.0; 4];
+                dequantise(&plan[at..at + 4], &lanes[at..], &mut parts);
+                // The largest part is at least a half, give or take the coarsest precision.
+                parts[value as usize] > 0.25
+            }
+            _ => value <= lane.max,
+        };
+        if !sound {
+            return false;
+        }
+        at += 1 + lane.unused_after(value);
     }
-    quantise(plan, &numbers, &mut again).is_ok() && *again == *lanes
+    true
 }
 
 /// The length of the rows of a plain type.
@@ -298,9 +343,16 @@ pub(crate) fn inflate(ty: &Type, numbers: &[f64]) -> Value {
     }
 }
 
+/// Lends `read` the numbers that `lanes` stand for.
+#[inline(always)]
+pub(crate) fn with_numbers<T>(plan: &[Lane], lanes: &[u32], read: impl FnOnce(&mut [f64]) -> T) -> T {
+    with_scratch(plan.len(), |numbers| {
+        dequantise(plan, lanes, numbers);
+        read(numbers)
+    })
+}
+
 /// The value that `lanes` stand for.
 pub(crate) fn read(ty: &Type, plan: &[Lane], lanes: &[u32]) -> Value {
-    let mut numbers = SmallVec::<[f64; 4]>::from_elem(0.0, plan.len());
-    dequantise(plan, lanes, &mut numbers);
-    inflate(ty, &numbers)
+    with_numbers(plan, lanes, |numbers| inflate(ty, numbers))
 }

@@ -9,6 +9,7 @@ pub(crate) mod lanes;
 mod layout;
 mod linear;
 pub(crate) mod packed;
+mod reader;
 mod typed;
 mod types;
 mod value;
@@ -22,11 +23,13 @@ use rustc_hash::FxHashMap;
 pub use self::calls::{Attach, CallType, Caller};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Bundle, FieldWriter};
+pub(crate) use self::inputs::PlainInput;
 pub use self::inputs::{Input, InputType, Missing};
 pub(crate) use self::layout::{FieldSlot, Layout, LayoutId, Layouts, Offsets};
 pub(crate) use self::linear::Linear;
 pub(crate) use self::packed::Packed;
-pub use self::typed::{Bytes, Call, Component, Data, FieldReader};
+pub use self::reader::FieldReader;
+pub use self::typed::{Bytes, Call, Component, Data};
 pub use self::types::{Audience, Field, OnDespawn, Scale, Strength, Type};
 pub(crate) use self::value::Fault;
 pub use self::value::Value;
@@ -75,6 +78,14 @@ pub(crate) struct FieldPlan {
     pub audience: Access,
     pub has_refs: bool,
     pub has_required: bool,
+}
+
+impl FieldPlan {
+    /// Whether a reader with these audiences knows the field. One with `None` knows all, as the server does.
+    #[inline(always)]
+    pub fn is_within(&self, access: Option<Access>) -> bool {
+        access.is_none_or(|access| access & self.audience != 0)
+    }
 }
 
 /// A component as the schema declares it.
@@ -133,6 +144,8 @@ struct Compiled {
     components: Vec<ComponentType>,
     calls: Vec<CallType>,
     inputs: Vec<InputType>,
+    /// For each input, unless it has a field that is not plain.
+    plain_inputs: Vec<Option<PlainInput>>,
     component_names: FxHashMap<Arc<str>, ComponentId>,
     call_names: FxHashMap<Arc<str>, u16>,
     rust_types: FxHashMap<TypeId, ComponentId>,
@@ -168,6 +181,7 @@ impl Schema {
     }
 
     /// The component type with this name.
+    #[inline]
     pub fn component(&self, name: &str) -> Option<&ComponentType> {
         self.0.component_names.get(name).map(|&id| &self[id])
     }
@@ -300,6 +314,7 @@ impl SchemaBuilder {
         }
         for mut input in self.inputs {
             check::input(&mut input).map_err(|fault| fault.declaring(&input.name))?;
+            schema.plain_inputs.push(PlainInput::of(&input.ty));
             schema.inputs.push(input);
         }
         Ok(Schema(Arc::new(schema)))

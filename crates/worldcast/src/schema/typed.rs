@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use glam::{DQuat, DVec2, DVec3, Quat, Vec2, Vec3};
 
-use super::{CallType, ComponentType, Field, FieldId, FieldWriter, Type, Value};
+use super::{CallType, Field, FieldReader, FieldWriter, Type, Value, lanes};
 use crate::limits::MAX_INT;
 use crate::{Entity, Outgoing, Result};
 
@@ -22,10 +22,17 @@ pub trait Data: Sized {
     /// it stands for a field that the client was not sent.
     fn from_value(value: &Value) -> Option<Self>;
 
-    /// A short cut around [`to_value`](Self::to_value) for numbers.
+    /// Writes it at the start of the numbers of the plain type `ty`. Types override this to do without a [`Value`].
+    /// After `false`, the caller goes through [`to_value`](Self::to_value), which matches by name and words errors.
     #[doc(hidden)]
-    fn write_numbers(&self, _numbers: &mut [f64]) -> bool {
-        false
+    fn write_numbers(&self, ty: &Type, numbers: &mut [f64]) -> bool {
+        lanes::flatten(ty, &self.to_value(), numbers).is_ok()
+    }
+
+    /// The inverse of `write_numbers`. After `None`, the caller goes through [`from_value`](Self::from_value).
+    #[doc(hidden)]
+    fn read_numbers(ty: &Type, numbers: &[f64]) -> Option<Self> {
+        Self::from_value(&lanes::inflate(ty, numbers))
     }
 }
 
@@ -66,27 +73,12 @@ pub trait Call: Data {
     }
 }
 
-/// Gives a [`Component`] its fields by name.
-#[doc(hidden)]
-pub struct FieldReader<'a> {
-    pub(crate) component: &'a ComponentType,
-    pub(crate) read: &'a dyn Fn(FieldId) -> Option<Value>,
-}
-
-impl FieldReader<'_> {
-    /// `index` is where the field is if both sides declared the same.
-    pub fn field<T: Data>(&self, index: u8, name: &str) -> Option<T> {
-        let id = match self.component.fields.get(usize::from(index)) {
-            Some(field) if field.name() == name => Some(FieldId { component: self.component.id, index }),
-            _ => self.component.field(name),
-        };
-        T::from_value(&id.and_then(self.read).unwrap_or_default())
-    }
-}
-
 /// Implements [`Data`] for a type that is a row of numbers.
 macro_rules! numeric {
-    ($rust:ty, $ty:expr, $zero:expr, |$this:ident| $value:expr, $numbers:expr, $($from:pat => $read:expr),+) => {
+    (
+        $rust:ty, $ty:expr, $zero:expr, |$this:ident| $value:expr, $from:pat => $read:expr,
+        $kind:pat => $numbers:expr, |$row:ident| $of_row:expr
+    ) => {
         impl Data for $rust {
             fn data_type() -> Type {
                 $ty
@@ -100,17 +92,21 @@ macro_rules! numeric {
             fn from_value(value: &Value) -> Option<Self> {
                 match *value {
                     Value::None => Some($zero),
-                    $($from => $read,)+
+                    $from => $read,
                     _ => None,
                 }
             }
 
             #[inline(always)]
-            fn write_numbers(&self, numbers: &mut [f64]) -> bool {
+            fn write_numbers(&self, ty: &Type, numbers: &mut [f64]) -> bool {
                 let $this = *self;
                 let row = $numbers;
-                numbers[..row.len()].copy_from_slice(&row);
-                true
+                matches!(ty, $kind).then(|| numbers[..row.len()].copy_from_slice(&row)).is_some()
+            }
+
+            #[inline(always)]
+            fn read_numbers(ty: &Type, $row: &[f64]) -> Option<Self> {
+                if matches!(ty, $kind) { $of_row } else { None }
             }
         }
     };
@@ -123,16 +119,20 @@ macro_rules! integers {
             Type::Int((<$rust>::MIN as i128).max((-MAX_INT).into()) as i64, (<$rust>::MAX as i128).min(MAX_INT.into()) as i64),
             0,
             |v| Value::Int((v as i128).min(i64::MAX.into()) as i64),
-            [v as f64],
-            Value::Int(v) => Self::try_from(v).ok()
+            Value::Int(v) => Self::try_from(v).ok(),
+            Type::Int(..) => [v as f64],
+            |row| Self::try_from(row[0] as i64).ok()
         );
     )*};
 }
 
 integers!(u8 u16 u32 u64 usize i8 i16 i32 i64);
-numeric!(bool, Type::Bool, false, |v| Value::Bool(v), [u8::from(v).into()], Value::Bool(v) => Some(v));
-numeric!(f32, Type::FLOAT, 0.0, |v| Value::Float(v.into()), [v.into()], Value::Float(v) => Some(v as f32));
-numeric!(f64, Type::FLOAT, 0.0, |v| Value::Float(v), [v], Value::Float(v) => Some(v));
+numeric!(bool, Type::Bool, false, |v| Value::Bool(v), Value::Bool(v) => Some(v),
+    Type::Bool => [u8::from(v).into()], |row| Some(row[0] != 0.0));
+numeric!(f32, Type::FLOAT, 0.0, |v| Value::Float(v.into()), Value::Float(v) => Some(v as f32),
+    Type::Float(_) | Type::Angle(_) => [v.into()], |row| Some(row[0] as f32));
+numeric!(f64, Type::FLOAT, 0.0, |v| Value::Float(v), Value::Float(v) => Some(v),
+    Type::Float(_) | Type::Angle(_) => [v], |row| Some(row[0]));
 
 /// Implements [`Data`] for a vector or a quaternion of `$len` parts of `$part`.
 macro_rules! vectors {
@@ -142,8 +142,9 @@ macro_rules! vectors {
             Type::$ty,
             Self::default(),
             |v| Value::$variant(<[$part; $len]>::from(v).map(f64::from)),
-            <[$part; $len]>::from(v).map(f64::from),
-            Value::$variant(parts) => Some($make(parts.map(|part| part as $part)))
+            Value::$variant(parts) => Some($make(parts.map(|part| part as $part))),
+            Type::$variant(_) => <[$part; $len]>::from(v).map(f64::from),
+            |row| row.first_chunk::<$len>().map(|parts| $make(parts.map(|part| part as $part)))
         );
     )*};
 }
@@ -225,5 +226,16 @@ impl<T: Data> Data for Option<T> {
 
     fn from_value(value: &Value) -> Option<Self> {
         if *value == Value::None { Some(None) } else { T::from_value(value).map(Some) }
+    }
+
+    fn write_numbers(&self, ty: &Type, numbers: &mut [f64]) -> bool {
+        let Type::Option(inner) = ty else { return false };
+        numbers[0] = u8::from(self.is_some()).into();
+        self.as_ref().is_none_or(|value| value.write_numbers(inner, &mut numbers[1..]))
+    }
+
+    fn read_numbers(ty: &Type, numbers: &[f64]) -> Option<Self> {
+        let Type::Option(inner) = ty else { return None };
+        if numbers[0] == 0.0 { Some(None) } else { T::read_numbers(inner, &numbers[1..]).map(Some) }
     }
 }

@@ -169,6 +169,19 @@ impl Type {
         !self.any(&|ty| matches!(ty, Text(_) | Interned(_) | Bytes(_) | Ref(_) | List(_) | Map(..)))
     }
 
+    /// The type of each member of a plain struct and where its numbers start, if it has exactly these members.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn members_named<const N: usize>(&self, names: [&str; N]) -> Option<[(&Self, usize); N]> {
+        let Self::Struct(members) = self else { return None };
+        let (members, mut found, mut start) = (<&[Field; N]>::try_from(&members[..]).ok()?, [(self, 0); N], 0);
+        for at in 0..N {
+            found[at] = (members[at].name() == names[at]).then_some((&members[at].ty, start))?;
+            start += if at + 1 < N { super::lanes::len(&members[at].ty) } else { 0 };
+        }
+        Some(found)
+    }
+
     /// A word for messages.
     pub(crate) fn noun(&self) -> &'static str {
         match self {
@@ -354,6 +367,7 @@ impl Field {
     }
 
     /// Its name.
+    #[inline]
     pub fn name(&self) -> &str {
         &self.name
     }

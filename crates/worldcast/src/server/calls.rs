@@ -158,7 +158,10 @@ impl Server {
                     let call = ClientCall::read(reader, self.schema())?;
                     reader.finish().map(|()| self.receive_call(client, call))?;
                 }
-                message::INTERPOLATES => reader.finish().map(|()| self.motion_of(client).interpolates = true)?,
+                message::INTERPOLATES => {
+                    reader.finish()?;
+                    self.session_mut(client).expect("it sent the packet").inputs_mut().set_interpolates();
+                }
                 message::REPLY => self.read_reply(client, reader)?,
                 message::FIRST_UNKNOWN.. => reader.check()?,
                 _ => return Err(Malformed("a message is of a kind that only a server sends")),

@@ -3,21 +3,39 @@
 use smallvec::SmallVec;
 
 use super::Server;
-use crate::schema::{FieldReader, Packed};
+use crate::schema::{FieldReader, lanes};
 use crate::store::{Committed, Life};
-use crate::{Change, Component, Entity, Event, FieldId, Value, event};
+use crate::{Change, Component, ComponentType, Entity, Event, FieldId, Value, event};
 
 impl Server {
-    /// Like [`get`](Self::get), but with the values that clients will read. It is slower.
+    /// Like [`get`](Self::get), but with the values that clients will read.
     pub fn quantised<T: Component>(&self, entity: Entity) -> Option<T> {
-        let component = self.schema().component(T::NAME).filter(|found| self.components(entity).contains(&found.id))?;
-        T::read(&FieldReader { component, read: &|field| self.quantised_field(entity, field) })
+        self.read_quantised(entity, self.schema().component(T::NAME)?, T::read)
     }
 
-    /// The same for one field.
+    /// Like [`field`](Self::field), but with the value that clients will read.
     pub fn quantised_field(&self, entity: Entity, field: FieldId) -> Option<Value> {
-        let (written, ty) = (self.field(entity, field)?, &self.schema()[field].ty);
-        Some(Packed::new(ty, &written, usize::MAX).ok()?.unpack(ty))
+        self.read_quantised(entity, self.schema().checked(field.component).ok()?, |fields| fields.field_value(field))
+    }
+
+    #[inline]
+    pub(super) fn read_quantised<T>(
+        &self,
+        entity: Entity,
+        component: &ComponentType,
+        read: impl FnOnce(&FieldReader) -> Option<T>,
+    ) -> Option<T> {
+        let store = &self.world.store;
+        let (at, row) = (store.layout(store.living(entity).ok()?).find(component.id)?, store.row(entity.index));
+        let packed = &|field: FieldId| {
+            let stored = &row.stored()[at.packed + component.plans[usize::from(field.index)].packed?];
+            let mut value = stored.latest().unpack(&store.schema[field].ty);
+            value.mask(&|target| self.contains(target));
+            Some(value)
+        };
+        lanes::with_numbers(&component.plan.0, &row.staged()[at.lane..], |numbers| {
+            read(&FieldReader { component, numbers, access: None, packed })
+        })
     }
 
     /// What the last tick changed, as the notifications of a client that holds everything: [`Event::Enter`],

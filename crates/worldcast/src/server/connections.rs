@@ -229,7 +229,7 @@ impl Server {
         let now = self.world.now;
         let session = self.session_mut(client).expect("a key has a session");
         if let Some(motion) = &mut session.motion {
-            motion.resume(now);
+            motion.inputs.resume(now);
         }
         session.link_budget = usize::MAX;
         if let Some(old) = session.connection.replace(connection) {

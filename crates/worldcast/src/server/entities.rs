@@ -65,20 +65,23 @@ impl Server {
     }
 
     /// Whether the entity is alive.
+    #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
         self.world.store.is_alive(entity)
     }
 
     /// A component of a living entity.
+    #[inline]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<T> {
-        self.last(entity).filter(|_| self.contains(entity))
+        if self.contains(entity) { self.last(entity) } else { None }
     }
 
     /// The same, also for an entity whose leave is among the [changes](Self::changes).
     pub fn last<T: Component>(&self, entity: Entity) -> Option<T> {
         let component = self.schema().component(T::NAME)?;
-        self.world.store.layouts[self.world.store.find(entity)?.layout].find(component.id)?;
-        T::read(&FieldReader { component, read: &|field| self.read(entity.index, field) })
+        let at = self.world.store.layouts[self.world.store.find(entity)?.layout].find(component.id)?;
+        let numbers = &self.world.store.row(entity.index).numbers()[at.lane..];
+        T::read(&FieldReader { component, numbers, access: None, packed: &|field| self.read(entity.index, field) })
     }
 
     fn read(&self, index: u32, field: FieldId) -> Option<Value> {

@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::config::ServerConfig;
 pub use self::explain::{Explanation, Presence};
 pub use self::motion::{InputStats, Rewind};
-use self::motion::{Past, Recorder};
+use self::motion::{Recorder, RewindHistory};
 use self::session::{Made, Session, Sessions, Stage, Turn, Worker};
 use self::stages::Stopwatch;
 pub use self::stats::Stats;
@@ -85,7 +85,7 @@ pub struct Server {
     next_call: u64,
     events: VecDeque<ServerEvent>,
     /// Absent unless the game rewinds.
-    past: Option<Box<Past>>,
+    past: Option<Box<RewindHistory>>,
     recorder: Option<Box<Recorder>>,
     stopwatch: Option<Box<Stopwatch>>,
 }
@@ -162,8 +162,8 @@ impl Server {
         self.connections.close_overdue(Duration::from_micros(self.world.now), "the client never said hello");
         self.workers.iter_mut().for_each(Worker::reset);
         self.world.release_unheld();
-        self.world.commit(&mut self.sessions);
         self.note_history();
+        self.world.commit(&mut self.sessions);
         self.show_recorder_spawns();
         self.begin_stage("views");
         self.follow_viewpoints();

@@ -1,11 +1,13 @@
 //! The server's copy of all state. A write is staged; the tick commits it, and only then can a client be sent it.
 
 mod commit;
+mod past;
 mod stage;
 mod stored;
 mod table;
 
 pub(crate) use self::commit::{Committed, Found};
+pub(crate) use self::past::{Past, PastState};
 pub(crate) use self::stored::Stored;
 pub(crate) use self::table::Row;
 use self::table::Table;

@@ -29,6 +29,12 @@ impl<'a> Row<'a> {
         &self.table.lanes[2 * self.row * self.table.len.lane..][..self.table.len.lane]
     }
 
+    /// The lanes of the values as they were last written, which the next tick will commit.
+    #[inline]
+    pub fn staged(self) -> &'a [u32] {
+        &self.table.lanes[(2 * self.row + 1) * self.table.len.lane..][..self.table.len.lane]
+    }
+
     #[inline]
     pub fn prefetch(self) {
         crate::prefetch::all(self.lanes());

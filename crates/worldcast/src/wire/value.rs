@@ -9,7 +9,7 @@ use super::ID_ORDER;
 use crate::bits::{BitReader, BitWriter, Malformed, Parsed};
 use crate::limits::{MAX_ENTITIES, MAX_INTERNED};
 use crate::schema::Packed;
-use crate::schema::lanes::{Plan, in_range};
+use crate::schema::lanes::{Lane, Plan, in_range};
 use crate::{Entity, Type};
 
 /// The order of the code for an interned string's number.
@@ -62,6 +62,32 @@ pub(crate) fn read_entity(reader: &mut BitReader) -> Parsed<Option<Entity>> {
     Ok(Some(Entity { index, generation: read_generation(reader)? }))
 }
 
+/// Writes a plain value, without the lanes of its empty options.
+pub(crate) fn write_lanes(writer: &mut BitWriter, plan: &[Lane], lanes: &[u32]) {
+    let mut at = 0;
+    while let Some(lane) = plan.get(at) {
+        writer.bits(lanes[at].into(), lane.bits);
+        at += 1 + lane.unused_after(lanes[at]);
+    }
+}
+
+/// Reads a plain value. The lanes of its empty options stay as they are.
+#[inline]
+pub(crate) fn read_lanes(reader: &mut BitReader, plan: &[Lane], lanes: &mut [u32]) {
+    let mut at = 0;
+    while let Some(lane) = plan.get(at) {
+        lanes[at] = reader.bits(lane.bits) as u32;
+        at += 1 + lane.unused_after(lanes[at]);
+    }
+}
+
+/// Like [`read_lanes`], for a sender that is not trusted.
+#[inline]
+pub(crate) fn read_checked_lanes(reader: &mut BitReader, plan: &[Lane], lanes: &mut [u32]) -> Parsed<()> {
+    read_lanes(reader, plan, lanes);
+    if in_range(plan, lanes) { Ok(()) } else { Err(Malformed("a number is outside its field's range")) }
+}
+
 pub(crate) fn write(writer: &mut BitWriter, ty: &Type, value: &Packed, to: &mut impl Recipient) {
     match (ty, value) {
         (Type::Option(inner), _) => {
@@ -72,9 +98,7 @@ pub(crate) fn write(writer: &mut BitWriter, ty: &Type, value: &Packed, to: &mut 
         }
         (_, Packed::None) => write_entity(writer, None),
         (_, &Packed::Ref(entity)) => write_entity(writer, to.may_know(entity).then_some(entity)),
-        (_, Packed::Lanes(row)) => {
-            Plan::of(ty).0.iter().zip(row).for_each(|(lane, &value)| writer.bits(value.into(), lane.bits));
-        }
+        (_, Packed::Lanes(row)) => write_lanes(writer, &Plan::of(ty).0, row),
         (Type::Interned(_), Packed::Text(text)) => {
             let (number, spelt) = match to.spelling(text) {
                 Spelling::Once => (0, true),
@@ -150,10 +174,8 @@ impl ValueReader<'_> {
             Type::Interned(most) => Packed::Text(self.interned(reader, *most)?),
             _ => {
                 let plan = Plan::of(ty).0;
-                let row: SmallVec<_> = plan.iter().map(|lane| reader.bits(lane.bits) as u32).collect();
-                if !in_range(&plan, &row) {
-                    return Err(Malformed("a number is outside its field's range"));
-                }
+                let mut row = SmallVec::from_elem(0, plan.len());
+                read_checked_lanes(reader, &plan, &mut row)?;
                 Packed::Lanes(row)
             }
         };

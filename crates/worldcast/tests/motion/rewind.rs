@@ -93,3 +93,68 @@ fn rewind_has_only_what_the_client_saw_and_blends_no_teleport() {
     places.dedup();
     assert_eq!(places, [0.0, 50.0]);
 }
+
+#[test]
+fn rewind_gives_each_past_tick_as_components_and_entities_come_and_go() {
+    let mut sim = Sim::new(Server::new(schema()), 1);
+    let player = sim.join(Client::new(schema()), away(300));
+    sim.server().keep_history(ms(600)).unwrap();
+    let (id, mut entities, mut compared) = (sim.id(player), Vec::new(), 0);
+    let mut ticks = vec![Vec::new()];
+    for tick in 1..300usize {
+        let server = sim.server();
+        if tick % 7 == 1 {
+            entities.push(server.spawn(Rocket(0.0)).unwrap());
+        } else if tick % 23 == 0 {
+            server.despawn(entities.remove(tick % entities.len())).unwrap();
+        }
+        for (nth, &entity) in entities.iter().enumerate() {
+            match tick % (2 + 3 * nth) {
+                0 => server.insert(entity, at(tick as f64 / 3.0)).unwrap(),
+                2 => _ = server.remove::<Spot>(entity).unwrap(),
+                3 => server.set(entity, Rocket(tick as f64)).unwrap(),
+                _ => {}
+            }
+        }
+        // The writes of the coming tick are no part of the past.
+        let rewind = server.rewind(id).unwrap();
+        for &(entity, spot, rocket) in ticks[rewind.time().tick() as usize].iter() {
+            if rewind.contains(entity) {
+                assert_eq!((rewind.get::<Spot>(entity), rewind.get::<Rocket>(entity)), (spot, rocket), "tick {tick}");
+                compared += usize::from(rewind.time().tick() + 5 < tick as Tick);
+            }
+        }
+        ticks.push(
+            entities.iter().map(|&entity| (entity, server.quantised(entity), server.quantised(entity))).collect(),
+        );
+        sim.step_frames(FRAME_RATE, |_, client| give(client, &mut 0, 0.0));
+    }
+    assert!(compared > 2000, "{compared}");
+}
+
+#[test]
+fn rewind_matches_an_entity_that_is_sent_once_a_second() {
+    let misses = misses(Game::new(away(100)), |server, target| server.set_send_rate(target, 1.0).unwrap());
+    assert!(worst(&misses[100..], 0) < 0.005, "{}", worst(&misses[100..], 0));
+}
+
+#[test]
+fn rewind_blends_no_change_of_parent() {
+    let mut game = Game::new(away(200));
+    game.server().keep_history(ms(500)).unwrap();
+    let ([ship, raft, rider], mut places) = ([(); 3].map(|()| game.spawn(at(0.0))), Vec::new());
+    for tick in 0..150 {
+        let (server, id) = (game.sim.server(), game.id);
+        match tick {
+            60 => server.set_parent(rider, ship, OnDespawn::Detach).unwrap(),
+            80 => server.set_parent(rider, raft, OnDespawn::Detach).unwrap(),
+            100 => _ = server.detach(rider).unwrap(),
+            _ => {}
+        }
+        server.set(rider, at(f64::from(tick.clamp(40, 100) / 20))).unwrap();
+        places.extend(server.rewind(id).unwrap().get::<Spot>(rider).map(|spot| spot.0.x));
+        game.step(|client| give(client, &mut 0, 0.0));
+    }
+    places.dedup();
+    assert_eq!(places, [2.0, 3.0, 4.0, 5.0]);
+}

@@ -7,7 +7,7 @@ use super::{Marks, Motion};
 use crate::client::Client;
 use crate::ids::Micros;
 use crate::limits::MAX_VALUE_BYTES;
-use crate::motion::blend::shift;
+use crate::motion::blend::shift_value;
 use crate::schema::{FieldReader, Packed};
 use crate::{Applied, Component, ComponentId, ComponentType, Entity, Error, FieldId, Result, Schema, Tick, Value};
 
@@ -97,7 +97,7 @@ impl Body {
         let Some(Correction { from, to, at }) = self.correction.as_ref().filter(|_| smoothing > 0) else { return };
         let left = (-(now.saturating_sub(*at) as f64) / smoothing as f64).exp();
         if let Some(change) = to.get(field).zip(from.get(field)).filter(|_| left > FADED) {
-            shift(&schema[field].ty, value, change, left);
+            shift_value(&schema[field].ty, value, change, left);
         }
     }
 
@@ -112,7 +112,7 @@ impl Body {
         let Some(frame) = motion.clock.frame else { return Some(now.clone()) };
         let (mut value, before) = (now.clone(), self.states.iter().rev().nth(1).filter(|_| !self.jumped));
         if let Some(before) = before.and_then(|before| before.get(field)) {
-            shift(&schema[field].ty, &mut value, (now, before), 1.0 - motion.inputs.phase(frame));
+            shift_value(&schema[field].ty, &mut value, (now, before), 1.0 - motion.inputs.phase(frame));
         }
         self.ease(field, &mut value, schema, frame, motion.prediction.smoothing);
         Some(value)
@@ -165,7 +165,12 @@ impl<'a> Step<'a> {
     pub fn get<T: Component>(&self) -> Option<T> {
         let component = self.client.schema().component(T::NAME)?;
         match self.components.contains(&component.id) {
-            true => T::read(&FieldReader { component, read: &|field| self.state.get(field).cloned() }),
+            true => T::read(&FieldReader {
+                component,
+                numbers: &[],
+                access: None,
+                packed: &|field| self.state.get(field).cloned(),
+            }),
             false => self.client.get(self.entity),
         }
     }

@@ -5,10 +5,8 @@ use std::collections::VecDeque;
 use super::recent::Recent;
 use crate::bits::BitWriter;
 use crate::client::Client;
-use crate::error::require;
 use crate::ids::Micros;
-use crate::limits::MAX_INPUT_BYTES;
-use crate::wire::inputs::{Entry, Report, Run, window};
+use crate::wire::inputs::{Entry, Report, window, write_run};
 use crate::{Applied, Entity, Error, Input, Moment, Result, Schema, Tick, Value};
 
 /// The reports that are kept, for state that is applied after later ones have come.
@@ -41,6 +39,7 @@ pub(super) struct Inputs {
     transits: Recent,
     origin: Option<Tick>,
     pub round_trip: Option<Micros>,
+    scratch: BitWriter,
 }
 
 impl Inputs {
@@ -62,9 +61,7 @@ impl Inputs {
 
     /// The input with this input tick, which must be kept.
     pub fn get(&self, tick: u64, schema: &Schema) -> Applied {
-        let entry = &self.log[(tick - self.forgotten() - 1) as usize].0;
-        let declared = &schema.inputs()[usize::from(entry.kind)];
-        Applied { name: declared.name.clone(), value: entry.value.unpack(&declared.ty), tick: Some(tick) }
+        self.log[(tick - self.forgotten() - 1) as usize].0.encoded(schema).applied(Some(tick), &|_| true)
     }
 
     /// How far `now` is from the last input's time to the next one's.
@@ -119,7 +116,7 @@ impl Inputs {
         &mut self,
         now: Micros,
         rate: f64,
-        format: (&Schema, usize),
+        room: usize,
         predicted: &[Entity],
         awaits_report: bool,
     ) -> Vec<BitWriter> {
@@ -128,7 +125,7 @@ impl Inputs {
         while waited && (awaits_report || self.confirmed() < self.given) && (items.is_empty() || sent < self.given) {
             let entries = self.log.range((sent - self.forgotten()) as usize..).map(|entry| &entry.0);
             let mut item = BitWriter::default();
-            sent += Run::write(&mut item, format, (sent + 1, entries), predicted.iter().copied()) as u64;
+            sent += write_run(&mut item, room, (sent + 1, entries), predicted.iter().copied()) as u64;
             items.push(item);
             self.sent = Some(now);
         }
@@ -157,28 +154,22 @@ impl Client {
     ///
     /// It fails for a value outside its field's range, and an input is then still [due](Self::input_due).
     pub fn input<T: Input>(&mut self, input: &T) -> Result<u64> {
-        self.dynamic_input(T::NAME, input.to_value())
+        self.give(|schema, view, scratch| Entry::typed(schema, input, view, scratch))
     }
 
-    /// The same for the input type with this name. Fields that are left out of the [`Value::Struct`] are zero, and
-    /// those that the server lacks are dropped.
-    pub fn dynamic_input(&mut self, name: &str, mut value: Value) -> Result<u64> {
+    /// Gives an [input](Self::input) of the type with this name. Fields that are left out of the [`Value::Struct`] are
+    /// zero, and those that the server lacks are dropped.
+    pub fn dynamic_input(&mut self, name: &str, value: Value) -> Result<u64> {
+        self.give(|schema, view, scratch| Entry::dynamic(schema, name, value, view, scratch))
+    }
+
+    fn give(&mut self, encode: impl FnOnce(&Schema, Moment, &mut BitWriter) -> Result<Entry>) -> Result<u64> {
         if !self.takes_inputs() {
             return Err(Error::NotConnected);
         }
-        let (kind, declared) = self.schema().input_named(name)?;
-        if let Value::Struct(members) = &mut value {
-            members.retain(|member| declared.fields().iter().any(|field| field.name == member.0));
-        }
         let view = self.shown().time().unwrap_or(Moment::from(self.last_tick()));
-        let (entry, mut sized) = (Entry { kind, value: declared.pack(&value)?.into(), view }, BitWriter::default());
-        entry.write_value(&mut sized, self.schema());
-        let bytes = sized.len().div_ceil(8);
-        require(bytes <= MAX_INPUT_BYTES, || {
-            format!("`{name}` takes {bytes} bytes, but an input's limit is {MAX_INPUT_BYTES}: send the rest as a call")
-        })?;
         self.with_motion(|motion, client| {
-            let rate = motion.clock.rate;
+            let (entry, rate) = (encode(client.schema(), view, &mut motion.inputs.scratch)?, motion.clock.rate);
             if !motion.inputs.has_room(rate) {
                 return Err(Error::Limit("inputs that the server has yet to apply", window(rate)));
             }

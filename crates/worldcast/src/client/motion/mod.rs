@@ -267,8 +267,7 @@ impl Client {
             self.uplink.outbox.push(message::start(message::INTERPOLATES).finish(), None, ());
         }
         let (named, awaits_report) = (motion.prediction.named(), !motion.prediction.awaiting_report.is_empty());
-        let format = (&self.copies.schema, self.uplink.room());
-        for item in motion.inputs.items(self.now, motion.clock.rate, format, &named, awaits_report) {
+        for item in motion.inputs.items(self.now, motion.clock.rate, self.uplink.room(), &named, awaits_report) {
             self.uplink.send_once(item, false);
         }
     }

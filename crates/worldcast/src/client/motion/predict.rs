@@ -206,7 +206,12 @@ impl Client {
     pub fn predicted<T: Component>(&self, entity: Entity) -> Option<T> {
         let component = self.schema().component(T::NAME)?;
         let body = self.body_with(entity, component.id)?;
-        T::read(&FieldReader { component, read: &|field: FieldId| body.state().get(field).cloned() })
+        T::read(&FieldReader {
+            component,
+            numbers: &[],
+            access: None,
+            packed: &|field: FieldId| body.state().get(field).cloned(),
+        })
     }
 
     /// The same as a [`Value::Struct`].

@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::track::Sample;
 use crate::client::Client;
-use crate::motion::blend::shift;
+use crate::motion::blend::shift_value;
 use crate::schema::FieldReader;
 use crate::{Component, ComponentId, Entity, FieldId, Moment, Schema, Value};
 
@@ -58,7 +58,7 @@ impl<'a> Shown<'a> {
     pub fn get<T: Component>(self, entity: Entity) -> Option<T> {
         let component = self.client.schema().component(T::NAME)?;
         let source = self.source_with(entity, component.id)?;
-        T::read(&FieldReader { component, read: &|field| self.read(&source, field) })
+        T::read(&FieldReader { component, numbers: &[], access: None, packed: &|field| self.read(&source, field) })
     }
 
     /// A component, as a [`Value::Struct`] of the fields that the client has been sent.
@@ -113,7 +113,7 @@ impl<'a> Shown<'a> {
         if let Some((from, to, share)) = sample.change
             && let Some((from, to)) = copies.read(from, field).zip(copies.read(to, field))
         {
-            shift(ty, &mut value, (&from, &to), share);
+            shift_value(ty, &mut value, (&from, &to), share);
         }
         Some(value)
     }

@@ -30,7 +30,7 @@ use smallvec::SmallVec;
 pub(super) use self::blobs::Note;
 use self::feeds::Feeds;
 use self::flights::Flights;
-pub(super) use self::motion::Motion;
+use self::motion::Motion;
 use self::pack::Shares;
 use self::pins::Pinned;
 pub(super) use self::queues::Made;
