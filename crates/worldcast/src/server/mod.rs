@@ -4,6 +4,7 @@ mod calls;
 mod changes;
 mod config;
 mod connections;
+mod coverage;
 mod entities;
 mod explain;
 mod motion;
@@ -177,6 +178,9 @@ impl Server {
             self.serve(Stage::Send);
         }
         self.fill_mailboxes();
+        if let Some(worker) = self.workers.iter_mut().filter(|worker| worker.unpolled() > 0).nth(1) {
+            worker.coverage.parallel_ticks += 1;
+        }
         let mut ages = Ages::default();
         self.workers.iter_mut().for_each(|worker| ages.take_from(&mut worker.ages));
         self.tuner.observe(&mut self.world, ages);

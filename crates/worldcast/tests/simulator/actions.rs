@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use worldcast::{ComponentId, Entity, FieldId, LeaveReason, OnDespawn, Relevancy, Value, Viewpoint};
+use worldcast::{ComponentId, Entity, FieldId, LeaveReason, OnDespawn, Relevancy, Tick, Value};
 
-use crate::model::{Gate, MARGIN, RADIUS, Rule, Thing};
+use crate::model::{Gate, Rule, Thing};
+use crate::network::{TICK_RATE, Zone};
 use crate::run::{Run, log};
-use crate::schema::{SIDE, pick, random};
+use crate::schema::{SCHEMA, pick, random};
 
 pub const GROUPS: [&str; 3] = ["team", "red", "blue"];
-const MAX_ALIVE: usize = 14;
+/// The most ticks that an entity's own rule has it linger for.
+pub const LONGEST_LINGER: Tick = 12;
+
+pub type Action = fn(&mut Run, Entity);
 
 /// The kinds of action. Each run leaves some out, so that the others meet each other more often.
-pub const ACTIONS: [fn(&mut Run, Entity); 14] = [
+pub const ACTIONS: [Action; 15] = [
     Run::write,
     Run::write,
     Run::write,
@@ -27,31 +31,49 @@ pub const ACTIONS: [fn(&mut Run, Entity); 14] = [
     Run::regroup,
     Run::look,
     Run::set_pace,
+    Run::set_budget,
     Run::server_call,
     Run::client_call,
 ];
 
+fn may_be_large(component: ComponentId) -> bool {
+    ["Label", "Bag", "Art"].contains(&SCHEMA[component].name())
+}
+
 impl Run {
-    pub fn player(&mut self) -> usize {
-        self.rng.below(self.players.len() as u64) as usize
+    /// A player in the world. In a crowd it is often one of the first few, so that what is done to them adds up.
+    pub fn player(&mut self) -> Option<usize> {
+        let (present, most) = (self.present(), if self.rng.chance(0.5) { 3 } else { usize::MAX });
+        pick(&mut self.rng, &present[..present.len().min(most)])
+    }
+
+    /// A living entity. In a crowd it is often one of the first few, so that what is done to them adds up.
+    pub fn entity(&mut self) -> Option<Entity> {
+        let (alive, most) = (self.model.alive(), if self.rng.chance(0.5) { 14 } else { usize::MAX });
+        pick(&mut self.rng, &alive[..alive.len().min(most)])
     }
 
     fn component(&mut self, id: ComponentId) -> ((ComponentId, Value), BTreeMap<FieldId, Value>) {
-        let (schema, alive) = (self.model.schema.clone(), self.model.alive());
+        let (schema, alive) = (&*SCHEMA, self.model.alive());
         let value = |field: FieldId| (field, random(&mut self.rng, schema[field].ty(), None, &alive));
         let fields: BTreeMap<_, _> = schema[id].field_ids().map(value).collect();
         ((id, Value::record(fields.iter().map(|(&field, value)| (schema[field].name(), value.clone())))), fields)
     }
 
     pub fn spawn(&mut self) {
-        if self.model.alive().len() >= MAX_ALIVE {
-            return;
-        }
         let mut components = self.components.clone();
         components.retain(|_| self.rng.chance(0.6));
+        let entity = self.spawn_with(components);
+        if self.rng.chance(0.5) {
+            self.start_moving(entity);
+        }
+    }
+
+    pub fn spawn_with(&mut self, components: Vec<ComponentId>) -> Entity {
         let (bundle, fields): (Vec<_>, Vec<_>) = components.iter().map(|&id| self.component(id)).unzip();
-        let entity = self.sim.server().spawn(bundle).unwrap();
+        let entity = self.server().spawn(bundle).unwrap();
         let thing = Thing {
+            may_wait: components.iter().copied().any(may_be_large),
             components: components.into_iter().collect(),
             fields: fields.into_iter().flatten().collect(),
             parent: None,
@@ -68,45 +90,19 @@ impl Run {
         };
         log!("spawn {entity} {:?}", thing.fields);
         assert!(self.model.things.insert(entity, Rc::new(thing)).is_none(), "the handle {entity} was used before");
-        if self.rng.chance(0.5) {
-            self.movers.insert(entity);
-        }
+        entity
     }
 
-    fn set(&mut self, entity: Entity, field: FieldId, value: Value) {
-        log!("set {entity} {} {value:?}", self.model.schema[field].name());
-        self.sim.server().set_field(entity, field, value.clone()).unwrap();
+    pub fn set(&mut self, entity: Entity, field: FieldId, value: Value) {
+        log!("set {entity} {} {value:?}", SCHEMA[field].name());
+        self.server().set_field(entity, field, value.clone()).unwrap();
         self.model.edit(entity).fields.insert(field, value);
-    }
-
-    /// Keeps some entities changing in every tick, so that they travel in pages.
-    pub fn walk(&mut self) {
-        let fields =
-            [("Place", "at"), ("Stats", "health")].map(|names| self.model.schema.field(names.0, names.1).unwrap());
-        for entity in self.model.alive() {
-            if self.rng.chance(0.02) && !self.movers.remove(&entity) {
-                self.movers.insert(entity);
-            }
-            match self.model.position(entity) {
-                _ if !self.movers.contains(&entity) || self.rng.chance(0.1) => {}
-                Some(at) => {
-                    let drift = f64::from(entity.index() as u8 % 5) - 2.0;
-                    let at = at.map(|part| (part + drift + self.rng.below(5) as f64 / 4.0 - 0.5).clamp(-SIDE, SIDE));
-                    self.set(entity, fields[0], Value::Vec2(at));
-                }
-                None if self.model.things[&entity].fields.contains_key(&fields[1]) => {
-                    let health = self.rng.below(50) as i64;
-                    self.set(entity, fields[1], Value::Int(health));
-                }
-                None => {}
-            }
-        }
     }
 
     fn write(&mut self, entity: Entity) {
         let (thing, alive) = (self.model.things[&entity].clone(), self.model.alive());
         if let Some((&field, old)) = pick(&mut self.rng, &Vec::from_iter(&thing.fields)) {
-            let value = random(&mut self.rng, self.model.schema[field].ty(), Some(old), &alive);
+            let value = random(&mut self.rng, SCHEMA[field].ty(), Some(old), &alive);
             self.set(entity, field, value);
         }
     }
@@ -117,20 +113,21 @@ impl Run {
             log!("remove {entity} {id:?}");
             let thing = self.model.edit(entity);
             thing.fields.retain(|field, _| field.component() != id);
-            assert_eq!(self.sim.server().remove_id(entity, id), Ok(thing.components.remove(&id)));
+            assert_eq!(self.network.zone(Zone::World).remove_id(entity, id), Ok(thing.components.remove(&id)));
         } else {
             let (component, fields) = self.component(id);
             log!("insert {entity} {component:?}");
-            self.sim.server().insert(entity, vec![component]).unwrap();
+            self.server().insert(entity, vec![component]).unwrap();
             self.model.edit(entity).fields.extend(fields);
             self.model.edit(entity).components.insert(id);
+            self.model.edit(entity).may_wait |= may_be_large(id);
         }
     }
 
     pub fn end(&mut self, entity: Entity) {
         let torn = self.rng.chance(0.2);
         log!("end {entity} torn {torn}");
-        if torn { self.sim.server().tear_off(entity) } else { self.sim.server().despawn(entity) }.unwrap();
+        if torn { self.server().tear_off(entity) } else { self.server().despawn(entity) }.unwrap();
         self.model.end(entity, if torn { LeaveReason::TornOff } else { LeaveReason::Despawned });
     }
 
@@ -141,19 +138,19 @@ impl Run {
         match (self.rng.below(5), old) {
             (0, _) => {
                 log!("detach {child}");
-                assert_eq!(self.sim.server().detach(child), Ok(old.is_some()));
+                assert_eq!(self.server().detach(child), Ok(old.is_some()));
                 self.model.detach(child);
             }
             (1, Some(parent)) => {
                 log!("put {child} first");
-                self.sim.server().order_children(parent, &[child]).unwrap();
+                self.server().order_children(parent, &[child]).unwrap();
                 self.model.edit(parent).children.sort_by_key(|&other| other != child);
             }
             _ => {
                 let mut ancestors = std::iter::successors(Some(parent), |at| Some(self.model.things[at].parent?.0));
                 let cycle = ancestors.any(|ancestor| ancestor == child);
                 log!("parent of {child} is {parent} {policy:?} unless {cycle}");
-                assert_eq!(self.sim.server().set_parent(child, parent, policy).is_err(), cycle);
+                assert_eq!(self.server().set_parent(child, parent, policy).is_err(), cycle);
                 if !cycle {
                     if old != Some(parent) {
                         self.model.detach(child);
@@ -177,8 +174,8 @@ impl Run {
             4 => (Rule::Owner, Relevancy::owner()),
             5 => pick(&mut self.rng, &GROUPS).map(|name| (Rule::Group(name), Relevancy::group(name))).unwrap(),
             6 => {
-                let chosen = vec![self.player(), self.player()];
-                let relevancy = Relevancy::clients(chosen.iter().map(|&player| self.sim.id(self.players[player])));
+                let chosen: Vec<_> = [self.player(), self.player()].into_iter().flatten().collect();
+                let relevancy = Relevancy::clients(chosen.iter().map(|&player| self.players[player].id));
                 (Rule::Chosen(chosen), relevancy)
             }
             7 => (Rule::Parent, Relevancy::parent()),
@@ -195,18 +192,19 @@ impl Run {
             [Relevancy::secret, Relevancy::open].get(exit as usize).map_or(relevancy.clone(), |set| set(relevancy));
         relevancy = if keep { relevancy.keep() } else { relevancy };
         if self.rng.chance(0.3) {
-            relevancy = relevancy.linger(Duration::from_millis(self.rng.below(3) * 200));
+            relevancy =
+                relevancy.linger(Duration::from_millis(self.rng.below(3) * 1000 * LONGEST_LINGER / TICK_RATE / 2));
         }
         log!("rule of {entity} is {relevancy:?}");
-        self.sim.server().set_relevancy(entity, relevancy).unwrap();
+        self.server().set_relevancy(entity, relevancy).unwrap();
         let thing = self.model.edit(entity);
         (thing.rule, thing.secret, thing.open, thing.keep) = (rule, exit == 0, exit == 1, keep);
     }
 
     fn set_gate(&mut self, entity: Entity) {
-        let player = self.player();
-        let (id, choice) = (self.sim.id(self.players[player]), self.rng.below(10));
-        let (server, thing) = (self.sim.server(), self.model.edit(entity));
+        let Some(player) = self.player() else { return };
+        let (id, choice) = (self.players[player].id, self.rng.below(10));
+        let (server, thing) = (self.network.zone(Zone::World), self.model.edit(entity));
         match choice {
             0 | 1 => server.hide(entity).map(|()| thing.gate = Gate::Hidden),
             2 => server.revoke(entity).map(|()| thing.gate = Gate::Revoked),
@@ -219,63 +217,51 @@ impl Run {
     }
 
     fn set_owner(&mut self, entity: Entity) {
-        let owner = Some(self.player()).filter(|_| self.rng.chance(0.85));
-        let id = owner.map(|owner| self.sim.id(self.players[owner]));
+        let owner = self.player().filter(|_| self.rng.chance(0.85));
+        self.give(entity, owner);
+    }
+
+    pub fn give(&mut self, entity: Entity, owner: Option<usize>) {
+        let id = owner.map(|owner| self.players[owner].id);
         log!("owner of {entity} is {owner:?}");
-        self.sim.server().set_owner(entity, id).unwrap();
+        self.server().set_owner(entity, id).unwrap();
         self.model.edit(entity).owner = owner;
     }
 
     fn regroup(&mut self, entity: Entity) {
-        let (player, group) = (self.player(), pick(&mut self.rng, &GROUPS).unwrap());
-        let (id, groups) = (self.sim.id(self.players[player]), &mut self.model.viewers[player].groups);
+        let Some((player, group)) = self.player().zip(pick(&mut self.rng, &GROUPS)) else { return };
+        let (id, groups) = (self.players[player].id, &mut self.model.viewers[player].groups);
         if self.rng.chance(0.2) {
             log!("team of {entity} is {group}");
-            self.sim.server().bind_audience(entity, GROUPS[0], group).unwrap();
+            self.server().bind_audience(entity, GROUPS[0], group).unwrap();
             self.model.edit(entity).team = group;
         } else if groups.insert(group) {
             log!("player {player} joins {group}");
-            self.sim.server().join_group(id, group).unwrap();
+            self.server().join_group(id, group).unwrap();
         } else {
             log!("player {player} leaves {group}");
             groups.remove(group);
-            self.sim.server().leave_group(id, group).unwrap();
+            self.server().leave_group(id, group).unwrap();
         }
     }
 
     fn look(&mut self, _: Entity) {
         let player = self.player();
-        self.give_eyes(player);
+        self.new_eyes.extend(player.map(|player| (player, None)));
     }
 
-    /// Takes effect just before the tick, so that a followed entity has a place when it is first looked from.
-    pub fn give_eyes(&mut self, player: usize) {
-        self.new_eyes.insert(player);
-    }
-
-    pub fn set_eyes(&mut self, player: usize) {
-        let eyes = (0..[0, 1, 1, 1, 1, 2, 2, 3][self.rng.below(8) as usize]).map(|_| {
-            let entity = pick(&mut self.rng, &self.model.alive()).filter(|_| self.rng.chance(0.6));
-            let point = [(); 2].map(|()| self.rng.below(80) as f64 - 40.0);
-            entity.and_then(|entity| Some((self.model.position(entity)?, Some(entity)))).unwrap_or((point, None))
-        });
-        let eyes: Vec<_> = eyes.collect();
-        log!("player {player} looks from {eyes:?}");
-        let viewpoint = |&(at, entity): &([f64; 2], Option<Entity>)| {
-            entity
-                .map_or(Viewpoint::point(at, RADIUS as f32), |entity| Viewpoint::entity(entity, RADIUS as f32))
-                .margin(MARGIN as f32)
-        };
-        let id = self.sim.id(self.players[player]);
-        self.sim.server().set_viewpoints(id, eyes.iter().map(viewpoint)).unwrap();
-        self.model.viewers[player].eyes = eyes;
+    fn set_budget(&mut self, _: Entity) {
+        if let Some(player) = self.player().filter(|_| self.rng.chance(0.1)) {
+            self.change_budget(player);
+        }
     }
 
     fn set_pace(&mut self, entity: Entity) {
         let [rate, priority] =
             [[30.0, 10.0, 4.0, 1.5], [1.0, 0.25, 4.0, 1.0]].map(|choices| pick(&mut self.rng, &choices).unwrap());
         log!("rate of {entity} is {rate}");
-        self.sim.server().set_send_rate(entity, rate).unwrap();
-        self.sim.server().set_priority(entity, priority as f32).unwrap();
+        self.server().set_send_rate(entity, rate).unwrap();
+        self.server().set_priority(entity, priority as f32).unwrap();
+        self.model.edit(entity).may_wait = true;
     }
 }

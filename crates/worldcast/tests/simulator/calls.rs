@@ -2,22 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use worldcast::{Attach, CallId, Client, Entity, Failure, Incoming, Outcome, Outgoing, Tick, To, Value};
+use worldcast::{Attach, CallId, Client, Entity, Error, Failure, Incoming, Outcome, Outgoing, Tick, To, Value};
 
 use crate::actions::GROUPS;
-use crate::model::Model;
-use crate::observer::{History, Observer};
+use crate::causes::Case;
+use crate::history::History;
+use crate::model::{Model, Reach};
+use crate::network::Seat;
+use crate::observer::Observer;
+use crate::players::Player;
 use crate::run::{Run, log};
 use crate::schema::{Kind, length, pick};
 
-#[derive(Debug)]
 pub struct Made {
-    kind: Kind,
+    pub kind: Kind,
     /// The sender, if it is a client.
-    from: Option<usize>,
-    entity: Option<Entity>,
-    needs: Vec<Entity>,
-    tick: Tick,
+    pub from: Option<usize>,
+    pub entity: Option<Entity>,
+    pub needs: Vec<Entity>,
+    pub tick: Tick,
+    /// The first tick whose state can decide its fate, and for a fast call the state at the moment that it was made.
+    pub judged_from: Tick,
+    pub between_ticks: Option<Model>,
+    /// The players whose copy of its entity was sure to be current when it was made.
+    pub holders: Vec<usize>,
     /// The players that it may reach, or come from.
     audience: Vec<usize>,
     /// The group whose members, once its tick runs, are the audience.
@@ -25,6 +33,13 @@ pub struct Made {
     addressed: bool,
     ran: Vec<usize>,
     outcomes: BTreeMap<usize, Outcome>,
+}
+
+impl Made {
+    /// The entity that it is on, and those that it needs.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.entity.into_iter().chain(self.needs.iter().copied())
+    }
 }
 
 /// The calls, by the number in their arguments.
@@ -39,7 +54,7 @@ pub struct Calls {
 }
 
 impl Run {
-    fn outgoing(&mut self, from: Option<usize>, entity: Option<Entity>, known: &[Entity]) -> (Outgoing, Made) {
+    fn outgoing(&mut self, from: Option<usize>, entity: Option<Entity>, known: &[Entity]) -> (Outgoing, Value, Made) {
         let kinds: Vec<_> = Kind::all().filter(|kind| kind.from_client == from.is_some()).collect();
         let kind = pick(&mut self.rng, &kinds).unwrap();
         let [named, listed, hint] =
@@ -51,27 +66,49 @@ impl Run {
             ("padding", "x".repeat(length(&mut self.rng)).into()),
         ];
         let arguments = Value::record(arguments);
-        from.into_iter()
-            .for_each(|player| self.tapes[player].note_call(&kind.name(), entity, &arguments, kind.reliable));
-        let mut call = Outgoing::new(&kind.name(), arguments);
+        let mut call = Outgoing::new(&kind.name(), arguments.clone());
         call = entity.into_iter().fold(call, Outgoing::on);
         call = listed.into_iter().fold(call, Outgoing::needs);
-        let (needs, tick) = (named.into_iter().chain(listed).collect(), self.sim.server().last_tick() + 1);
-        let ((group, ran, outcomes), audience) = (Default::default(), Vec::from_iter(from));
-        let made = Made { kind, from, entity, needs, tick, audience, group, addressed: true, ran, outcomes };
-        (if kind.reliable { call.receipt() } else { call }, made)
+        let made = Made {
+            kind,
+            from,
+            entity,
+            needs: named.into_iter().chain(listed).collect(),
+            tick: self.next_tick(),
+            judged_from: self.next_tick(),
+            between_ticks: None,
+            holders: Vec::new(),
+            audience: Vec::from_iter(from),
+            group: None,
+            addressed: true,
+            ran: Vec::new(),
+            outcomes: BTreeMap::new(),
+        };
+        (if kind.reliable { call.receipt() } else { call }, arguments, made)
+    }
+
+    /// The players that have a copy of the entity, and have had it in view ever since that copy's tick.
+    fn holders(&self, entity: Entity) -> Vec<usize> {
+        let holder = |(observer, seat): (&Option<Observer>, &Seat)| {
+            let (player, tick) = (observer.as_ref()?.player, seat.client.tick_of(entity)?);
+            let stayed = self.history.since(tick).all(|model| model.wants(player, entity, Reach::Sure));
+            (stayed && seat.client.contains(entity)).then_some(player)
+        };
+        self.observers.iter().zip(&self.network.seats).filter_map(holder).collect()
     }
 
     pub fn server_call(&mut self, entity: Entity) {
         let entity = Some(entity).filter(|_| self.rng.chance(0.85));
         for _ in 0..=self.rng.below(3) {
-            let ((call, mut made), player) = (self.outgoing(None, entity, &self.model.alive()), self.player());
-            let (id, all) = (self.sim.id(self.players[player]), 0..self.players.len());
+            let Some(player) = self.player() else { return };
+            let (call, _, mut made) = self.outgoing(None, entity, &self.model.alive());
+            let (id, all) = (self.players[player].id, self.present().into_iter());
+            let is_remote = |&other: &usize| !self.network.seats[self.players[other].seat].is_local;
             let (to, audience) = match (self.rng.below(6), entity) {
                 (0, _) => (To::Client(id), vec![player]),
                 (1, _) => (To::AllBut(id), all.filter(|&other| other != player).collect()),
                 (2, Some(entity)) => (To::Owner, Vec::from_iter(self.model.things[&entity].owner)),
-                (3, _) => (To::Remote, all.filter(|&other| !self.observers[other].local).collect()),
+                (3, _) => (To::Remote, all.filter(is_remote).collect()),
                 (4, _) if made.kind.attach != Attach::Fast => {
                     made.group = pick(&mut self.rng, &GROUPS);
                     (To::Group(made.group.unwrap().into()), Vec::new())
@@ -79,31 +116,48 @@ impl Run {
                 _ => (To::All, all.collect()),
             };
             if to == To::Owner && audience.is_empty() && made.kind.reliable {
-                assert!(self.sim.server().call(to, call).is_err(), "a receipt was promised from no owner");
+                assert!(self.server().call(to, call).is_err(), "a receipt was promised from no owner");
                 continue;
             }
             (made.addressed, made.audience) = (matches!(to, To::Client(_) | To::Owner), audience);
-            log!("call {} to {to:?}: {made:?}", self.calls.made.len());
-            self.calls.numbers.insert((None, self.sim.server().call(to, call).unwrap()), self.calls.made.len());
-            self.calls.made.push(made);
+            made.holders = entity.map(|entity| self.holders(entity)).unwrap_or_default();
+            made.entities().for_each(|entity| self.model.edit(entity).may_wait = true);
+            if made.kind.attach == Attach::Fast {
+                (made.judged_from, made.between_ticks) = (made.tick - 1, Some(self.model.clone()));
+            }
+            log!("call {} to {to:?} on {entity:?} needs {:?}: {:?}", self.calls.made.len(), made.needs, made.kind);
+            let id = self.server().call(to, call).unwrap();
+            self.calls.add(id, made);
         }
     }
 
+    /// The client calls on what it holds, even if its session has moved on without its knowing.
     pub fn client_call(&mut self, _: Entity) {
-        let player = self.player();
-        let held: Vec<_> = self.sim.client(self.players[player]).entities().collect();
+        let Some(at) = self.player().map(|player| self.players[player].seat) else { return };
+        let Some(player) = self.observers[at].as_ref().map(|observer| observer.player) else { return };
+        let held: Vec<_> = self.network.seats[at].client.entities().collect();
         let entity = pick(&mut self.rng, &held).filter(|_| self.rng.chance(0.6));
-        for _ in (0..=self.rng.below(3)).filter(|_| self.observers[player].connected).collect::<Vec<_>>() {
-            let (call, made) = self.outgoing(Some(player), entity, &held);
-            log!("call {}: {made:?}", self.calls.made.len());
-            let id = self.sim.client(self.players[player]).call(call).unwrap();
-            self.calls.numbers.insert((Some(player), id), self.calls.made.len());
-            self.calls.made.push(made);
+        for _ in 0..=self.rng.below(3) {
+            let (call, arguments, mut made) = self.outgoing(Some(player), entity, &held);
+            log!("call {} from {player} on {entity:?} needs {:?}: {:?}", self.calls.made.len(), made.needs, made.kind);
+            let Seat { client, tape, .. } = &mut self.network.seats[at];
+            let id = match client.call(call) {
+                Err(Error::NotConnected) if self.players[player].gone.is_some() => return,
+                id => id.unwrap(),
+            };
+            tape.note_call(&made.kind.name(), entity, &arguments, made.kind.reliable);
+            made.judged_from = made.entities().filter_map(|entity| client.tick_of(entity)).fold(made.tick, Tick::min);
+            self.calls.add(id, made);
         }
     }
 }
 
 impl Calls {
+    fn add(&mut self, id: CallId, made: Made) {
+        self.numbers.insert((made.from, id), self.made.len());
+        self.made.push(made);
+    }
+
     /// Works out the audiences of the calls to groups, for the tick that is about to run.
     pub fn route(&mut self, model: &Model) {
         for made in &mut self.made {
@@ -170,9 +224,21 @@ impl Calls {
         }
     }
 
-    /// Returns a word for the outcome.
-    pub fn concluded(&mut self, from: Option<usize>, player: usize, id: CallId, outcome: Outcome) -> &'static str {
-        let number = self.numbers[&(from, id)];
+    /// Checks the outcome for `player` of the call with this sender and id, and returns a word for it.
+    pub fn concluded(
+        &mut self,
+        call: (Option<usize>, CallId),
+        player: usize,
+        outcome: Outcome,
+        history: &History,
+        players: &[Player],
+    ) -> &'static str {
+        let number = self.numbers[&call];
+        let made = &self.made[number];
+        assert!(made.audience.contains(&player), "call {number} is not for player {player}");
+        let alike = self.made.iter().filter(|other| (other.from, other.kind) == (made.from, made.kind)).count();
+        let case = Case { made, player, session: &players[player], history, alike };
+        assert!(case.explains(&outcome), "call {number} ended as {outcome:?} for player {player} without cause");
         let made = &mut self.made[number];
         assert!(made.kind.reliable);
         assert_eq!(made.outcomes.insert(player, outcome.clone()), None, "call {number} has two outcomes");
@@ -187,9 +253,9 @@ impl Calls {
                     Failure::Secret(_) => "names a secret",
                     Failure::TimedOut => "timed out",
                     Failure::NotOwner => "not the owner",
-                    Failure::RateLimited if made.kind.is_limited() => "rate limited",
+                    Failure::RateLimited => "rate limited",
                     Failure::NotHeld => "not held",
-                    other => panic!("call {number} failed without cause: {other}"),
+                    _ => "disconnected",
                 }
             }
             Outcome::Delivered => "delivered",
@@ -199,16 +265,18 @@ impl Calls {
     }
 
     /// Once all is quiet, every receiver that was sure to hold a call's entity has an outcome, and it is true.
-    pub fn check_outcomes(&self, history: &History) {
+    pub fn check_outcomes(&self, history: &History, players: &[Player], seats: &[Seat]) {
         for (number, made) in self.made.iter().enumerate().filter(|made| made.1.kind.reliable) {
             for &player in &made.audience {
                 let outcome = made.outcomes.get(&player);
                 let in_view = |entity| {
-                    let wants =
-                        |tick| history.at(tick).viewers.len() > player && history.at(tick).wants(player, entity, 0.0);
+                    let wants = |tick| history.at(tick).wants(player, entity, Reach::Sure);
                     wants(made.tick) && (made.kind.attach != Attach::Fast || wants(made.tick - 1))
                 };
-                let owed = made.addressed || made.entity.is_none_or(in_view) || made.ran.contains(&player);
+                let was_there = players[player].gone.is_none_or(|gone| gone > made.tick);
+                let reached = made.addressed || (was_there && made.entity.is_none_or(in_view));
+                let sender_left = made.from.is_some() && seats[players[player].seat].has_left();
+                let owed = (reached || made.ran.contains(&player)) && !sender_left;
                 assert!(outcome.is_some() || !owed, "call {number} has no outcome for player {player}");
                 let delivered = matches!(outcome, Some(Outcome::Delivered | Outcome::Replied(_)));
                 assert!(!delivered || made.ran.contains(&player), "call {number} was delivered, but did not run");

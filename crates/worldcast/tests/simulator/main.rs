@@ -3,18 +3,28 @@
 //!
 //! `WORLDCAST_SEEDS=7` replays one seed, and `WORLDCAST_SEEDS=0..100000` runs a range. With `WORLDCAST_LOG=1`
 //! it prints each action and event, and with `WORLDCAST_TAPES=DIR` it writes each client's [`tape`].
+//! `WORLDCAST_SIZE=crowd` gives every seed that [size](plan::Size).
 
 mod actions;
 mod calls;
+mod causes;
+mod history;
 #[path = "../story/json.rs"]
 mod json;
+mod lobby;
 mod model;
 mod motion;
+mod movers;
+mod network;
 mod observer;
+mod plan;
+mod players;
 mod run;
 mod schema;
 mod tape;
+mod traffic;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 fn seeds() -> Range<u64> {
@@ -25,12 +35,12 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn guarantees_hold_for_every_seed() {
-    check_seeds(|seed| run::Run::new(seed).play(), &run::EXPECTED);
+    check_seeds(|seed| run::Run::new(seed).play(), run::EXPECTED);
 }
 
 #[test]
 fn inputs_and_prediction_hold_for_every_seed() {
-    check_seeds(motion::play, &motion::EXPECTED);
+    check_seeds(motion::play, motion::EXPECTED);
 }
 
 #[test]
@@ -38,13 +48,13 @@ fn an_entity_that_enters_on_a_new_connection_is_predicted_from_the_right_input()
     [6678, 8106, 14331].into_iter().for_each(|seed| drop(motion::play(seed)));
 }
 
-/// Plays every seed. Together, the runs must have come across all that is `expected`.
-fn check_seeds(play: fn(u64) -> run::Totals, expected: &[&str]) {
-    let mut totals = run::Totals::default();
+/// Plays every seed. Together, the runs must have come across all that is `expected`, and all that any of them counts.
+fn check_seeds(play: fn(u64) -> run::Totals, expected: &[&'static str]) {
+    let mut totals: BTreeMap<_, _> = expected.iter().map(|&what| (what, 0)).collect();
     let mut failed = Vec::new();
     for seed in seeds() {
         match std::panic::catch_unwind(|| play(seed)) {
-            Ok(counts) => counts.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count),
+            Ok(counts) => counts.0.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count),
             Err(_) => {
                 println!("seed {seed} failed: replay it with WORLDCAST_SEEDS={seed} WORLDCAST_LOG=1");
                 failed.push(seed);
@@ -57,7 +67,7 @@ fn check_seeds(play: fn(u64) -> run::Totals, expected: &[&str]) {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     println!("{totals:#?}");
     if seeds().count() >= 1000 {
-        let missed: Vec<_> = expected.iter().filter(|what| !totals.contains_key(**what)).collect();
+        let missed: Vec<_> = totals.iter().filter(|total| *total.1 == 0).map(|total| total.0).collect();
         assert!(missed.is_empty(), "no run came across {missed:?}");
     }
 }

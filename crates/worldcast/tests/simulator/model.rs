@@ -1,12 +1,21 @@
 //! The reference: the whole world at one tick, with the rules of the contract written as plainly as they can be.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::f64::consts::TAU;
 use std::rc::Rc;
 
-use worldcast::{Audience, ComponentId, Entity, FieldId, LeaveReason, OnDespawn, Schema, Strength, Type, Value};
+use worldcast::{Audience, ComponentId, Entity, FieldId, LeaveReason, OnDespawn, Scale, Strength, Type, Value};
 
-pub const RADIUS: f64 = 30.0;
-pub const MARGIN: f64 = 10.0;
+use crate::schema::{AT, SCHEMA, VITAL};
+
+/// How far a viewpoint is taken to see.
+#[derive(Debug, Clone, Copy)]
+pub enum Reach {
+    /// To its radius, within which everything is in view.
+    Sure,
+    /// To the end of its margin, beyond which nothing is.
+    Possible,
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Rule {
@@ -32,6 +41,7 @@ pub enum Gate {
 pub struct Thing {
     /// Without `Parent`.
     pub components: BTreeSet<ComponentId>,
+    /// As written, and not as quantised.
     pub fields: BTreeMap<FieldId, Value>,
     pub parent: Option<(Entity, OnDespawn)>,
     pub children: Vec<Entity>,
@@ -44,21 +54,42 @@ pub struct Thing {
     pub owner: Option<usize>,
     pub team: &'static str,
     pub ended: Option<LeaveReason>,
+    /// Whether a send rate, a call or a large value may ever have held up its state or its leaving.
+    pub may_wait: bool,
+}
+
+impl Thing {
+    pub fn position(&self) -> Option<[f64; 2]> {
+        if let Some(&Value::Vec2(at)) = self.fields.get(&AT) { Some(at) } else { None }
+    }
+
+    pub fn may_require(&self) -> bool {
+        self.parent.is_some() || self.components.contains(&VITAL.component())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Eye {
+    pub at: [f64; 2],
+    pub follows: Option<Entity>,
+    pub radius: f64,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Viewer {
     pub groups: BTreeSet<&'static str>,
-    /// Where each viewpoint is, and the entity that it follows.
-    pub eyes: Vec<([f64; 2], Option<Entity>)>,
+    pub eyes: Vec<Eye>,
 }
 
 #[derive(Clone)]
 pub struct Model {
-    pub schema: Schema,
     /// Ended ones stay, with their final state.
     pub things: BTreeMap<Entity, Rc<Thing>>,
+    /// By player. Those who have left stay.
     pub viewers: Vec<Viewer>,
+    margin: f64,
+    /// How much quantising can change a distance by.
+    blur: f64,
 }
 
 /// Every reference in a value.
@@ -71,9 +102,34 @@ fn refs(ty: &Type, value: &Value, found: &mut Vec<(Entity, Strength)>) {
     }
 }
 
+/// Whether `held` is a multiple of the precision that is nearest to `written`, or is its `f32` if there is no precision.
+fn is_rounded(scale: &Scale, held: f64, written: f64) -> bool {
+    scale.precision().map_or(held == f64::from(written as f32), |step| is_nearest_step(step, held, held - written))
+}
+
+fn is_nearest_step(step: f64, held: f64, error: f64) -> bool {
+    (held / step - (held / step).round()).abs() < 1e-6 && error.abs() <= step * 0.500_001
+}
+
 /// Whether a client may hold `held` for the server's `value`. A weak reference that `must_resolve` may not be absent.
 pub fn agrees(ty: &Type, held: &Value, value: &Value, must_resolve: &impl Fn(Entity) -> bool) -> bool {
     match (ty, held, value) {
+        (Type::Float(scale), &Value::Float(held), &Value::Float(value)) => is_rounded(scale, held, value),
+        (Type::Vec2(scales), Value::Vec2(held), Value::Vec2(value)) => {
+            (0..2).all(|axis| is_rounded(&scales[axis], held[axis], value[axis]))
+        }
+        (Type::Vec3(scales), Value::Vec3(held), Value::Vec3(value)) => {
+            (0..3).all(|axis| is_rounded(&scales[axis], held[axis], value[axis]))
+        }
+        (&Type::Angle(bits), &Value::Float(held), &Value::Float(value)) => {
+            let turns = (held - value) / TAU;
+            held.abs() <= TAU / 2.0 && is_nearest_step(TAU / f64::from(1 << bits), held, (turns - turns.round()) * TAU)
+        }
+        (&Type::Rotation(bits), Value::Rotation(held), Value::Rotation(value)) => {
+            // Three parts are rounded within ±1/√2, and the error of the largest is at most the sum of theirs.
+            let most = 3.1 * 0.5_f64.sqrt() / f64::from((1 << bits) - 2);
+            [1.0, -1.0].into_iter().any(|sign| (0..4).all(|part| (held[part] - sign * value[part]).abs() <= most))
+        }
         (Type::Ref(Strength::Weak), Value::None, Value::Entity(target)) => !must_resolve(*target),
         (Type::List(inner), Value::List(held), Value::List(items)) => {
             held.len() == items.len() && held.iter().zip(items).all(|pair| agrees(inner, pair.0, pair.1, must_resolve))
@@ -94,6 +150,10 @@ pub fn targets(ty: &Type, value: &Value) -> Vec<Entity> {
 }
 
 impl Model {
+    pub fn new(margin: f64, blur: f64) -> Self {
+        Self { things: BTreeMap::new(), viewers: Vec::new(), margin, blur }
+    }
+
     pub fn edit(&mut self, entity: Entity) -> &mut Thing {
         Rc::make_mut(self.things.get_mut(&entity).unwrap())
     }
@@ -102,25 +162,16 @@ impl Model {
         self.things.iter().filter(|thing| thing.1.ended.is_none()).map(|thing| *thing.0).collect()
     }
 
-    pub fn position(&self, entity: Entity) -> Option<[f64; 2]> {
-        self.things[&entity].fields.get(&self.schema.field("Place", "at")?)?.get()
-    }
-
     /// Brings each viewpoint to where its entity is, if that still has a place.
     pub fn follow_eyes(&mut self) {
-        for player in 0..self.viewers.len() {
-            for eye in 0..self.viewers[player].eyes.len() {
-                let followed = self.viewers[player].eyes[eye].1.filter(|entity| self.things[entity].ended.is_none());
-                if let Some(at) = followed.and_then(|entity| self.position(entity)) {
-                    self.viewers[player].eyes[eye].0 = at;
-                }
-            }
+        for eye in self.viewers.iter_mut().flat_map(|viewer| &mut viewer.eyes) {
+            let followed = eye.follows.map(|entity| &self.things[&entity]).filter(|thing| thing.ended.is_none());
+            eye.at = followed.and_then(|thing| thing.position()).unwrap_or(eye.at);
         }
     }
 
-    pub fn is_sent(&self, player: usize, entity: Entity, field: FieldId) -> bool {
-        let thing = &self.things[&entity];
-        match self.schema[field].sent_to() {
+    pub fn is_sent(&self, player: usize, thing: &Thing, field: FieldId) -> bool {
+        match SCHEMA[field].sent_to() {
             Audience::Everyone => true,
             Audience::Owner => thing.owner == Some(player),
             Audience::Others => thing.owner != Some(player),
@@ -132,9 +183,9 @@ impl Model {
     /// What the entity requires: on one player's client, or on the server.
     pub fn requires(&self, player: Option<usize>, entity: Entity) -> Vec<(Entity, OnDespawn)> {
         let (thing, mut found) = (&self.things[&entity], Vec::new());
-        for (&field, value) in &thing.fields {
-            if player.is_none_or(|player| self.is_sent(player, entity, field)) {
-                refs(self.schema[field].ty(), value, &mut found);
+        for (&field, value) in thing.fields.iter().filter(|_| thing.may_require()) {
+            if player.is_none_or(|player| self.is_sent(player, thing, field)) {
+                refs(SCHEMA[field].ty(), value, &mut found);
             }
         }
         let required =
@@ -153,65 +204,93 @@ impl Model {
         all
     }
 
-    /// `slack` is added to each range. Without it, distance does not count.
-    fn holds(&self, player: usize, entity: Entity, rule: &Rule, slack: Option<f64>) -> bool {
-        let (thing, viewer) = (&self.things[&entity], &self.viewers[player]);
+    /// Whether `test` holds for the entity or for anything that it requires.
+    fn any_in_closure(&self, player: usize, entity: Entity, test: impl Fn(&Thing) -> bool) -> bool {
+        let thing = &self.things[&entity];
+        if thing.may_require() {
+            self.closure(player, [entity]).iter().any(|other| test(&self.things[other]))
+        } else {
+            test(thing)
+        }
+    }
+
+    /// Without a `reach`, distance does not count.
+    fn holds(&self, player: usize, thing: &Thing, rule: &Rule, reach: Option<Reach>) -> bool {
+        let viewer = &self.viewers[player];
         match rule {
-            Rule::Default if thing.parent.is_some() => self.holds(player, entity, &Rule::Parent, slack),
-            Rule::Default if self.position(entity).is_some() => self.holds(player, entity, &Rule::Near(None), slack),
+            Rule::Default if thing.parent.is_some() => self.holds(player, thing, &Rule::Parent, reach),
+            Rule::Default if thing.position().is_some() => self.holds(player, thing, &Rule::Near(None), reach),
             Rule::Default | Rule::Always => true,
-            Rule::Near(range) => slack.is_none_or(|slack| {
-                let near = |at: [f64; 2], eye: [f64; 2]| {
-                    (at[0] - eye[0]).hypot(at[1] - eye[1]) <= range.unwrap_or(RADIUS) + slack
+            Rule::Near(range) => reach.is_none_or(|reach| {
+                let slack = match reach {
+                    Reach::Sure => -self.blur,
+                    Reach::Possible => self.margin + self.blur,
                 };
-                self.position(entity).is_some_and(|at| viewer.eyes.iter().any(|eye| near(at, eye.0)))
+                let sees = |at: [f64; 2], eye: &Eye| {
+                    let ([x, y], most) = ([at[0] - eye.at[0], at[1] - eye.at[1]], range.unwrap_or(eye.radius) + slack);
+                    x * x + y * y <= most * most
+                };
+                thing.position().is_some_and(|at| viewer.eyes.iter().any(|eye| sees(at, eye)))
             }),
             Rule::Owner => thing.owner == Some(player),
             Rule::Group(name) => viewer.groups.contains(name),
             Rule::Chosen(players) => players.contains(&player),
-            Rule::Parent if slack.is_none() => true,
+            Rule::Parent if reach.is_none() => true,
             Rule::Parent => {
-                thing.parent.is_some_and(|(parent, _)| self.holds(player, parent, &self.things[&parent].rule, slack))
+                let parent = thing.parent.map(|(parent, _)| &self.things[&parent]);
+                parent.is_some_and(|parent| self.holds(player, parent, &parent.rule, reach))
             }
-            Rule::Or(a, b) => self.holds(player, entity, a, slack) || self.holds(player, entity, b, slack),
-            Rule::And(a, b) => self.holds(player, entity, a, slack) && self.holds(player, entity, b, slack),
+            Rule::Or(a, b) => self.holds(player, thing, a, reach) || self.holds(player, thing, b, reach),
+            Rule::And(a, b) => self.holds(player, thing, a, reach) && self.holds(player, thing, b, reach),
         }
     }
 
-    /// Whether the player may be shown the entity and all that it requires, with ranges wider by `slack`.
-    pub fn allows(&self, player: usize, entity: Entity, slack: f64) -> bool {
-        self.closure(player, [entity]).into_iter().all(|entity| {
-            let thing = &self.things[&entity];
-            let slack = (thing.secret && thing.ended.is_none()).then_some(slack);
-            thing.gate == Gate::Shown
-                && !thing.barred.contains(&player)
-                && self.holds(player, entity, &thing.rule, slack)
+    /// Whether the player is in the audience of the thing's rule. For a living secret, that takes being in range.
+    fn admits(&self, player: usize, thing: &Thing, reach: Reach) -> bool {
+        self.holds(player, thing, &thing.rule, (thing.secret && thing.ended.is_none()).then_some(reach))
+    }
+
+    /// Whether the player may be shown the entity and all that it requires.
+    pub fn allows(&self, player: usize, entity: Entity, reach: Reach) -> bool {
+        !self.any_in_closure(player, entity, |thing| {
+            thing.gate != Gate::Shown || thing.barred.contains(&player) || !self.admits(player, thing, reach)
         })
     }
 
     /// Whether nothing of the entity's state at this tick may reach the player.
     pub fn forbids(&self, player: usize, entity: Entity) -> bool {
-        self.closure(player, [entity]).into_iter().any(|entity| {
-            let thing = &self.things[&entity];
-            let slack = (thing.secret && thing.ended.is_none()).then_some(MARGIN);
+        self.any_in_closure(player, entity, |thing| {
             thing.gate == Gate::Revoked
                 || thing.barred.contains(&player)
                 || (thing.secret && thing.gate == Gate::Hidden)
-                || (!thing.open && !self.holds(player, entity, &thing.rule, slack))
+                || (!thing.open && !self.admits(player, thing, Reach::Possible))
         })
     }
 
-    /// Whether the entity's own rule puts it in the player's view, with ranges wider by `slack`.
-    pub fn wants(&self, player: usize, entity: Entity, slack: f64) -> bool {
+    fn has(&self, player: usize, entity: Entity) -> bool {
+        player < self.viewers.len() && self.things.contains_key(&entity)
+    }
+
+    /// Whether the server may have cause to keep the entity from the player.
+    pub fn may_revoke(&self, player: usize, entity: Entity) -> bool {
+        // What a despawned secret requires may be revoked after the model has stopped following it.
+        self.has(player, entity)
+            && (!self.allows(player, entity, Reach::Sure)
+                || self.any_in_closure(player, entity, |thing| thing.ended.is_some() && thing.secret))
+    }
+
+    /// Whether the entity's own rule puts it in the player's view.
+    pub fn wants(&self, player: usize, entity: Entity, reach: Reach) -> bool {
         self.things.get(&entity).is_some_and(|thing| {
             thing.ended.is_none()
-                && self.holds(player, entity, &thing.rule, Some(slack))
-                && self.allows(player, entity, slack)
+                && player < self.viewers.len()
+                && self.holds(player, thing, &thing.rule, Some(reach))
+                && self.allows(player, entity, reach)
         })
     }
 
-    pub fn view(&self, player: usize, slack: f64) -> BTreeSet<Entity> {
-        self.closure(player, self.alive().into_iter().filter(|&entity| self.wants(player, entity, slack)))
+    pub fn view(&self, player: usize, reach: Reach) -> BTreeSet<Entity> {
+        self.closure(player, self.alive().into_iter().filter(|&entity| self.wants(player, entity, reach)))
     }
 
     pub fn detach(&mut self, child: Entity) {
@@ -221,25 +300,26 @@ impl Model {
     }
 
     pub fn end(&mut self, entity: Entity, reason: LeaveReason) {
+        let is_tied = |thing: &Thing| thing.ended.is_none() && (thing.may_require() || !thing.children.is_empty());
+        let tied: Vec<_> = self.things.iter().filter(|thing| is_tied(thing.1)).map(|thing| *thing.0).collect();
         let mut ending = BTreeSet::from([entity]);
         let doomed = |ending: &BTreeSet<Entity>, entity: &Entity| {
             let fatal =
                 |(target, policy): &(Entity, OnDespawn)| *policy == OnDespawn::Despawn && ending.contains(target);
             !ending.contains(entity) && self.requires(None, *entity).iter().any(fatal)
         };
-        while let Some(next) = self.alive().into_iter().find(|entity| doomed(&ending, entity)) {
+        while let Some(&next) = tied.iter().find(|entity| doomed(&ending, entity)) {
             ending.insert(next);
         }
         ending.iter().for_each(|&entity| self.edit(entity).ended = Some(reason));
-        let (schema, gone) =
-            (self.schema.clone(), |value: &Value| value.get::<Entity>().is_some_and(|target| ending.contains(&target)));
-        for entity in self.alive() {
+        let gone = |value: &Value| value.get::<Entity>().is_some_and(|target| ending.contains(&target));
+        for entity in tied.into_iter().filter(|entity| !ending.contains(entity)) {
             if self.things[&entity].parent.is_some_and(|(parent, _)| ending.contains(&parent)) {
                 self.detach(entity);
             }
             self.edit(entity).children.retain(|child| !ending.contains(child));
             for (&field, value) in &mut self.edit(entity).fields {
-                match (schema[field].name(), value) {
+                match (SCHEMA[field].name(), value) {
                     ("loose", Value::List(items)) => items.retain(|item| !gone(item)),
                     ("key", value) if gone(value) => *value = Value::None,
                     _ => {}

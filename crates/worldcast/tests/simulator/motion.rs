@@ -6,15 +6,15 @@ use std::time::Duration;
 use worldcast::sim::{Conditions, Player, Rng, Sim};
 use worldcast::{
     Client, Component, Entity, Event, Field, Input, InputType, Interpolation, Missing, Predicted, Schema, Server,
-    ServerConfig, ServerEvent, Teleports,
+    ServerConfig, ServerEvent, Teleports, Tick,
 };
 
 use crate::run::{Totals, log};
 use crate::schema::pick;
 
 /// What a thousand runs must have come across.
-pub const EXPECTED: [&str; 8] =
-    ["input", "stand-in", "rollback", "run without cause", "matched", "withdrawn", "extrapolated", "clamped"];
+pub const EXPECTED: &[&str] =
+    &["input", "stand-in", "rollback", "run without rollback", "matched", "withdrawn", "extrapolated", "clamped"];
 
 #[derive(Component, Debug, Clone, Copy, PartialEq)]
 struct Mover {
@@ -39,6 +39,53 @@ fn push(mover: &mut Mover, input: &Push) {
     mover.at += mover.speed / 3.0;
 }
 
+/// Holds each rollback of one client to a cause of its own.
+#[derive(Default)]
+struct Audit {
+    /// The stand-ins and shoves that the client has not yet taken into account, as the entity changed and the tick.
+    causes: BTreeSet<(Entity, Tick)>,
+    /// What it predicted at the end of its last frame, and how often it had rolled back.
+    predicted: BTreeMap<Entity, Mover>,
+    rollbacks: u64,
+}
+
+impl Audit {
+    /// Spends the causes that the client's copy of the entity includes. Returns whether there were any.
+    fn spend(&mut self, client: &Client, entity: Entity) -> bool {
+        let tick = client.tick_of(entity).unwrap();
+        self.causes.extract_if((entity, 0)..=(entity, tick), |_| true).count() > 0
+    }
+
+    /// Runs between a frame's packets and its inputs, when only a rollback can have changed a prediction.
+    fn check(&mut self, client: &Client, spawned: &BTreeMap<Entity, u64>, spawns: &BTreeMap<Entity, u64>) {
+        let rollbacks = client.motion_stats().rollbacks;
+        let mut unexplained = rollbacks - std::mem::replace(&mut self.rollbacks, rollbacks);
+        for entity in client.entities() {
+            let Some(now) = client.predicted::<Mover>(entity) else { continue };
+            let handle = spawns.iter().find(|spawn| spawned.get(&entity) == Some(spawn.1)).map(|spawn| spawn.0);
+            match self.predicted.get(&entity).or(handle.and_then(|handle| self.predicted.get(handle))) {
+                Some(&before) if before == now => {}
+                Some(_) => {
+                    assert!(self.spend(client, entity), "{entity} rolled back without cause");
+                    unexplained = unexplained.checked_sub(1).expect("a prediction changes only by a rollback");
+                }
+                // It starts from the server's state.
+                None => _ = self.spend(client, entity),
+            }
+        }
+        // A replay can end where the prediction did, if two causes cancel or a difference is rounded away.
+        for entity in client.entities() {
+            unexplained -= u64::from(unexplained > 0 && self.spend(client, entity));
+        }
+        assert_eq!(unexplained, 0, "the client rolled back without cause");
+    }
+
+    fn remember(&mut self, client: &Client, spawns: &BTreeMap<Entity, u64>) {
+        let entities = client.entities().chain(spawns.keys().copied());
+        self.predicted = entities.filter_map(|entity| Some((entity, client.predicted(entity)?))).collect();
+    }
+}
+
 struct Seat {
     player: Player,
     hero: Entity,
@@ -49,6 +96,7 @@ struct Seat {
     /// The predicted spawns that have been neither matched nor withdrawn, with their input ticks.
     spawns: BTreeMap<Entity, u64>,
     shown: f64,
+    audit: Audit,
 }
 
 struct Run {
@@ -59,8 +107,6 @@ struct Run {
     first: u64,
     /// The input tick of each entity that the server spawned for one.
     spawned: BTreeMap<Entity, u64>,
-    /// The players whose prediction the server has given a reason to be wrong.
-    wronged: BTreeSet<usize>,
     /// The players whose new connection may have timed out before it carried anything.
     reconnected: BTreeSet<Player>,
     totals: Totals,
@@ -112,16 +158,29 @@ impl Run {
             let player = if local { sim.join_local(client) } else { sim.join(client, conditions(&mut rng).loss(0.05)) };
             let (hero, id) = (sim.server().spawn(Mover { at: 0.0, speed: 0.0 }).unwrap(), sim.id(player));
             sim.server().set_owner(hero, id).unwrap();
-            let (frame_rate, (given, applied, spawns)) = (pick(&mut rng, &[20.0, 60.0]).unwrap(), Default::default());
-            Seat { player, hero, local, frame_rate, given, applied, spawns, shown: f64::MIN }
+            Seat {
+                player,
+                hero,
+                local,
+                frame_rate: pick(&mut rng, &[20.0, 60.0]).unwrap(),
+                given: Vec::new(),
+                applied: 0,
+                spawns: BTreeMap::new(),
+                shown: f64::MIN,
+                audit: Audit::default(),
+            }
         };
         let seats = (0..1 + seed % 2).map(seat).collect();
-        let (spawned, wronged, reconnected, totals) = Default::default();
-        Self { rng, sim, seats, hand, first, spawned, wronged, reconnected, totals }
-    }
-
-    fn count(&mut self, what: &'static str, count: u64) {
-        self.totals.extend((count > 0).then(|| (what, count + self.totals.get(what).unwrap_or(&0))));
+        Self {
+            rng,
+            sim,
+            seats,
+            hand,
+            first,
+            spawned: BTreeMap::new(),
+            reconnected: BTreeSet::new(),
+            totals: Totals::default(),
+        }
     }
 
     fn fault(&mut self, at: usize) {
@@ -142,11 +201,20 @@ impl Run {
     fn shove(&mut self, at: usize) {
         let (hero, by) = (self.seats[at].hero, self.rng.unit() * 9.0);
         log!("player {at} is shoved by {by}");
-        self.sim.server().update::<Mover>(hero, |mover| mover.at += by).unwrap();
+        self.change(at, hero, true, |server| server.update::<Mover>(hero, |mover| mover.at += by).unwrap());
         if self.rng.chance(0.3) {
             self.sim.server().teleport(hero).unwrap();
         }
-        self.wronged.insert(at);
+    }
+
+    /// Runs `write`. If the player could not foresee it and it changes the entity, that is cause for one rollback.
+    fn change(&mut self, at: usize, entity: Entity, is_unforeseen: bool, write: impl FnOnce(&mut Server)) {
+        let server = self.sim.server();
+        let before = server.quantised::<Mover>(entity);
+        write(server);
+        if is_unforeseen && server.quantised(entity) != before {
+            self.seats[at].audit.causes.insert((entity, server.last_tick() + 1));
+        }
     }
 
     /// The game's part of a tick for one player.
@@ -154,11 +222,14 @@ impl Run {
         let (id, last) = (self.sim.id(self.seats[at].player), self.sim.server().last_tick());
         let server = self.sim.server();
         let owned: Vec<_> = server.entities().filter(|&entity| server.owner(entity) == Some(id)).collect();
-        owned.into_iter().for_each(|entity| _ = server.drive(entity, push).unwrap());
-        let Some(input) = server.applied(id) else { return };
+        let input = server.applied(id);
+        let stands_in = input.as_ref().is_some_and(|input| input.tick().is_none());
+        for entity in owned {
+            self.change(at, entity, stands_in, |server| _ = server.drive(entity, push).unwrap());
+        }
+        let (server, Some(input)) = (self.sim.server(), input) else { return };
         let Some(tick) = input.tick() else {
-            self.wronged.insert(at);
-            return self.count("stand-in", 1);
+            return self.totals.add("stand-in", 1);
         };
         let seat = &mut self.seats[at];
         assert_eq!(
@@ -176,13 +247,13 @@ impl Run {
             assert!((hand - rewind.time().since(self.first)).abs() < 1e-6, "{hand} at {}", rewind.time());
         }
         let clamped = rewind.is_clamped();
-        self.count("clamped", clamped.into());
-        self.count("input", 1);
+        self.totals.add("clamped", clamped.into());
+        self.totals.add("input", 1);
     }
 
     fn step(&mut self, playing: bool) {
         (0..self.seats.len()).for_each(|at| self.serve(at));
-        let Self { sim, seats, rng, hand, first, .. } = self;
+        let Self { sim, seats, rng, hand, first, spawned, .. } = self;
         let (tick, mut extrapolated) = ((sim.server().last_tick() + 1 - *first) as f64, 0);
         if playing {
             sim.server().set(*hand, Hand(tick)).unwrap();
@@ -193,6 +264,7 @@ impl Run {
         let reach = 0.1 * sim.server().tick_rate();
         sim.step_frames(seats[0].frame_rate, |player, client| {
             let seat = &mut seats[player.index()];
+            seat.audit.check(client, spawned, &seat.spawns);
             while playing && client.input_due() {
                 let input = Push {
                     force: if seat.given.len() % 40 < 25 { rng.next() as i8 } else { 0 },
@@ -203,6 +275,7 @@ impl Run {
                 seat.spawns
                     .extend(input.fires.then(|| (client.predict_spawn(&Mover { at: 1.0, speed: 9.0 }).unwrap(), tick)));
             }
+            seat.audit.remember(client, &seat.spawns);
             let Some(time) = client.shown().time().map(|time| time.since(*first)) else { return };
             assert!(time >= std::mem::replace(&mut seat.shown, time), "the picture went back");
             if let Some((Hand(shown), Hand(held))) = client.shown().get(*hand).zip(client.get(*hand)) {
@@ -210,7 +283,7 @@ impl Run {
                 extrapolated += u64::from(client.shown().is_extrapolated(*hand));
             }
         });
-        self.count("extrapolated", extrapolated);
+        self.totals.add("extrapolated", extrapolated);
         (0..self.seats.len()).for_each(|at| self.check_events(at));
         while let Some(event) = self.sim.server().poll_event() {
             assert!(!matches!(event, ServerEvent::Disconnected(..)), "{event:?}");
@@ -227,11 +300,11 @@ impl Run {
                         Some(self.spawned[&entity]),
                         "a spawn is matched to its own entity"
                     );
-                    self.count("matched", 1);
+                    self.totals.add("matched", 1);
                 }
                 Event::Withdrawn(handle) => {
                     assert!(spawns.remove(&handle).is_some(), "a spawn ends once");
-                    self.count("withdrawn", 1);
+                    self.totals.add("withdrawn", 1);
                 }
                 Event::Disconnected(reason) => panic!("player {at} was disconnected: {reason}"),
                 _ => {}
@@ -262,10 +335,9 @@ impl Run {
             for entity in server.entities().filter(|&entity| client.owns(entity)) {
                 assert_eq!(client.predicted::<Mover>(entity), server.quantised(entity));
             }
-            let (rollbacks, wronged) = (client.motion_stats().rollbacks, self.wronged.contains(&at));
-            assert!(wronged || rollbacks == 0, "player {at} rolled back {rollbacks} times without cause");
-            self.count("rollback", rollbacks);
-            self.count("run without cause", (!wronged).into());
+            let rollbacks = client.motion_stats().rollbacks;
+            self.totals.add("rollback", rollbacks);
+            self.totals.add("run without rollback", (rollbacks == 0).into());
         }
         self.totals
     }

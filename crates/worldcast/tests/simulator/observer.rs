@@ -1,27 +1,18 @@
 //! Checks one client against the model, and keeps a mirror of it made from its notifications alone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use worldcast::{Client, ComponentId, Edit, Entity, Event, FieldId, LeaveReason, Tick, Value};
 
-use crate::model::{MARGIN, Model, agrees, targets};
+use crate::actions::LONGEST_LINGER;
+use crate::history::History;
+use crate::model::{Model, Reach, agrees, targets};
+use crate::schema::SCHEMA;
 
-/// The model at every tick so far.
-pub struct History {
-    pub first: Tick,
-    pub models: Vec<Rc<Model>>,
-}
-
-impl History {
-    pub fn at(&self, tick: Tick) -> &Model {
-        &self.models[(tick.max(self.first) - self.first) as usize]
-    }
-
-    fn since(&self, tick: Tick) -> impl Iterator<Item = &Model> {
-        self.models[(tick - self.first) as usize..].iter().map(|model| &**model)
-    }
-}
+/// Over a sound link with budget to spare, a change takes at most this long to show. That covers two round trips and
+/// the period of the slowest tier.
+pub const PROMPT_TICKS: Tick = 16;
 
 #[derive(Default)]
 struct Mirror {
@@ -33,17 +24,15 @@ struct Mirror {
     stale: bool,
     entered: Tick,
     checked: Tick,
+    /// Whether it has had an event since it was last checked.
+    touched: bool,
 }
 
 #[derive(Default)]
 pub struct Observer {
     pub player: usize,
-    pub local: bool,
-    pub connected: bool,
     pub synced: bool,
-    mirrors: BTreeMap<Entity, Mirror>,
-    /// The entities that had an event since they were last checked.
-    touched: BTreeSet<Entity>,
+    mirrors: FxHashMap<Entity, Mirror>,
 }
 
 fn apply(collection: &mut Value, edit: &Edit) {
@@ -69,8 +58,12 @@ fn apply(collection: &mut Value, edit: &Edit) {
 }
 
 impl Observer {
-    pub fn new(player: usize, local: bool) -> Self {
-        Self { player, local, ..Self::default() }
+    pub fn new(player: usize) -> Self {
+        Self { player, ..Self::default() }
+    }
+
+    pub fn holds_nothing(&self) -> bool {
+        self.mirrors.is_empty()
     }
 
     pub fn entered(&self, entity: Entity) -> Tick {
@@ -78,8 +71,10 @@ impl Observer {
     }
 
     fn mirror(&mut self, entity: Entity) -> &mut Mirror {
-        self.touched.insert(entity);
-        self.mirrors.get_mut(&entity).unwrap_or_else(|| panic!("an event names {entity}, which has not entered"))
+        let mirror = self.mirrors.get_mut(&entity);
+        let mirror = mirror.unwrap_or_else(|| panic!("an event names {entity}, which has not entered"));
+        mirror.touched = true;
+        mirror
     }
 
     /// Takes an event about an entity, and returns a word for it.
@@ -90,10 +85,9 @@ impl Observer {
                 assert!(parent_first, "{entity} entered before its parent");
                 let stopped = history.at(client.last_tick()).forbids(self.player, entity);
                 assert!(!stopped, "{entity} was still being sent after it became a secret");
-                let mirror = Mirror { entered: client.tick_of(entity).unwrap(), ..Mirror::default() };
+                let mirror = Mirror { entered: client.tick_of(entity).unwrap(), touched: true, ..Mirror::default() };
                 assert!(self.mirrors.insert(entity, mirror).is_none(), "{entity} entered twice");
                 self.check_requirements(client, history, entity);
-                self.touched.insert(entity);
                 "enter"
             }
             Event::Change(change) => {
@@ -146,32 +140,27 @@ impl Observer {
         self.check(client, history, entity);
         self.mirrors.remove(&entity);
         assert!(!client.contains(entity));
-        assert!(
-            self.mirrors.keys().all(|&other| client.parent(other) != Some(entity)),
-            "{entity} left before its child"
-        );
-        client.entities().for_each(|other| self.check_requirements(client, history, other));
+        for &other in history.requirers.iter().filter(|other| self.mirrors.contains_key(other)) {
+            assert!(client.parent(other) != Some(entity), "{entity} left before its child");
+            if client.contains(other) {
+                self.check_requirements(client, history, other);
+            }
+        }
         let (player, mut since) = (self.player, history.since(client.tick_of(entity).unwrap()));
-        let last = history.models.last().unwrap();
         match reason {
+            LeaveReason::Moved => "left with its zone",
             LeaveReason::Revoked => {
-                // What a despawned entity requires may be revoked after the model has stopped following it.
-                let doubtful = |model: &Model| {
-                    let ended = |other: &Entity| model.things[other].ended.is_some();
-                    let closure = model.closure(player, [entity]);
-                    !model.allows(player, entity, 0.0)
-                        || closure.iter().any(|other| ended(other) && model.things[other].secret)
-                };
-                assert!(since.any(doubtful), "{entity} was revoked without cause");
+                assert!(since.any(|model| model.may_revoke(player, entity)), "{entity} was revoked without cause");
                 "revoked"
             }
             LeaveReason::OutOfView => {
-                let is_final = |model: &Model| !model.wants(player, entity, 0.0) && self.matches(client, model, entity);
+                let is_final =
+                    |model: &Model| !model.wants(player, entity, Reach::Sure) && self.matches(client, model, entity);
                 assert!(client.is_stale(entity) || since.any(is_final), "{entity} left without its final state");
                 "out of view"
             }
             _ => {
-                assert_eq!(last.things[&entity].ended, Some(reason));
+                assert_eq!(history.last().things[&entity].ended, Some(reason));
                 let is_final =
                     |model: &Model| model.things[&entity].ended.is_some() && self.matches(client, model, entity);
                 assert!(since.any(is_final), "{entity} ended without its final state");
@@ -190,18 +179,17 @@ impl Observer {
 
     /// Whether the client's copy, bulk fields aside, is what `model` would send it.
     pub fn matches(&self, client: &Client, model: &Model, entity: Entity) -> bool {
-        let Some(thing) = model.things.get(&entity) else { return false };
+        let Some(thing) = model.things.get(&entity).filter(|_| self.player < model.viewers.len()) else { return false };
         let components = client.components(entity).iter().filter(|&&id| id != ComponentId::PARENT);
-        let mut fields = thing.fields.iter().filter(|field| !model.schema[*field.0].is_bulk());
+        let mut fields = thing.fields.iter().filter(|field| !SCHEMA[*field.0].is_bulk());
         components.eq(&thing.components)
             && client.parent(entity) == thing.parent.map(|parent| parent.0)
             && client.owns(entity) == (thing.owner == Some(self.player))
             && fields.all(|(&field, value)| match client.field(entity, field) {
                 Some(held) => {
-                    model.is_sent(self.player, entity, field)
-                        && agrees(model.schema[field].ty(), &held, value, &|_| false)
+                    model.is_sent(self.player, thing, field) && agrees(SCHEMA[field].ty(), &held, value, &|_| false)
                 }
-                None => !model.is_sent(self.player, entity, field),
+                None => !model.is_sent(self.player, thing, field),
             })
     }
 
@@ -218,10 +206,11 @@ impl Observer {
         );
         let mirror = self.mirrors.get_mut(&entity).expect("what is held has entered");
         assert!(tick >= std::mem::replace(&mut mirror.checked, tick), "{entity} went back in time");
+        mirror.touched = false;
         assert!(client.components(entity).iter().eq(&mirror.components));
         assert_eq!((client.owns(entity), client.is_stale(entity)), (mirror.owned, mirror.stale));
-        for field in mirror.components.iter().flat_map(|&id| model.schema[id].field_ids()) {
-            let (held, declared) = (client.field(entity, field), &model.schema[field]);
+        for field in mirror.components.iter().flat_map(|&id| SCHEMA[id].field_ids()) {
+            let (held, declared) = (client.field(entity, field), &SCHEMA[field]);
             assert_eq!(
                 held.as_ref(),
                 mirror.fields.get(&field),
@@ -237,12 +226,12 @@ impl Observer {
                 !client.contains(entity) || targets(declared.ty(), &held).iter().all(|&target| client.contains(target))
             );
             let was_sent = |model: &Model| {
-                let value = model.things.get(&entity).and_then(|thing| thing.fields.get(&field));
-                value.is_some_and(|value| {
-                    agrees(declared.ty(), &held, value, &|_| false) && model.is_sent(player, entity, field)
-                })
+                let Some(thing) = model.things.get(&entity) else { return false };
+                let value = thing.fields.get(&field).filter(|_| model.is_sent(player, thing, field));
+                value.is_some_and(|value| agrees(declared.ty(), &held, value, &|_| false))
             };
-            let allowed = || model.is_sent(player, entity, field) && history.since(mirror.entered).any(was_sent);
+            let is_sent = || model.is_sent(player, &model.things[&entity], field);
+            let allowed = || is_sent() && history.since(mirror.entered).any(was_sent);
             assert!(!declared.is_bulk() || allowed(), "{entity} has a bulk value that it was never to be sent");
         }
     }
@@ -251,36 +240,58 @@ impl Observer {
     pub fn check_all(&mut self, client: &Client, history: &History) {
         assert_eq!(client.entities().len(), self.mirrors.len(), "an enter or a leave was not reported");
         for entity in client.entities() {
-            if self.touched.contains(&entity) || client.tick_of(entity) != Some(self.mirrors[&entity].checked) {
+            let mirror = &self.mirrors[&entity];
+            if mirror.touched || client.tick_of(entity) != Some(mirror.checked) {
                 self.check(client, history, entity);
                 self.check_requirements(client, history, entity);
             }
         }
-        self.touched.clear();
+    }
+
+    /// Checks that a view keeps up while the world moves. The links must have been clear for [`PROMPT_TICKS`], and
+    /// `linger` is the server's, in ticks.
+    pub fn check_prompt(&self, client: &Client, history: &History, linger: Tick) {
+        let (player, now) = (self.player, history.last_tick());
+        let lately = history.since(now - PROMPT_TICKS).rev();
+        let since_linger = history.since((now - PROMPT_TICKS).saturating_sub(linger.max(LONGEST_LINGER))).rev();
+        for (&entity, thing) in &history.last().things {
+            if thing.may_wait || history.requirers.contains(&entity) {
+                continue;
+            }
+            let is_fresh = client.contains(entity) && !client.is_stale(entity);
+            if !(is_fresh && lately.clone().any(|model| self.matches(client, model, entity))) {
+                let is_wanted = lately.clone().all(|model| model.wants(player, entity, Reach::Sure));
+                assert!(!is_wanted, "{entity} is in view, but player {player} lags behind it");
+            }
+            if is_fresh && !history.required.contains(&entity) {
+                let was_wanted = since_linger.clone().any(|model| model.wants(player, entity, Reach::Possible));
+                assert!(was_wanted, "{entity} is out of view, but player {player} still holds it");
+            }
+        }
     }
 
     /// Convergence.
     pub fn check_settled(&mut self, client: &Client, history: &History) {
-        let (player, model) = (self.player, history.models.last().unwrap());
+        let (player, model) = (self.player, history.last());
         let kept: Vec<_> = client.entities().filter(|&entity| client.is_stale(entity)).collect();
-        let (must, may) = (model.view(player, 0.0), model.view(player, MARGIN));
+        let (must, may) = (model.view(player, Reach::Sure), model.view(player, Reach::Possible));
         let for_kept = model.closure(player, kept.iter().copied());
         for entity in model.alive() {
-            let wanted = model.wants(player, entity, 0.0);
+            let wanted = model.wants(player, entity, Reach::Sure);
             assert!(client.contains(entity) || !must.contains(&entity), "{entity} never came");
             assert!(!wanted || !client.is_stale(entity), "{entity} is in view, but stale");
         }
         for entity in client.entities() {
             self.check(client, history, entity);
             let thing = &model.things[&entity];
-            assert!(thing.ended.is_none() && model.allows(player, entity, MARGIN), "{entity} never left");
+            assert!(thing.ended.is_none() && model.allows(player, entity, Reach::Possible), "{entity} never left");
             assert!(may.contains(&entity) || for_kept.contains(&entity), "{entity} is out of range, but never left");
             if client.is_stale(entity) {
                 continue;
             }
             assert!(self.matches(client, model, entity), "{entity} did not converge");
-            for (&field, value) in thing.fields.iter().filter(|field| model.is_sent(player, entity, *field.0)) {
-                let (held, declared) = (client.field(entity, field), &model.schema[field]);
+            for (&field, value) in thing.fields.iter().filter(|field| model.is_sent(player, thing, *field.0)) {
+                let (held, declared) = (client.field(entity, field), &SCHEMA[field]);
                 let resolved =
                     held.is_some_and(|held| agrees(declared.ty(), &held, value, &|target| client.contains(target)));
                 assert!(resolved, "{entity} {} did not converge", declared.name());

@@ -1,26 +1,25 @@
 //! One seed's run: faults and actions, then healing, then the end of the world.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use serde_json::json;
-use worldcast::sim::{Conditions, Fate, Player, Rng, Sim};
-use worldcast::{
-    Cause, Client, ComponentId, Disconnect, Entity, Event, Outgoing, Schema, Server, ServerConfig, ServerEvent, Status,
-    Value,
-};
+use rustc_hash::FxHashMap;
+use worldcast::sim::Rng;
+use worldcast::{ClientId, ComponentId, Entity, Event, LeaveReason, Server, ServerEvent, Tick};
 
-use crate::actions::ACTIONS;
+use crate::actions::{ACTIONS, Action};
 use crate::calls::Calls;
-use crate::model::{Model, Viewer};
-use crate::observer::{History, Observer};
-use crate::schema::{Kind, pick, schema};
-use crate::tape::Tape;
+use crate::history::History;
+use crate::lobby::{self, Lobby};
+use crate::model::Model;
+use crate::movers::{Movers, OFF_GRID};
+use crate::network::{Network, Seat, TICK_RATE, Weather, Zone};
+use crate::observer::{Observer, PROMPT_TICKS};
+use crate::plan::{Plan, Size};
+use crate::players::Player;
+use crate::schema::{AT, SCHEMA, pick};
 
 pub static LOGGING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("WORLDCAST_LOG").is_some());
-static SCHEMA: LazyLock<Schema> = LazyLock::new(schema);
 
 macro_rules! log {
     ($($words:tt)*) => {
@@ -32,10 +31,18 @@ macro_rules! log {
 pub(crate) use log;
 
 /// How often each kind of thing happened.
-pub type Totals = BTreeMap<&'static str, u64>;
+#[derive(Default)]
+pub struct Totals(pub FxHashMap<&'static str, u64>);
 
-/// What a thousand runs must have come across, or the simulator has lost its teeth.
-pub const EXPECTED: [&str; 24] = [
+impl Totals {
+    pub fn add(&mut self, what: &'static str, count: u64) {
+        *self.0.entry(what).or_default() += count;
+    }
+}
+
+/// What a thousand runs must have come across, or the simulator has lost its teeth. They must also have taken every
+/// path that `Server::coverage` names.
+pub const EXPECTED: &[&str] = &[
     "enter",
     "change",
     "edit",
@@ -45,6 +52,7 @@ pub const EXPECTED: [&str; 24] = [
     "revoked",
     "out of view",
     "ended",
+    "left with its zone",
     "call",
     "client call",
     "delivered",
@@ -54,309 +62,327 @@ pub const EXPECTED: [&str; 24] = [
     "not the owner",
     "not held",
     "rate limited",
+    "disconnected",
     "rejected",
     "unanswered",
     "unknown",
     "resumed",
+    "moved",
+    "in the lobby",
+    "input",
+    "prompt view",
     "checksum",
     "stale packet",
 ];
 
 /// An idle connection sends a packet of at most this many bytes twice a second.
-const IDLE_BYTES: u64 = 5;
+const IDLE_BYTES: usize = 5;
+/// Longer than a call's timeout, which is the longest that anything waits.
+const QUIET_TICKS: Tick = 64;
 
 pub struct Run {
-    pub rng: Rng,
-    pub sim: Sim,
-    pub model: Model,
-    pub players: Vec<Player>,
-    pub observers: Vec<Observer>,
-    pub calls: Calls,
-    pub tapes: Vec<Tape>,
     seed: u64,
+    pub rng: Rng,
+    pub plan: Plan,
+    pub network: Network,
+    lobby: Lobby,
+    pub model: Model,
+    pub history: History,
+    pub players: Vec<Player>,
+    /// By seat. A client has one while it takes itself to be in the world.
+    pub observers: Vec<Option<Observer>>,
+    pub calls: Calls,
     /// The components that this run uses.
     pub components: Vec<ComponentId>,
-    pub movers: BTreeSet<Entity>,
-    pub new_eyes: BTreeSet<usize>,
-    /// The players whose new connection may have timed out before it carried anything.
-    reconnected: BTreeSet<usize>,
-    history: History,
-    packet_bytes: usize,
-    budget: usize,
-    /// What each player had been sent before the last tick.
-    sent: Vec<u64>,
+    pub movers: Movers,
+    /// The players that get new viewpoints before the next tick, each with the entity to follow if that is settled.
+    pub new_eyes: BTreeMap<usize, Option<Entity>>,
     totals: Totals,
 }
 
 impl Run {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::new(seed);
-        let [packet_bytes, budget] =
-            [[128, 300, 1150, 1150], [60, 200, 1150, 8000]].map(|sizes| pick(&mut rng, &sizes).unwrap());
-        let first = pick(&mut rng, &[1, 1, 65_500, u64::from(u32::MAX) - 1, 1 << 52]).unwrap();
-        let mut config = ServerConfig::default()
-            .packet_bytes(packet_bytes)
-            .budget(budget)
-            .linger(Duration::from_millis(rng.below(3) * 150))
-            .timeout(Duration::from_secs(2))
-            .grace(Duration::from_secs(3600))
-            .cell_size(pick(&mut rng, &[1.0, 16.0, 50.0, 50.0]).unwrap())
-            .threads(if rng.chance(0.01) { 2 } else { 1 })
-            .first_counter(first);
-        if rng.chance(0.2) {
-            config = config.tier(10.0, 2).tier(25.0, 5);
-        }
-        log!("{config:?}");
+        let plan = Plan::new(seed, &mut rng);
+        log!("{plan:?}");
         let components = SCHEMA.components()[1..].iter().map(|component| component.id());
-        let components =
-            components.filter(|&id| rng.chance(if SCHEMA[id].name() == "Place" { 0.9 } else { 0.6 })).collect();
-        let (players, observers, calls, movers, new_eyes, sent, totals) = Default::default();
+        let components = components.filter(|&id| rng.chance(if id == AT.component() { 0.9 } else { 0.6 })).collect();
+        let world = Server::with_config(SCHEMA.clone(), plan.config()).unwrap();
+        let (lobby, lobby_server) = Lobby::new(plan.config());
         Self {
-            sim: Sim::new(Server::with_config(SCHEMA.clone(), config).unwrap(), rng.next()),
-            model: Model { schema: SCHEMA.clone(), things: BTreeMap::new(), viewers: Vec::new() },
-            history: History { first, models: Vec::new() },
-            tapes: Vec::new(),
             seed,
             rng,
-            players,
-            observers,
-            calls,
+            network: Network::new(world, lobby_server, plan.packet_bytes),
+            lobby,
+            // An entity and a viewpoint may each be off the grid along both axes.
+            model: Model::new(plan.margin, if plan.is_off_grid { 3.0 * OFF_GRID } else { 0.0 }),
+            history: History::new(plan.first_tick),
+            players: Vec::new(),
+            observers: Vec::new(),
+            calls: Calls::default(),
             components,
-            movers,
-            new_eyes,
-            reconnected: BTreeSet::new(),
-            packet_bytes,
-            budget,
-            sent,
-            totals,
+            movers: Movers::default(),
+            new_eyes: BTreeMap::new(),
+            totals: Totals::default(),
+            plan,
         }
+    }
+
+    /// The world's server.
+    pub fn server(&mut self) -> &mut Server {
+        self.network.zone(Zone::World)
+    }
+
+    /// The tick that the game's writes belong to.
+    pub fn next_tick(&self) -> Tick {
+        self.network.last_tick() + 1
     }
 
     pub fn play(mut self) -> Totals {
         let actions: Vec<_> = ACTIONS.into_iter().filter(|_| self.rng.chance(0.7)).collect();
-        let (pace, faults) = (1 + self.rng.below(6), self.rng.unit() * 0.15);
         (0..self.rng.below(10)).for_each(|_| self.spawn());
-        self.join();
-        for _ in 0..20 + self.rng.below(80) {
-            if self.players.len() < 3 && self.rng.chance(0.05) {
-                self.join();
+        (0..self.plan.movers).for_each(|_| _ = self.spawn_mover());
+        (0..self.plan.first_players).for_each(|_| self.join());
+        for _ in 0..self.plan.ticks {
+            self.play_tick(&actions);
+            // The crowd comes to rest, is checked whole, and sets off again.
+            if self.plan.size != Size::Few && self.rng.chance(0.01) {
+                self.settle();
+                self.change_all_weather();
             }
-            if self.rng.chance(0.2) {
-                self.spawn();
-            }
-            if self.rng.chance(faults) {
-                self.fault();
-            }
-            self.walk();
-            for _ in 0..self.rng.below(pace + 1) {
-                if let Some((action, entity)) =
-                    pick(&mut self.rng, &actions).zip(pick(&mut self.rng, &self.model.alive()))
-                {
-                    action(&mut self, entity);
-                }
-            }
-            self.step();
-        }
-        if self.rng.chance(0.1) {
-            self.reject_a_visitor();
         }
         self.settle();
-        self.calls.check_outcomes(&self.history);
-        while let Some(&entity) = self.model.alive().first() {
-            self.end(entity);
+        self.calls.check_outcomes(&self.history, &self.players, &self.network.seats);
+        for entity in self.model.alive() {
+            if self.model.things[&entity].ended.is_none() {
+                self.end(entity);
+            }
         }
         self.settle();
-        for &player in &self.players {
-            let id = self.sim.id(player);
-            let (stats, client) = (self.sim.server().stats(id).unwrap(), self.sim.client(player).stats().clone());
-            assert_eq!((stats.entities, stats.queued_calls, stats.queued_bytes, client.mismatches), (0, 0, 0, 0));
-            for (what, count) in [("checksum", client.checksums), ("stale packet", client.stale_packets)] {
-                *self.totals.entry(what).or_default() += count;
+        self.finish()
+    }
+
+    fn play_tick(&mut self, actions: &[Action]) {
+        let is_few = self.plan.size == Size::Few;
+        if self.seated().len() < self.plan.most_players && self.rng.chance(if is_few { 0.05 } else { 0.2 }) {
+            self.join();
+        }
+        self.move_between_zones();
+        if self.rng.chance(self.plan.faults) {
+            self.fault();
+        }
+        if self.rng.chance(0.2) && (!is_few || self.model.alive().len() < 14) {
+            self.spawn();
+        }
+        if !is_few && self.rng.chance(0.3) {
+            self.entity().into_iter().for_each(|entity| self.end(entity));
+            self.spawn_mover();
+        }
+        self.walk();
+        for _ in 0..self.rng.below(self.plan.pace + 1) {
+            let Some(action) = pick(&mut self.rng, actions) else { break };
+            // Now and then the same is done to many at once.
+            for _ in 0..if !is_few && self.rng.chance(0.02) { 20 } else { 1 } {
+                self.entity().into_iter().for_each(|entity| action(self, entity));
             }
         }
-        self.tapes.iter().enumerate().for_each(|(player, tape)| tape.save(self.seed, player));
-        self.totals.retain(|_, count| *count > 0);
-        self.totals
-    }
-
-    fn conditions(&mut self) -> Conditions {
-        let mut millis = |choices: &[u64]| Duration::from_millis(pick(&mut self.rng, choices).unwrap());
-        let mut conditions = Conditions::default().delay(millis(&[0, 10, 50, 200])).jitter(millis(&[0, 0, 20, 100]));
-        conditions = conditions.reordering(0.1, millis(&[0, 0, 100, 1000])).duplication(self.rng.unit() * 0.2);
-        conditions =
-            conditions.loss(pick(&mut self.rng, &[0.0, 0.05, 0.2, 0.5]).unwrap()).bursts(self.rng.unit() * 0.03, 12);
-        if self.rng.chance(0.1) { conditions.bandwidth(3000) } else { conditions }
-    }
-
-    fn join(&mut self) {
-        let (local, conditions, client) = (self.rng.chance(0.15), self.conditions(), Client::new(SCHEMA.clone()));
-        log!("player {} joins, local {local}, {conditions:?}", self.players.len());
-        let player = if local { self.sim.join_local(client) } else { self.sim.join(client, conditions) };
-        let most = self.packet_bytes;
-        self.sim.downlink(player).set_filter(move |packet| {
-            assert!(packet.len() <= most, "a packet has {} bytes", packet.len());
-            Fate::Pass
-        });
-        self.tapes.push(if local { Tape::default() } else { Tape::of(self.sim.downlink(player)) });
-        self.observers.push(Observer::new(self.players.len(), local));
-        self.model.viewers.push(Viewer::default());
-        self.give_eyes(self.players.len());
-        self.players.push(player);
-        self.sent.push(0);
-    }
-
-    /// One more client joins, and makes a call that the game rejects. The model knows nothing of it, since the
-    /// others must not notice.
-    fn reject_a_visitor(&mut self) {
-        let visitor = self.sim.join(Client::new(SCHEMA.clone()), Conditions::default());
-        let name = Kind::all().find(|kind| kind.from_client).unwrap().name();
-        for _ in 0..500 {
-            self.walk();
-            self.step();
-            match self.sim.client(visitor).status().clone() {
-                Status::Connected => {
-                    _ = self.sim.client(visitor).call(Outgoing::new(&name, Value::record([]))).unwrap()
-                }
-                Status::Disconnected(reason) => return assert_eq!(reason, Disconnect::new(Cause::Kicked, "rejected")),
-                _ => {}
-            }
+        self.commit();
+        // A local player's calls arrive at once.
+        self.measure();
+        self.poll_server(true);
+        if let Some(player) = self.rng.chance(self.plan.leaves).then(|| self.player()).flatten() {
+            let is_kicked = self.rng.chance(0.5);
+            self.leave(self.players[player].seat, is_kicked);
         }
-        panic!("the visitor was never dropped");
+        self.advance(true);
     }
 
-    fn fault(&mut self) {
-        let (at, conditions, choice) = (self.player(), self.conditions(), self.rng.below(8));
-        let player = self.players[at];
-        log!("fault {choice} for player {at}: {conditions:?}");
-        match choice {
-            _ if self.observers[at].local => {}
-            0 => self.sim.downlink(player).set_conditions(conditions.loss(1.0)),
-            1 => self.sim.uplink(player).set_conditions(conditions.loss(1.0)),
-            2 | 3 if self.observers[at].connected => {
-                if choice == 2 {
-                    self.tapes[at].note(|| json!({ "cut": self.sim.now().as_micros() as u64 }));
-                    self.sim.cut(player);
-                }
-                self.tapes[at].note(|| json!({ "resume": true }));
-                self.sim.reconnect(player);
-                self.reconnected.insert(at);
-            }
-            _ => self.sim.set_conditions(player, conditions),
-        }
-    }
-
-    fn step(&mut self) {
-        std::mem::take(&mut self.new_eyes).into_iter().for_each(|player| self.set_eyes(player));
+    /// Makes the model the state of the next tick.
+    fn commit(&mut self) {
+        self.look_around();
         self.model.follow_eyes();
         self.calls.route(&self.model);
-        self.history.models.push(Rc::new(self.model.clone()));
-        self.advance();
+        self.history.push(&self.model);
     }
 
     /// Runs the tick whose model is the last of the history.
-    fn advance(&mut self) {
-        log!("--- tick {}", self.sim.server().last_tick() + 1);
-        self.check_budgets();
-        let Self { sim, observers, calls, history, totals, tapes, .. } = self;
-        tapes.iter().for_each(|tape| tape.note(|| json!({ "step": sim.now().as_micros() as u64 })));
-        sim.step_with(|player, client, event| {
-            let at = player.index();
-            let Some(observer) = observers.get_mut(at) else { return };
-            log!("  player {at} at {}: {event:?}", client.last_tick());
-            tapes[at].note_event(client, &event);
-            let word = match event {
-                Event::Connected | Event::Synced => {
-                    let seen = if event == Event::Synced { &mut observer.synced } else { &mut observer.connected };
-                    assert!(!std::mem::replace(seen, true), "{event:?} came twice");
-                    return;
-                }
-                Event::Interrupted | Event::Resumed => return,
-                Event::Disconnected(reason) => panic!("player {at} was disconnected: {reason}"),
-                Event::Outcome(id, outcome) => calls.concluded(Some(at), at, id, outcome),
-                Event::Call(call) => {
-                    let number = calls.ran(at, &call);
-                    calls.check_state(number, observer, client, history);
-                    assert_eq!(client.reply(&call, number).is_ok(), call.is_request());
-                    "call"
-                }
-                _ => observer.observe(client, history, &event),
-            };
-            *totals.entry(word).or_default() += 1;
-        });
-        for (observer, &player) in self.observers.iter_mut().zip(&self.players) {
-            observer.check_all(self.sim.client(player), &self.history);
+    fn advance(&mut self, is_playing: bool) {
+        log!("--- tick {}", self.history.last_tick());
+        self.lobby.serve(self.network.zone(Zone::Lobby));
+        self.measure();
+        for player in self.players.iter_mut().filter(|player| player.gone.is_none()) {
+            let is_there =
+                self.observers[player.seat].is_some() && self.network.seats[player.seat].client.id() == Some(player.id);
+            let server = self.network.zone(Zone::World);
+            player.traffic.begin_tick(!is_there || server.is_loading(player.id));
+            self.totals.add("input", (is_playing && server.applied(player.id).is_some()).into());
         }
-        while let Some(event) = self.sim.server().poll_event() {
+        let Self { network, observers, calls, history, players, lobby, totals, .. } = self;
+        network.step(is_playing, |at, seat, event| {
+            log!("  seat {at} at {}: {event:?}", seat.client.last_tick());
+            seat.tape.note_event(&seat.client, &event);
+            totals.add(client_event(seat, &mut observers[at], event, calls, history, players, lobby), 1);
+        });
+        self.measure();
+        self.check_clients();
+        self.poll_server(is_playing);
+    }
+
+    fn poll_server(&mut self, is_playing: bool) {
+        while let Some(event) = self.server().poll_event() {
             log!("  server: {event:?}");
-            let word = self.server_event(event);
-            *self.totals.entry(word).or_default() += 1;
+            let word = self.server_event(event, is_playing);
+            self.totals.add(word, 1);
         }
     }
 
-    fn server_event(&mut self, event: ServerEvent) -> &'static str {
-        match event {
-            ServerEvent::Call(visitor, _) if visitor.index() == self.players.len() => {
-                self.sim.server().disconnect(visitor, "rejected").unwrap();
-                "connection"
+    fn check_clients(&mut self) {
+        let now = self.history.last_tick();
+        let linger = (self.plan.linger.as_secs_f64() * TICK_RATE as f64).ceil() as Tick;
+        for (observer, seat) in self.observers.iter_mut().zip(&self.network.seats) {
+            let Some(observer) = observer else { continue };
+            observer.check_all(&seat.client, &self.history);
+            let player = &self.players[observer.player];
+            let is_due = (now + observer.player as Tick).is_multiple_of(PROMPT_TICKS) && player.gone.is_none();
+            if is_due && player.traffic.is_clear_since(now.saturating_sub(PROMPT_TICKS)) {
+                observer.check_prompt(&seat.client, &self.history, linger);
+                self.totals.add("prompt view", 1);
             }
-            ServerEvent::Disconnected(visitor, _) if visitor.index() == self.players.len() => "rejected",
-            ServerEvent::Outcome(client, id, outcome) => self.calls.concluded(None, client.index(), id, outcome),
+        }
+    }
+
+    fn server_event(&mut self, event: ServerEvent, is_playing: bool) -> &'static str {
+        match event {
+            ServerEvent::Outcome(client, id, outcome) => {
+                let player = player_with(&self.players, client);
+                self.calls.concluded((None, id), player, outcome, &self.history, &self.players)
+            }
             ServerEvent::Call(client, call) => {
-                let number = self.calls.ran(client.index(), &call);
-                self.calls.check_trust(number, client.index(), &self.model, call.tick());
-                assert_eq!(self.sim.server().reply(client, &call, number).is_ok(), call.is_request());
+                let player = player_with(&self.players, client);
+                assert!(self.players[player].gone.is_none(), "a call of a rejected player was not dropped");
+                let number = self.calls.ran(player, &call);
+                self.calls.check_trust(number, player, &self.model, call.tick());
+                if is_playing && self.rng.chance(self.plan.leaves) && self.leave(self.players[player].seat, true) {
+                    return "rejected";
+                }
+                assert_eq!(self.server().reply(client, &call, number).is_ok(), call.is_request());
                 "client call"
             }
-            ServerEvent::Disconnected(client, reason) => panic!("{client} was disconnected: {reason}"),
+            ServerEvent::Disconnected(client, reason) => {
+                let is_gone = self.players[player_with(&self.players, client)].gone.is_some();
+                assert!(is_gone, "{client} was disconnected: {reason}");
+                "connection"
+            }
             ServerEvent::Resumed(_) => "resumed",
             _ => "connection",
         }
     }
 
-    /// Checks what each player was sent since the last tick began, and returns the most.
-    fn check_budgets(&mut self) -> u64 {
-        let mut most = 0;
-        for (&player, sent) in self.players.iter().zip(&mut self.sent) {
-            let id = self.sim.id(player);
-            let total = self.sim.server().stats(id).unwrap().bytes;
-            most = most.max(total - std::mem::replace(sent, total));
-        }
-        assert!(most as usize <= self.budget.max(self.packet_bytes), "a tick had {most} bytes");
-        most
-    }
-
-    /// Heals the links, waits for silence, and checks that every client has converged.
+    /// Brings everyone to the world, heals the links, waits for silence, and checks that every client has converged.
     fn settle(&mut self) {
         log!("the links heal");
-        for (&player, observer) in self.players.iter().zip(&self.observers) {
-            self.sim.set_conditions(player, Conditions::default());
-            if self.reconnected.remove(&observer.player) {
-                self.tapes[observer.player].note(|| json!({ "resume": true }));
-                self.sim.reconnect(player);
+        for at in self.seated() {
+            self.set_weather(at, &Weather::default());
+            if self.network.seats[at].zone == Zone::Lobby {
+                self.travel(at);
+            }
+            // Its new connection may have timed out before it carried anything.
+            if !self.network.is_bound(at) {
+                self.network.reconnect(at);
             }
         }
-        self.step();
-        // Longer than a call's timeout, which is the longest that anything waits.
-        let (mut quiet, mut idle_bytes) = (0, 0);
-        for _ in 0..5000 {
-            let most = self.check_budgets();
-            quiet = if most <= IDLE_BYTES { quiet + 1 } else { 0 };
+        self.commit();
+        self.advance(false);
+        let (present, mut quiet) = (self.present(), 0);
+        for waited in 0.. {
+            assert!(waited < 5000, "the server never fell silent");
+            let now = self.history.last_tick();
+            let sent = |&player: &usize| self.players[player].traffic.bytes_since(now).sum::<usize>();
+            quiet = if present.iter().all(|player| sent(player) <= IDLE_BYTES) { quiet + 1 } else { 0 };
+            if quiet == QUIET_TICKS {
+                break;
+            }
+            self.history.repeat();
+            self.advance(false);
+        }
+        for player in present {
+            let Player { seat, traffic, .. } = &self.players[player];
             // The first second may have the probes of a stalled client in it.
-            idle_bytes = if quiet > 32 { idle_bytes + most } else { 0 };
-            if quiet == 64 {
-                assert!(
-                    idle_bytes <= 3 * IDLE_BYTES * self.players.len() as u64,
-                    "an idle second took {idle_bytes} bytes"
-                );
-                for (observer, &player) in self.observers.iter_mut().zip(&self.players) {
-                    assert!(observer.synced, "player {} never synced", observer.player);
-                    observer.check_settled(self.sim.client(player), &self.history);
-                }
-                return;
-            }
-            self.history.models.push(self.history.models.last().unwrap().clone());
-            self.advance();
+            let idle_bytes: usize = traffic.bytes_since(self.next_tick() - QUIET_TICKS / 2).sum();
+            assert!(idle_bytes <= 3 * IDLE_BYTES, "an idle second took {idle_bytes} bytes");
+            let observer =
+                self.observers[*seat].as_mut().filter(|observer| observer.player == player && observer.synced);
+            let observer = observer.unwrap_or_else(|| panic!("player {player} never synced"));
+            observer.check_settled(&self.network.seats[*seat].client, &self.history);
         }
-        panic!("the server never fell silent");
+    }
+
+    /// Checks that the server keeps nothing for a world that has ended.
+    fn finish(mut self) -> Totals {
+        for player in self.present() {
+            let id = self.players[player].id;
+            let stats = self.server().stats(id).unwrap();
+            assert_eq!((stats.entities, stats.queued_calls, stats.queued_bytes), (0, 0, 0));
+        }
+        for (at, seat) in self.network.seats.iter().enumerate() {
+            let stats = seat.client.stats();
+            assert_eq!(stats.mismatches, 0, "a page of seat {at} did not match its checksum");
+            self.totals.add("checksum", stats.checksums);
+            self.totals.add("stale packet", stats.stale_packets);
+            seat.tape.save(self.seed, at);
+        }
+        self.network.zone(Zone::World).coverage().for_each(|(path, count)| self.totals.add(path, count));
+        self.totals
+    }
+}
+
+fn player_with(players: &[Player], id: ClientId) -> usize {
+    players.iter().position(|player| player.id == id).unwrap_or_else(|| panic!("{id} was never in the world"))
+}
+
+/// Checks a client's event, and returns a word for it.
+fn client_event(
+    Seat { client, .. }: &mut Seat,
+    observer: &mut Option<Observer>,
+    event: Event,
+    calls: &mut Calls,
+    history: &History,
+    players: &[Player],
+    lobby: &Lobby,
+) -> &'static str {
+    match (event, observer) {
+        (Event::Interrupted | Event::Resumed, _) | (Event::Synced, None) => "connection",
+        (Event::Disconnected(reason), _) => panic!("a client was disconnected: {reason}"),
+        (event @ (Event::Connected | Event::Moved), observer) => {
+            if let Some(old) = observer {
+                assert!(event == Event::Moved && players[old.player].gone.is_some(), "{event:?} came twice");
+                assert!(old.holds_nothing(), "an entity of the last zone never left");
+            }
+            let is_in_world = client.zone() != Some(lobby::NAME);
+            *observer = is_in_world.then(|| Observer::new(player_with(players, client.id().unwrap())));
+            if event == Event::Moved { "moved" } else { "connection" }
+        }
+        (event, None) => {
+            lobby.observe(client, &event);
+            "in the lobby"
+        }
+        (Event::Synced, Some(observer)) => {
+            assert!(!std::mem::replace(&mut observer.synced, true), "Synced came twice");
+            "connection"
+        }
+        (Event::Outcome(id, outcome), Some(observer)) => {
+            calls.concluded((Some(observer.player), id), observer.player, outcome, history, players)
+        }
+        (Event::Call(call), Some(observer)) => {
+            let number = calls.ran(observer.player, &call);
+            calls.check_state(number, observer, client, history);
+            assert_eq!(client.reply(&call, number).is_ok(), call.is_request());
+            "call"
+        }
+        (event, Some(observer)) => {
+            let has_moved = matches!(event, Event::Leave(_, LeaveReason::Moved));
+            assert!(!has_moved || players[observer.player].gone.is_some(), "{event:?} came with no move");
+            observer.observe(client, history, &event)
+        }
     }
 }

@@ -1,14 +1,14 @@
 //! Writes down all that a remote client received, did and was told, for another client to be held to.
 //!
-//! With `WORLDCAST_TAPES=DIR`, each has a file `SEED-PLAYER.jsonl` there. A line is an object whose first key says
+//! With `WORLDCAST_TAPES=DIR`, each has a file `SEED-SEAT.jsonl` there. A line is an object whose first key says
 //! what it is: `step`, `packet`, `cut`, `resume`, `call` or `event`. Times are in microseconds, and events have the
 //! JavaScript client's form, with the state that they describe.
 
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use worldcast::sim::Link;
 use worldcast::{CallId, Client, Entity, Event, Failure, Outcome, Value};
 
 use crate::json::{handle, value};
@@ -16,38 +16,37 @@ use crate::json::{handle, value};
 static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::var_os("WORLDCAST_TAPES").map(PathBuf::from));
 
 /// One client's lines, if they are wanted.
-#[derive(Clone, Default)]
-pub struct Tape(Option<Arc<Mutex<String>>>);
+#[derive(Default)]
+pub struct Tape(Option<String>);
 
 impl Tape {
-    pub fn of(downlink: &mut Link) -> Self {
-        let tape = Self(FOLDER.as_ref().map(|_| Arc::default()));
-        let tap = tape.clone();
-        downlink.set_tap(move |arrival, bytes| {
-            let hex = || bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-            tap.note(|| json!({ "packet": hex(), "time": arrival.as_micros() as u64 }));
-        });
-        tape
+    pub fn new() -> Self {
+        Self(FOLDER.as_ref().map(|_| String::new()))
     }
 
-    pub fn note(&self, line: impl FnOnce() -> Json) {
-        if let Some(text) = &self.0 {
-            text.lock().unwrap().push_str(&format!("{}\n", line()));
+    pub fn note(&mut self, line: impl FnOnce() -> Json) {
+        if let Some(text) = &mut self.0 {
+            text.push_str(&format!("{}\n", line()));
         }
     }
 
-    pub fn note_call(&self, name: &str, entity: Option<Entity>, arguments: &Value, receipt: bool) {
+    pub fn note_packet(&mut self, arrival: Duration, bytes: &[u8]) {
+        let hex = || bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        self.note(|| json!({ "packet": hex(), "time": arrival.as_micros() as u64 }));
+    }
+
+    pub fn note_call(&mut self, name: &str, entity: Option<Entity>, arguments: &Value, receipt: bool) {
         self.note(|| json!({ "call": name, "entity": handle(entity), "args": value(arguments), "receipt": receipt }));
     }
 
-    pub fn note_event(&self, client: &Client, event: &Event) {
+    pub fn note_event(&mut self, client: &Client, event: &Event) {
         self.note(|| json!({ "event": describe(client, event), "lastTick": client.last_tick() }));
     }
 
-    pub fn save(&self, seed: u64, player: usize) {
-        if let Some((text, folder)) = self.0.as_ref().zip(FOLDER.as_ref()) {
+    pub fn save(&self, seed: u64, seat: usize) {
+        if let Some((text, folder)) = self.0.as_ref().filter(|text| !text.is_empty()).zip(FOLDER.as_ref()) {
             std::fs::create_dir_all(folder).unwrap();
-            std::fs::write(folder.join(format!("{seed}-{player}.jsonl")), &*text.lock().unwrap()).unwrap();
+            std::fs::write(folder.join(format!("{seed}-{seat}.jsonl")), text).unwrap();
         }
     }
 }

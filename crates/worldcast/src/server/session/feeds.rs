@@ -290,6 +290,10 @@ impl Turn<'_> {
         if placed == Placed::Done {
             self.session.feeds.feed(number).mark_sent(tick, self.session.flights.next);
             self.session.flights.items.push_back(Item::Pages(number, 1));
+            self.worker.coverage.pages_after_switch += u64::from(self.session.feeds.table.1);
+            if number & 1 == 0 {
+                self.worker.coverage.shared_pages.note(tick, number.into());
+            }
             if let Some(meter) = &mut self.session.meter {
                 let feeds = &self.session.feeds;
                 let add = |field, bits: u32| *meter.entry(Counter::Field(field)).or_default() += u64::from(bits);

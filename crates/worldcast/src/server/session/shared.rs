@@ -110,6 +110,7 @@ impl Turn<'_> {
         flights.launch(tick, false, bytes.len(), self.world.now);
         session.tokens -= bytes.len();
         self.worker.sends.push(Send { connection, bytes, header });
+        self.worker.coverage.cached_packets.note(tick, parcel);
         count.into()
     }
 

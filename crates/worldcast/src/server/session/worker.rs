@@ -13,6 +13,7 @@ use super::shared::Mailings;
 use super::unit::Unit;
 use crate::bits::BitWriter;
 use crate::connection::Connections;
+use crate::server::coverage::Coverage;
 use crate::server::world::{Ages, Baselines, Page, PageCoder, World};
 use crate::wire::code::Table;
 use crate::wire::{Header, Tag};
@@ -60,6 +61,7 @@ pub(crate) struct Worker {
     /// The sessions that must end.
     pub ended: Vec<ClientId>,
     pub ages: Ages,
+    pub(in crate::server) coverage: Coverage,
 
     pub(super) coder: PageCoder,
     pub(super) mailings: Mailings,
