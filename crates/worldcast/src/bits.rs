@@ -167,13 +167,6 @@ impl BitWriter {
         done
     }
 
-    /// Replaces the first `len` bits from byte `start` on.
-    #[inline]
-    pub fn patch(&mut self, start: usize, value: u64, len: u32) {
-        let word = load(&self.bytes, start) & !mask(len) | value;
-        self.bytes[start..start + 8].copy_from_slice(&word.to_le_bytes());
-    }
-
     /// Pads with zeros to a whole byte, and returns the length in bytes.
     #[inline]
     pub fn align(&mut self) -> usize {

@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use super::layer::{Entry, Layer, Reach};
+use super::layer::{CellKey, Crowd, Entry, Layer, Reach};
 use super::watch::{Point, STRAY, Watch, WatchId, distance_squared};
 use crate::{Entity, prefetch};
 
@@ -42,6 +42,7 @@ pub(crate) struct Grid {
     /// Both by entity.
     places: Vec<Place>,
     spots: Vec<SmallVec<[Spot; 1]>>,
+    /// The first is that of [`Reach::Radius`], the only one whose cells are shared.
     layers: Vec<Layer>,
     watches: Vec<Option<Watch>>,
     /// The entity that each viewpoint follows.
@@ -52,10 +53,20 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub fn new(cell: f32, height_counts: bool) -> Self {
-        let (places, spots, layers, watches, subjects, free_watches, moves) = Default::default();
-        let height = u8::from(height_counts).into();
-        Self { cell, height, stray: cell / 8.0, places, spots, layers, watches, subjects, free_watches, moves }
+    pub fn new(cell: f32, height_counts: bool, crowd: Crowd) -> Self {
+        Self {
+            cell,
+            height: u8::from(height_counts).into(),
+            stray: cell / 8.0,
+            places: Vec::new(),
+            spots: Vec::new(),
+            // A cell is a column of any height, which never lies wholly in a spherical view.
+            layers: vec![Layer::new(Reach::Radius, cell, (!height_counts).then_some(crowd))],
+            watches: Vec::new(),
+            subjects: Vec::new(),
+            free_watches: Vec::new(),
+            moves: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -72,7 +83,7 @@ impl Grid {
         let found = self.layers.iter().position(|layer| layer.reach == reach);
         found.unwrap_or_else(|| {
             let size = if let Reach::UpTo(range) = reach { self.cell.max(range / 2.0) } else { self.cell };
-            let mut layer = Layer::new(reach, size);
+            let mut layer = Layer::new(reach, size, None);
             for (id, watch) in (0..).zip(&self.watches) {
                 layer.subscribe(id, None, watch.and_then(|watch| layer.seen_by(&watch)));
             }
@@ -110,9 +121,10 @@ impl Grid {
         let place = &self.places[entity as usize];
         for spot in &mut self.spots[entity as usize] {
             let layer = &mut self.layers[usize::from(spot.layer)];
-            let entries = &mut layer.cells.entry(layer.key(place.anchor)).or_default().entries;
-            spot.slot = entries.len() as u32;
-            entries.push(Entry { at: place.anchor, entity, range: spot.range });
+            layer.edit(layer.key(place.anchor), |cell| {
+                spot.slot = cell.entries.len() as u32;
+                cell.entries.push(Entry { at: place.anchor, entity, range: spot.range });
+            });
         }
     }
 
@@ -121,7 +133,7 @@ impl Grid {
             let (place, spot) = (&self.places[entity as usize], &mut self.spots[entity as usize][at]);
             let (number, slot) = (spot.layer, std::mem::replace(&mut spot.slot, u32::MAX));
             let layer = &mut self.layers[usize::from(number)];
-            let shifted = layer.shrink(layer.key(place.anchor), |cell| {
+            let shifted = layer.edit(layer.key(place.anchor), |cell| {
                 cell.entries.swap_remove(slot as usize);
                 cell.entries.get(slot as usize).map(|entry| (entry.entity, cell.entries.len() as u32))
             });
@@ -166,7 +178,8 @@ impl Grid {
     }
 
     /// Moves the anchors that must, and reports each client that an entity has moved into or out of range of.
-    pub fn drain_moves(&mut self, mut report: impl FnMut(u16, u32)) {
+    /// `new_cells` gains the entities that are now in another cell.
+    pub fn drain_moves(&mut self, new_cells: &mut Vec<u32>, mut report: impl FnMut(u16, u32)) {
         let mut moves = std::mem::take(&mut self.moves);
         for batch in moves.chunks(BATCH) {
             for &(entity, _) in batch {
@@ -186,6 +199,7 @@ impl Grid {
                 self.places[entity as usize].moved = false;
                 self.anchor(entity);
                 self.crossings(entity, Some(from), |client| report(client, entity));
+                new_cells.extend((self.cell_of(entity) != Some(self.layers[0].key(from))).then_some(entity));
             }
         }
         moves.clear();
@@ -336,6 +350,37 @@ impl Grid {
     pub fn distance(&self, id: WatchId, entity: u32) -> Option<(f32, f32)> {
         let watch = self.watch(id);
         Some((watch.distance_squared(self.position(entity)?).sqrt(), watch.radius))
+    }
+
+    /// The cell that an entity is filed in, if it has a position.
+    pub fn cell_of(&self, entity: u32) -> Option<CellKey> {
+        self.places.get(entity as usize).filter(|place| place.filed).map(|place| self.layers[0].key(place.anchor))
+    }
+
+    /// The entities in a cell that are seen from a viewpoint's radius.
+    pub fn entities_in(&self, cell: CellKey) -> impl Iterator<Item = u32> {
+        self.layers[0].cells.get(&cell).into_iter().flat_map(|cell| &cell.entries).map(|entry| entry.entity)
+    }
+
+    /// The clients that may see into a cell.
+    pub fn clients_near(&self, cell: CellKey) -> impl Iterator<Item = u16> {
+        self.layers[0].watches(cell).map(|id| self.watch(id).client)
+    }
+
+    /// The next cell that may have become crowded or stopped being so, with whether it is now.
+    pub fn poll_crowding(&mut self) -> Option<(CellKey, bool)> {
+        let key = self.layers[0].recounted.pop()?;
+        Some((key, self.layers[0].cells.get(&key).is_some_and(|cell| cell.crowded)))
+    }
+
+    /// The crowded cells that are wholly in a viewpoint's range, each with whether it still would be a margin further on.
+    pub fn crowded_cells_within(&self, id: WatchId) -> impl Iterator<Item = (CellKey, bool)> {
+        let (layer, watch) = (&self.layers[0], self.watch(id));
+        let cells = layer.seen_by(watch).into_iter().flat_map(|rect| layer.cells_in(rect));
+        cells.filter(|(_, cell)| cell.crowded).filter_map(|(key, _)| {
+            let room = watch.limits(None).0 - layer.distances(key, watch).1;
+            (room > 0.0).then_some((key, room > watch.margin))
+        })
     }
 
     /// The entities whose true position is within `radius` of `centre`, found lazily.

@@ -28,13 +28,22 @@ pub(super) struct Entry {
 pub(super) struct Cell {
     pub entries: Vec<Entry>,
     pub watches: Vec<WatchId>,
+    pub crowded: bool,
 }
 
-pub(super) type Key = (i32, i32);
+/// A cell becomes crowded with this many entities in it and this many viewpoints in reach of it. It stays so until
+/// either falls below half.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Crowd {
+    pub entities: usize,
+    pub viewpoints: usize,
+}
+
+pub(crate) type CellKey = (i32, i32);
 
 /// The cells from one corner to the other, both included.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Rect(Key, Key);
+pub(super) struct Rect(CellKey, CellKey);
 
 impl Rect {
     fn area(self) -> u64 {
@@ -42,11 +51,11 @@ impl Rect {
         side(self.0.0, self.1.0).saturating_mul(side(self.0.1, self.1.1))
     }
 
-    pub fn contains(self, (x, y): Key) -> bool {
+    pub fn contains(self, (x, y): CellKey) -> bool {
         (self.0.0..=self.1.0).contains(&x) && (self.0.1..=self.1.1).contains(&y)
     }
 
-    fn keys(self) -> impl Iterator<Item = Key> {
+    fn keys(self) -> impl Iterator<Item = CellKey> {
         (self.0.1..=self.1.1).flat_map(move |y| (self.0.0..=self.1.0).map(move |x| (x, y)))
     }
 }
@@ -54,18 +63,22 @@ impl Rect {
 pub(super) struct Layer {
     pub reach: Reach,
     size: f32,
-    pub cells: FxHashMap<Key, Cell>,
+    pub cells: FxHashMap<CellKey, Cell>,
+    /// Absent in a layer whose cells are never shared.
+    crowd: Option<Crowd>,
+    /// The cells that have become crowded, or have stopped being so.
+    pub recounted: Vec<CellKey>,
     /// Viewpoints too wide to be listed in each of their cells.
     wide: Vec<WatchId>,
 }
 
 impl Layer {
-    pub fn new(reach: Reach, size: f32) -> Self {
-        Self { reach, size, cells: FxHashMap::default(), wide: Vec::new() }
+    pub fn new(reach: Reach, size: f32, crowd: Option<Crowd>) -> Self {
+        Self { reach, size, cells: FxHashMap::default(), crowd, recounted: Vec::new(), wide: Vec::new() }
     }
 
     #[inline]
-    pub fn key(&self, at: Point) -> Key {
+    pub fn key(&self, at: Point) -> CellKey {
         let line = |value: f32| {
             let exact = value / self.size;
             (exact as i32).saturating_sub((exact as i32 as f32 > exact).into())
@@ -95,12 +108,16 @@ impl Layer {
     }
 
     /// Takes no longer than the smaller of `rect` and the layer.
-    pub fn cells_in(&self, rect: Rect) -> impl Iterator<Item = (Key, &Cell)> {
+    pub fn cells_in(&self, rect: Rect) -> impl Iterator<Item = (CellKey, &Cell)> {
         self.cells_where(rect, |_| true)
     }
 
-    /// The same for the cells that pass `test`.
-    pub fn cells_where(&self, rect: Rect, test: impl Fn(Key) -> bool + Copy) -> impl Iterator<Item = (Key, &Cell)> {
+    /// The cells in `rect` that pass `test`.
+    pub fn cells_where(
+        &self,
+        rect: Rect,
+        test: impl Fn(CellKey) -> bool + Copy,
+    ) -> impl Iterator<Item = (CellKey, &Cell)> {
         let small = rect.area() <= 2 * self.cells.len() as u64;
         let keys = rect.keys().filter(move |&key| test(key));
         let looked_up = small.then(|| keys.filter_map(|key| Some((key, self.cells.get(&key)?))));
@@ -109,24 +126,30 @@ impl Layer {
         looked_up.into_iter().flatten().chain(found)
     }
 
-    /// Whether the whole cell is within the radius of both viewpoints, or beyond that of both.
-    pub fn is_clear_of(&self, (x, y): Key, watches: [&Watch; 2]) -> bool {
+    /// The least and the greatest distance from a viewpoint to a point of the cell, along the ground. They err on
+    /// the wide side, to cover rounding.
+    pub fn distances(&self, (x, y): CellKey, watch: &Watch) -> (f32, f32) {
         // Further out, rounding may file a point in the next cell.
         if x.unsigned_abs().max(y.unsigned_abs()) > 1 << 12 {
-            return false;
+            return (0.0, f32::INFINITY);
         }
+        let [across, along] =
+            [(x, 0), (y, 1)].map(|(line, axis)| ((line as f32 + 0.5) * self.size - watch.at[axis]).abs());
+        let distance = |half: f32| ((across + half).max(0.0).powi(2) + (along + half).max(0.0).powi(2)).sqrt();
+        (distance(-0.51 * self.size) * 0.999, distance(0.51 * self.size) * 1.001)
+    }
+
+    /// Whether the whole cell is within the radius of both viewpoints, or beyond that of both.
+    pub fn is_clear_of(&self, key: CellKey, watches: [&Watch; 2]) -> bool {
         let sides = watches.map(|watch| {
-            let [across, along] =
-                [(x, 0), (y, 1)].map(|(line, axis)| ((line as f32 + 0.5) * self.size - watch.at[axis]).abs());
-            let squared = |half: f32| (across + half).max(0.0).powi(2) + (along + half).max(0.0).powi(2);
-            let ((enter, leave), half) = (watch.limits(None), 0.51 * self.size);
-            (watch.height == 0.0 && squared(half) < enter * enter * 0.999, squared(-half) > leave * leave * 1.001)
+            let ((enter, leave), (near, far)) = (watch.limits(None), self.distances(key, watch));
+            (watch.height == 0.0 && far < enter, near > leave)
         });
         sides.iter().all(|side| side.0) || sides.iter().all(|side| side.1)
     }
 
     /// The viewpoints that may see something in the cell.
-    pub fn watches(&self, key: Key) -> impl Iterator<Item = WatchId> {
+    pub fn watches(&self, key: CellKey) -> impl Iterator<Item = WatchId> {
         self.cells.get(&key).into_iter().flat_map(|cell| &cell.watches).chain(&self.wide).copied()
     }
 
@@ -135,7 +158,7 @@ impl Layer {
         if from == to {
             return;
         }
-        let is_wide = |rect: &Rect| rect.area() > MAX_WATCHED_CELLS;
+        let (is_wide, was_wide) = (|rect: &Rect| rect.area() > MAX_WATCHED_CELLS, self.wide.len());
         if from.is_some_and(|rect| is_wide(&rect)) {
             self.wide.retain(|&other| other != id);
         }
@@ -145,20 +168,30 @@ impl Layer {
             rect.into_iter().flat_map(Rect::keys).filter(move |&key| !other.is_some_and(|other| other.contains(key)))
         };
         for key in only(from, to) {
-            self.shrink(key, |cell| cell.watches.retain(|&other| other != id));
+            self.edit(key, |cell| cell.watches.retain(|&other| other != id));
         }
         for key in only(to, from) {
-            self.cells.entry(key).or_default().watches.push(id);
+            self.edit(key, |cell| cell.watches.push(id));
+        }
+        if self.wide.len() != was_wide && self.crowd.is_some_and(|crowd| self.wide.len() <= crowd.viewpoints) {
+            self.cells.keys().copied().collect::<Vec<_>>().into_iter().for_each(|key| self.edit(key, |_| ()));
         }
     }
 
-    /// Takes something out of a cell, and drops the cell if nothing is left.
-    pub fn shrink<T>(&mut self, key: Key, remove: impl FnOnce(&mut Cell) -> T) -> T {
-        let cell = self.cells.get_mut(&key).expect("what is removed was filed there");
-        let removed = remove(cell);
+    /// Changes a cell, which exists only while something is in it.
+    pub fn edit<T>(&mut self, key: CellKey, change: impl FnOnce(&mut Cell) -> T) -> T {
+        let cell = self.cells.entry(key).or_default();
+        let done = change(cell);
+        let (viewpoints, weight) = (cell.watches.len() + self.wide.len(), 1 + usize::from(cell.crowded));
+        let is_crowd =
+            |crowd: Crowd| weight * cell.entries.len() >= crowd.entities && weight * viewpoints >= crowd.viewpoints;
+        if self.crowd.is_some_and(is_crowd) != cell.crowded {
+            cell.crowded ^= true;
+            self.recounted.push(key);
+        }
         if cell.entries.is_empty() && cell.watches.is_empty() {
             self.cells.remove(&key);
         }
-        removed
+        done
     }
 }

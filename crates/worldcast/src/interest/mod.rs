@@ -6,6 +6,7 @@ mod rule;
 mod watch;
 
 pub(crate) use self::grid::Grid;
+pub(crate) use self::layer::{CellKey, Crowd};
 pub use self::rule::Relevancy;
 pub(crate) use self::rule::{Exit, Rule};
 pub(crate) use self::watch::{Point, Source, WatchId};

@@ -94,13 +94,13 @@ impl Received {
 
 /// The runs of an acknowledgement as first and last packets, the newest first.
 #[derive(Default)]
-pub(crate) struct Acked(SmallVec<[(u64, u64); 8]>);
+pub(crate) struct Acked(SmallVec<[(u64, u64); 4]>);
 
 impl Acked {
     /// `next` is the first sequence number that has not been sent.
     #[inline]
     pub fn read(reader: &mut BitReader, next: u64) -> Parsed<Self> {
-        let mut runs = SmallVec::<[(u64, u64); 8]>::new();
+        let mut runs = SmallVec::<[(u64, u64); 4]>::new();
         while reader.bit() {
             let last = match runs.last() {
                 None => Some(reader.number(ID_ORDER)),
@@ -117,16 +117,6 @@ impl Acked {
     }
 
     #[inline]
-    pub fn of(run: (u64, u64)) -> Self {
-        Self(SmallVec::from_slice(&[run]))
-    }
-
-    /// Its run, if it has just one.
-    #[inline]
-    pub fn single(&self) -> Option<(u64, u64)> {
-        self.0.first().copied().filter(|_| self.0.len() == 1)
-    }
-
     pub fn newest(&self) -> Option<u64> {
         self.0.first().map(|run| run.1)
     }

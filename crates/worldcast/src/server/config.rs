@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::error::require;
+use crate::interest::Crowd;
 use crate::limits::{MAX_CLIENTS, MAX_NAME_BYTES, MAX_PACKET_BYTES, MIN_PACKET_BYTES};
 use crate::{Result, Up};
 
@@ -30,6 +31,7 @@ pub struct ServerConfig {
     pub(crate) tiers: Vec<(f32, u16)>,
     pub(crate) threads: usize,
     pub(crate) first_counter: u64,
+    pub(crate) crowd: Crowd,
 }
 
 impl Default for ServerConfig {
@@ -49,6 +51,7 @@ impl Default for ServerConfig {
             tiers: Vec::new(),
             threads: 1,
             first_counter: 1,
+            crowd: Crowd { entities: 32, viewpoints: 64 },
         }
     }
 }
@@ -130,6 +133,12 @@ impl ServerConfig {
     #[doc(hidden)]
     pub fn first_counter(self, value: u64) -> Self {
         Self { first_counter: value.clamp(1, 1 << 52), ..self }
+    }
+
+    /// Shares a cell of the grid once it has this many entities and viewpoints in reach, so that a small test can.
+    #[doc(hidden)]
+    pub fn crowd(self, entities: usize, viewpoints: usize) -> Self {
+        Self { crowd: Crowd { entities: entities.max(1), viewpoints: viewpoints.max(1) }, ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

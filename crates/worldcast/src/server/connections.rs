@@ -3,16 +3,13 @@
 use std::time::Duration;
 
 use super::Server;
-use super::session::{Receipt, Session, Worker};
+use super::session::{Accepted, Session, Worker};
 use crate::bits::{BitReader, Malformed, Parsed};
 use crate::connection::{Carrier, LocalService, session_ended};
-use crate::ids::micros;
+use crate::ids::{Micros, micros};
 use crate::link::Acked;
 use crate::wire::{ClientHeader, Tag};
 use crate::{Cause, Client, ClientId, Connection, Disconnect, Hello, Result, ServerEvent, Transmit};
-
-/// How many times the server names a packet that it has accepted. The client sends again if all are lost.
-const ACK_REPEATS: u8 = 2;
 
 impl LocalService for Server {
     fn accept_local(&mut self, now: Duration) -> Connection {
@@ -57,7 +54,7 @@ impl Server {
             send(connection, close);
         }
         for worker in std::iter::once(&mut self.between).chain(&mut self.workers) {
-            while let Some((connection, bytes)) = worker.poll() {
+            while let Some((connection, bytes)) = worker.out.poll() {
                 if let Some(connection) = self.connections.name_at_host(connection) {
                     send(connection, Transmit::Datagram(bytes));
                 }
@@ -68,7 +65,7 @@ impl Server {
     /// Moves the packets that have just been made for local players to their mailboxes, which outlast the tick.
     pub(super) fn fill_mailboxes(&mut self) {
         if self.connections.has_mailboxes() {
-            let divert = |worker: &mut Worker| worker.divert_local(&mut self.connections);
+            let divert = |worker: &mut Worker| worker.out.divert_local(&mut self.connections);
             std::iter::once(&mut self.between).chain(&mut self.workers).for_each(divert);
         }
     }
@@ -87,12 +84,12 @@ impl Server {
 
     /// The connection that a client is on, unless it has lost it.
     pub fn connection_of(&self, client: ClientId) -> Option<Connection> {
-        self.session(client).ok()?.connection
+        self.session(client).ok()?.connection()
     }
 
     /// Every client, interrupted ones included.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
-        self.sessions.iter().filter(|session| !session.sees_all).map(|session| session.id)
+        self.sessions.iter().filter(|session| !session.view().viewer().sees_all()).map(Session::id)
     }
 
     /// The client whose session a hello belongs to, if it is here.
@@ -102,7 +99,7 @@ impl Server {
 
     /// What a client said of itself.
     pub fn hello(&self, client: ClientId) -> Option<&Hello> {
-        self.session(client).ok().map(|session| &*session.hello)
+        self.session(client).ok().map(Session::hello)
     }
 
     /// Replaces the name in a client's [hello](Self::hello) with one that the game has given or checked.
@@ -110,8 +107,7 @@ impl Server {
         if name.len() > crate::limits::MAX_NAME_BYTES {
             return Err(crate::Error::Limit("bytes in a player's name", crate::limits::MAX_NAME_BYTES));
         }
-        self.session_mut(client)?.hello.name = name.into();
-        Ok(())
+        self.session_mut(client).map(|session| session.rename(name))
     }
 
     /// Takes a datagram from a connection. A bad one ends that connection, and its client's session, with a reason.
@@ -141,14 +137,11 @@ impl Server {
         let client = self.client_on(connection);
         self.connections.remove(connection);
         let Some(client) = client else { return };
-        let expires = self.world.now + micros(self.world.config.grace);
         let Ok(session) = self.session_mut(client) else { return };
-        session.connection = None;
-        if reason.cause() != Cause::Lost {
-            self.end_session(client, reason);
-        } else if session.expires.is_none() {
-            session.expires = Some(expires);
-            self.notify(ServerEvent::Interrupted(client));
+        session.take_connection();
+        match reason.cause() {
+            Cause::Lost => self.interrupt(client, self.world.now + micros(self.world.config.grace)),
+            _ => self.end_session(client, reason),
         }
     }
 
@@ -156,7 +149,7 @@ impl Server {
     #[inline]
     pub fn handle_allowance(&mut self, connection: Connection, bytes: usize) {
         if let Some(client) = self.client_on(connection) {
-            self.sessions.set_link_budget(client.index(), bytes);
+            self.sessions.set_link_budget(client, bytes);
         }
     }
 
@@ -173,22 +166,21 @@ impl Server {
     pub fn shut_down(&mut self, reason: &str) {
         let reason = Disconnect::new(Cause::Shutdown, reason);
         self.connections.close_if(|_| true, &reason);
-        let clients: Vec<_> = self.sessions.iter().map(|session| session.id).collect();
+        let clients: Vec<_> = self.sessions.iter().map(Session::id).collect();
         clients.into_iter().for_each(|client| self.end_session(client, reason.clone()));
     }
 
     pub(super) fn end_session(&mut self, client: ClientId, reason: Disconnect) {
         self.route_calls_to_departing(client);
-        self.with_turn(client, |turn| turn.abandon_calls());
-        let Some(session) = self.sessions.remove(client.index, client.generation) else { return };
-        self.keys.remove(&session.hello.key);
+        _ = self.with_session(client, |session, world, worker| session.end(world, &mut worker.work));
+        let Some(session) = self.sessions.remove(client) else { return };
+        self.keys.remove(&session.hello().key);
         self.local_clients.remove(&client);
-        if let Some(connection) = session.connection {
+        if let Some(connection) = session.connection() {
             self.connections.close(connection, reason.clone());
         }
-        session.eyes.iter().filter_map(|eye| eye.watch).for_each(|watch| self.world.grid.remove_watch(watch));
-        session.replicas.keys().for_each(|&index| self.world.set_holder(index, client.index as u16, false));
-        for name in &session.groups {
+        self.world.set_viewpoints(client.index(), []);
+        for name in session.view().viewer().groups() {
             self.world.shrink_group(name, |group| group.members.remove(&(client.index as u16)));
         }
         self.notify(ServerEvent::Disconnected(client, reason));
@@ -210,11 +202,10 @@ impl Server {
     }
 
     /// `sequence` is the number of its first packet.
-    pub(super) fn start_session(&mut self, hello: Hello, stay: u32, sequence: u64) -> ClientId {
-        let new = |index, generation| Session::new(ClientId { index, generation }, hello, stay, sequence, &self.world);
-        let session = self.sessions.insert(new);
-        let client = session.id;
-        self.keys.insert(session.hello.key, client);
+    pub(super) fn start_session(&mut self, hello: Hello, zone_epoch: u32, sequence: u64) -> ClientId {
+        let session = self.sessions.insert(|client| Session::new(client, hello, zone_epoch, sequence, &self.world));
+        let client = session.id();
+        self.keys.insert(session.hello().key, client);
         self.notify(ServerEvent::Connected(client));
         client
     }
@@ -226,75 +217,47 @@ impl Server {
             true => self.local_clients.insert(client),
             false => self.local_clients.remove(&client),
         };
-        let now = self.world.now;
-        let session = self.session_mut(client).expect("a key has a session");
-        if let Some(motion) = &mut session.motion {
-            motion.inputs.resume(now);
-        }
-        session.link_budget = usize::MAX;
-        if let Some(old) = session.connection.replace(connection) {
+        let old = self.with_session(client, |session, world, worker| session.bind(world, &mut worker.work, connection));
+        if let Some(old) = old.expect("a key has a session") {
             self.connections.close(old, Disconnect::new(Cause::Replaced, "the client resumed on another connection"));
         }
-        self.with_turn(client, |turn| {
-            turn.abandon_flights();
-            turn.hear();
-        });
+    }
+
+    pub(super) fn interrupt(&mut self, client: ClientId, expires: Micros) {
+        _ = self.with_session(client, |session, _, worker| session.interrupt(expires, &mut worker.work.effects));
     }
 
     #[inline]
     fn read_data(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
         let ClientHeader { stay, loaded, sequence } = ClientHeader::read(reader)?;
-        if let Some((known, sent)) = self.sessions.awaits_receipt(client.index())
-            && let Some(run) = only_acks(*reader, sent).filter(|_| stay == known)
-        {
-            self.sessions.keep(client.index(), Receipt { time: self.world.now, sequence, run });
-            return Ok(());
-        }
-        self.sessions.prefetch(client.index());
         let session = self.session_mut(client).expect("a connection's client has a session");
-        let sent = session.flights.next;
-        if stay > session.stay {
+        let (sent, mut packet) = (session.next_packet(), Accepted { sequence, ..Accepted::default() });
+        if stay > session.zone_epoch() {
             return Err(Malformed("it is for a zone that the client was never sent to"));
-        } else if stay < session.stay {
+        } else if stay < session.zone_epoch() {
             // It was meant for the last zone, and says only that the client is alive.
-            self.with_turn(client, |turn| _ = turn.hear());
+            _ = self.with_session(client, |session, world, worker| session.hear(world.now, &mut worker.work.effects));
             return Ok(());
-        } else if session.received.contains(sequence) {
+        } else if session.has_received(sequence) {
             return Ok(());
-        } else if loaded && std::mem::take(&mut session.loading) {
+        } else if loaded && session.finish_loading() {
             self.notify(ServerEvent::Loaded(client));
         }
-        let (mut acked, mut resync, mut repeats) = (Acked::default(), false, 0);
         loop {
             match Tag::read(reader)? {
-                Tag::Acks => acked = Acked::read(reader, sent)?,
+                Tag::Acks => packet.acked = Acked::read(reader, sent)?,
                 Tag::Inputs => self.read_inputs(client, reader)?,
-                Tag::Resync => resync = true,
+                Tag::Resync => packet.resync = true,
                 Tag::Calls => self.read_unreliable_call(client, reader)?,
                 Tag::Fragment => {
-                    repeats = ACK_REPEATS;
+                    packet.is_reliable = true;
                     self.read_fragment(client, reader)?;
                 }
                 Tag::End => break reader.finish()?,
                 _ => return Err(Malformed("it has an item that only a server sends")),
             }
         }
-        let now = self.world.now;
-        self.with_turn(client, |turn| {
-            turn.hear().received.insert(sequence, repeats);
-            turn.prefetch_flights();
-            turn.acknowledge(&acked, sequence, now);
-            if resync {
-                turn.resync();
-            }
-        });
+        _ = self.with_session(client, |session, world, worker| session.accept(world, &mut worker.work, packet));
         Ok(())
     }
-}
-
-/// The run that a packet's items acknowledge, if they are sound and say nothing else.
-#[inline]
-fn only_acks(mut reader: BitReader, sent: u64) -> Option<(u64, u64)> {
-    let acked = (Tag::read(&mut reader) == Ok(Tag::Acks)).then(|| Acked::read(&mut reader, sent))?.ok()?;
-    acked.single().filter(|_| Tag::read(&mut reader) == Ok(Tag::End) && reader.finish().is_ok())
 }

@@ -4,8 +4,6 @@ use std::fmt;
 use std::time::Duration;
 
 use super::Server;
-use super::session::{Phase, Session, Standing, Worker};
-use super::world::{Gate, World};
 use crate::{ClientId, Entity, LeaveReason, Result};
 
 /// An entity's place in one client's view, as of the last tick.
@@ -92,55 +90,13 @@ impl fmt::Display for Explanation {
     }
 }
 
-impl Session {
-    fn presence(&self, world: &World, index: u32) -> Presence {
-        let pinner = || self.pinned.get(&index).and_then(|pinned| pinned.by.first());
-        match self.replicas.get(&index).map(|replica| replica.phase) {
-            Some(Phase::Wanted) => Presence::Relevant,
-            Some(Phase::Lingering) => {
-                Presence::Lingering(Duration::from_micros(self.lingering[&index].saturating_sub(world.now)))
-            }
-            Some(Phase::Spare) => {
-                pinner().map_or(Presence::NamedByCall, |&by| Presence::RequiredBy(world.store.entity(by)))
-            }
-            Some(Phase::Kept) => Presence::Kept,
-            Some(Phase::Leaving(reason)) => Presence::Leaving(reason),
-            None => self.absence(world, index),
-        }
-    }
-
-    fn absence(&self, world: &World, index: u32) -> Presence {
-        let policy = world.policy(index);
-        match self.standing(world, index, &mut Default::default()) {
-            _ if !world.store.is_alive(world.store.entity(index)) => Presence::Gone,
-            _ if policy.gate == Gate::Hidden => Presence::Hidden,
-            _ if policy.gate == Gate::Revoked
-                || policy.ties.as_ref().is_some_and(|ties| ties.barred.contains(&self.id)) =>
-            {
-                Presence::Revoked
-            }
-            _ if !self.is_in_audience(world, index) => Presence::NotInAudience,
-            (Standing::Revoked | Standing::Hidden, cause) if cause != index => {
-                Presence::Withheld(world.store.entity(cause))
-            }
-            _ if self.is_relevant(world, index) => Presence::NextTick,
-            _ => Presence::OutOfRange(self.distance(world, index).map(|distance| distance.0)),
-        }
-    }
-}
-
 impl Server {
     /// Says why an entity is or is not in a client's view, and what it waits for.
     pub fn explain(&mut self, client: ClientId, entity: Entity) -> Result<Explanation> {
-        let (world, session) = (&self.world, self.sessions.get_mut(client.index, client.generation));
-        let session = session.ok_or(crate::Error::NoClient(client))?;
-        if world.store.find(entity).is_none() {
-            return Ok(Explanation { presence: Presence::Gone, held: false, behind: false, waits_for: None, calls: 0 });
+        if self.world.store.find(entity).is_none() {
+            let gone = Explanation { presence: Presence::Gone, held: false, behind: false, waits_for: None, calls: 0 };
+            return self.session(client).map(|_| gone);
         }
-        let replica = session.replicas.get(&entity.index);
-        let (held, behind) = replica.map_or((false, false), |replica| (replica.acked > 0, replica.due > replica.acked));
-        let (presence, calls) = (session.presence(world, entity.index), session.calls.waiting_on(entity.index));
-        let obstacle = session.turn(world, &mut Worker::default()).obstacle(entity.index);
-        Ok(Explanation { presence, held, behind, waits_for: obstacle.map(|index| world.store.entity(index)), calls })
+        self.with_session(client, |session, world, worker| session.explain(world, &mut worker.work, entity.index))
     }
 }

@@ -15,7 +15,7 @@ mod stats;
 mod travel;
 mod world;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,14 +26,13 @@ pub use self::config::ServerConfig;
 pub use self::explain::{Explanation, Presence};
 pub use self::motion::{InputStats, Rewind};
 use self::motion::{Recorder, RewindHistory};
-use self::session::{Made, Session, Sessions, Stage, Turn, Worker};
+use self::session::{Effects, MadeCall, Session, Sessions, Stage, Worker};
 use self::stages::Stopwatch;
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
-use self::world::{Ages, Tuner, World};
+use self::world::{Ages, Changes, Tuner, World};
 use crate::connection::Connections;
 use crate::ids::micros;
-use crate::interest::Source;
 use crate::limits::MAX_EVENTS;
 use crate::prefetch::AHEAD;
 use crate::{
@@ -69,8 +68,8 @@ pub enum ServerEvent {
 pub struct Server {
     world: World,
     sessions: Sessions,
-    /// The clients with a viewpoint that has just been set, or that has never had a position.
-    new_viewpoints: BTreeSet<ClientId>,
+    /// What the last commit changed.
+    changes: Changes,
     /// The sessions by the secret that resumes them.
     keys: FxHashMap<u128, ClientId>,
     connections: Connections<ClientId>,
@@ -82,7 +81,7 @@ pub struct Server {
     between: Worker,
     tuner: Tuner,
     /// The calls made since the last tick, whose receivers it will work out.
-    calls: Vec<(To, Arc<Made>)>,
+    calls: Vec<(To, Arc<MadeCall>)>,
     next_call: u64,
     events: VecDeque<ServerEvent>,
     /// Absent unless the game rewinds.
@@ -116,7 +115,7 @@ impl Server {
             next_call: config.first_counter,
             world: World::new(schema, config),
             sessions: Sessions::default(),
-            new_viewpoints: BTreeSet::new(),
+            changes: Changes::default(),
             keys: FxHashMap::default(),
             connections: Connections::default(),
             local_clients: FxHashSet::default(),
@@ -164,10 +163,9 @@ impl Server {
         self.workers.iter_mut().for_each(Worker::reset);
         self.world.release_unheld();
         self.note_history();
-        self.world.commit(&mut self.sessions);
+        self.changes = self.world.commit(std::mem::take(&mut self.changes));
         self.show_recorder_spawns();
         self.begin_stage("views");
-        self.follow_viewpoints();
         if self.calls.is_empty() && self.stopwatch.is_none() {
             self.serve(Stage::Both);
         } else {
@@ -178,18 +176,16 @@ impl Server {
             self.serve(Stage::Send);
         }
         self.fill_mailboxes();
-        if let Some(worker) = self.workers.iter_mut().filter(|worker| worker.unpolled() > 0).nth(1) {
-            worker.coverage.parallel_ticks += 1;
+        if let Some(worker) = self.workers.iter_mut().filter(|worker| worker.out.unpolled() > 0).nth(1) {
+            worker.work.effects.coverage.parallel_ticks += 1;
         }
         let mut ages = Ages::default();
-        self.workers.iter_mut().for_each(|worker| ages.take_from(&mut worker.ages));
+        self.workers.iter_mut().for_each(|worker| ages.merge(worker.work.page_cache.take_ages()));
         self.tuner.observe(&mut self.world, ages);
         self.world.store.tick += 1;
         for at in 0..self.workers.len() {
-            for client in std::mem::take(&mut self.workers[at].ended) {
-                if let Some(reason) = self.session_mut(client).ok().and_then(|session| session.fault.take()) {
-                    self.end_session(client, *reason);
-                }
+            for (client, reason) in std::mem::take(&mut self.workers[at].work.effects.ended) {
+                self.end_session(client, reason);
             }
         }
         self.feed_recorder();
@@ -204,8 +200,8 @@ impl Server {
             return Some(close);
         }
         let worker =
-            std::iter::once(&mut self.between).chain(&mut self.workers).find(|worker| worker.unpolled() > 0)?;
-        worker.poll().map(|(connection, bytes)| (connection, Transmit::Datagram(bytes)))
+            std::iter::once(&mut self.between).chain(&mut self.workers).find(|worker| worker.out.unpolled() > 0)?;
+        worker.out.poll().map(|(connection, bytes)| (connection, Transmit::Datagram(bytes)))
     }
 
     /// The next event. Poll until there is none before each tick.
@@ -225,82 +221,50 @@ impl Server {
     }
 
     fn session_mut(&mut self, client: ClientId) -> Result<&mut Session> {
-        self.sessions.get_mut(client.index, client.generation).ok_or(Error::NoClient(client))
-    }
-
-    fn follow_viewpoints(&mut self) {
-        let (World { grid, store, config, .. }, sessions) = (&mut self.world, &mut self.sessions);
-        let mut strayed = Vec::new();
-        self.new_viewpoints.retain(|client| {
-            let Some(session) = sessions.get_mut(client.index, client.generation) else { return false };
-            for eye in &mut session.eyes {
-                let (subject, at) = match &eye.viewpoint.source {
-                    &Source::Entity(entity) => {
-                        (Some(entity), grid.position(entity.index).filter(|_| store.is_alive(entity)))
-                    }
-                    Source::Point(point) => (None, config.up.point_of(point)),
-                };
-                match (at, eye.watch) {
-                    (None, _) => {}
-                    (Some(at), Some(watch)) => strayed.extend(grid.watch(watch).has_strayed(at).then_some((watch, at))),
-                    (Some(at), None) => {
-                        let watch = grid.add_watch(client.index as u16, at, eye.viewpoint.radius, eye.viewpoint.margin);
-                        session.searches.push((*eye.watch.insert(watch), None));
-                    }
-                }
-                if let Some(watch) = eye.watch {
-                    grid.set_subject(watch, subject);
-                }
-            }
-            session.eyes.iter().any(|eye| eye.watch.is_none())
-        });
-        // A new, narrower margin moves entities' anchors. Their crossings count only from where viewpoints still are.
-        grid.drain_moves(|client, index| sessions.at(client.into()).into_iter().for_each(|seer| seer.recheck(index)));
-        let mut search = |client: u16, watch, from| {
-            sessions.at(client.into()).expect("a viewpoint has a session").searches.push((watch, Some(from)));
-        };
-        for (watch, at) in strayed {
-            if let Some(from) = grid.follow(watch, at) {
-                search(grid.watch(watch).client, watch, from);
-            }
-        }
-        grid.follow_subjects(|subject| store.is_alive(subject), search);
+        self.sessions.get_mut(client).ok_or(Error::NoClient(client))
     }
 
     fn serve(&mut self, stage: Stage) {
-        self.sessions.serve(&self.world, &mut self.workers, stage);
-        self.workers.iter_mut().for_each(|worker| merge(&mut self.world, &mut self.events, worker));
+        self.sessions.serve(&self.world, &self.changes, &mut self.workers, stage);
+        self.workers.iter_mut().for_each(|worker| merge(&mut self.world, &mut self.events, &mut worker.work.effects));
     }
 
     /// Gives one session a turn between ticks.
     #[inline]
-    fn with_turn<T>(&mut self, client: ClientId, job: impl FnOnce(&mut Turn) -> T) -> Option<T> {
-        let session = self.sessions.get_mut(client.index, client.generation)?;
-        let done = job(&mut session.turn(&self.world, &mut self.between));
-        merge(&mut self.world, &mut self.events, &mut self.between);
-        Some(done)
+    fn with_session<T>(
+        &mut self,
+        client: ClientId,
+        job: impl FnOnce(&mut Session, &World, &mut Worker) -> T,
+    ) -> Result<T> {
+        let Some(session) = self.sessions.get_mut(client) else { return Err(Error::NoClient(client)) };
+        let done = job(session, &self.world, &mut self.between);
+        merge(&mut self.world, &mut self.events, &mut self.between.work.effects);
+        Ok(done)
     }
 
     fn notify(&mut self, event: ServerEvent) {
-        self.between.events.push(event);
-        merge(&mut self.world, &mut self.events, &mut self.between);
+        self.between.work.effects.events.push(event);
+        merge(&mut self.world, &mut self.events, &mut self.between.work.effects);
     }
 }
 
 /// Takes over what a worker's sessions have to tell the world and the game.
 #[inline]
-fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, worker: &mut Worker) {
-    if !worker.holdings.is_empty() {
-        for (at, &(index, client, holds)) in worker.holdings.iter().enumerate() {
-            if let Some(soon) = worker.holdings.get(at + AHEAD) {
-                prefetch::at(&world.policies, soon.0);
-            }
-            world.set_holder(index, client, holds);
+fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, effects: &mut Effects) {
+    for (at, &(index, client, holds)) in effects.holdings.iter().enumerate() {
+        if let Some(soon) = effects.holdings.get(at + AHEAD) {
+            prefetch::at(&world.policies, soon.0);
         }
-        worker.holdings.clear();
+        world.set_holder(index, client, holds);
     }
-    if !worker.events.is_empty() {
-        events.extend(worker.events.drain(..));
+    for &(region, client, subscribes) in &effects.subscriptions {
+        let subscribers = &mut world.regions[region].subscribers;
+        _ = if subscribes { subscribers.insert(client) } else { subscribers.remove(&client) };
+    }
+    effects.holdings.clear();
+    effects.subscriptions.clear();
+    if !effects.events.is_empty() {
+        events.extend(effects.events.drain(..));
         events.drain(..events.len().saturating_sub(MAX_EVENTS));
     }
 }

@@ -1,10 +1,7 @@
 //! Who sees what: rules, owners, groups and viewpoints.
 
-use std::sync::Arc;
-
 use super::Server;
 use super::config::MIN_BUDGET;
-use super::session::Eye;
 use super::world::Gate;
 use crate::error::require;
 use crate::interest::{Rule, Source};
@@ -70,7 +67,7 @@ impl Server {
         let index = self.session(client).and(self.world.store.living(entity))?;
         let present = |other: &ClientId| self.sessions.get(other.index, other.generation).is_some();
         self.world.ties_mut(index).barred.retain(|other| *other != client && present(other));
-        self.world.stir(index);
+        self.world.mark_relevancy_dirty(index);
         Ok(())
     }
 
@@ -78,44 +75,38 @@ impl Server {
     pub fn set_owner(&mut self, entity: Entity, owner: impl Into<Option<ClientId>>) -> Result<()> {
         let (index, owner) = (self.world.store.living(entity)?, owner.into());
         owner.map(|owner| self.session(owner)).transpose()?;
-        if std::mem::replace(&mut self.world.policies[index as usize].owner, owner) != owner {
-            self.world.stir(index);
+        let old = self.world.policy(index).owner();
+        if old != owner {
+            self.world.policies[index as usize].set_owner(owner);
+            self.world.mark_relevancy_dirty(index);
+            // Those that hold it through a region would not hear of it, and for these two its audiences change.
+            for client in old.into_iter().chain(owner) {
+                self.sessions.get_mut(client).into_iter().for_each(|session| session.view_mut().recheck(index));
+            }
         }
         Ok(())
     }
 
     /// The entity's owner, who may have disconnected since.
     pub fn owner(&self, entity: Entity) -> Option<ClientId> {
-        self.world.policy(self.world.store.living(entity).ok()?).owner
+        self.world.policy(self.world.store.living(entity).ok()?).owner()
     }
 
     /// Adds a client to a group. A group exists while anything names it.
     pub fn join_group(&mut self, client: ClientId, group: &str) -> Result<()> {
         check_group(group)?;
-        let name: Arc<str> = group.into();
-        if self.session_mut(client)?.groups.insert(name.clone()) {
-            self.world.groups.entry(name).or_default().members.insert(client.index as u16);
-            self.regroup(client, group)?;
+        let session = self.sessions.get_mut(client).ok_or(Error::NoClient(client))?;
+        if session.view_mut().set_member(&self.world, group, true) {
+            self.world.groups.entry(group.into()).or_default().members.insert(client.index as u16);
         }
         Ok(())
     }
 
     /// Takes a client out of a group.
     pub fn leave_group(&mut self, client: ClientId, group: &str) -> Result<()> {
-        if self.session_mut(client)?.groups.remove(group) {
-            self.regroup(client, group)?;
+        let session = self.sessions.get_mut(client).ok_or(Error::NoClient(client))?;
+        if session.view_mut().set_member(&self.world, group, false) {
             self.world.shrink_group(group, |group| group.members.remove(&(client.index as u16)));
-        }
-        Ok(())
-    }
-
-    fn regroup(&mut self, client: ClientId, group: &str) -> Result<()> {
-        let (world, session) = (&self.world, self.sessions.get_mut(client.index, client.generation));
-        let session = session.ok_or(Error::NoClient(client))?;
-        session.deep_rechecks.extend(&world.groups[group].entities);
-        if world.store.schema.audiences().iter().any(|name| &**name == group) {
-            session.deep_rechecks.extend(&world.guarded);
-            session.recheck_all = true;
         }
         Ok(())
     }
@@ -123,7 +114,7 @@ impl Server {
     /// The clients in a group.
     pub fn group(&self, group: &str) -> impl Iterator<Item = ClientId> {
         let members = self.world.groups.get(group).into_iter().flat_map(|group| &group.members);
-        members.filter_map(|&index| Some(self.sessions.as_slice()[usize::from(index)].as_ref()?.id))
+        members.filter_map(|&index| Some(self.sessions.as_slice()[usize::from(index)].as_ref()?.id()))
     }
 
     /// For this entity, sends the fields whose audience is `audience` (say `team`) to `group` (say `red`) instead.
@@ -136,7 +127,7 @@ impl Server {
             bindings.retain(|binding| binding.0 != bit);
             bindings.push((bit, group.into()));
         });
-        self.world.stir(index);
+        self.world.mark_relevancy_dirty(index);
         Ok(())
     }
 
@@ -146,7 +137,7 @@ impl Server {
         require(hertz > 0.0, || format!("a send rate must be above 0, not {hertz}"))?;
         let period = ((self.world.config.tick_rate / hertz - 1e-6).ceil() as u16).max(1);
         if std::mem::replace(&mut self.world.policies[index as usize].period, period) != period {
-            self.world.stir(index);
+            self.world.mark_relevancy_dirty(index);
         }
         Ok(())
     }
@@ -178,32 +169,20 @@ impl Server {
                 }),
             }?;
         }
-        let session = self.sessions.get_mut(client.index, client.generation).ok_or(Error::NoClient(client))?;
-        self.new_viewpoints.insert(client);
-        let mut old = std::mem::take(&mut session.eyes);
-        for (at, viewpoint) in viewpoints.into_iter().enumerate() {
-            let alike =
-                |eye: &&mut Eye| (eye.viewpoint.radius, eye.viewpoint.margin) == (viewpoint.radius, viewpoint.margin);
-            let watch = old.get_mut(at).filter(alike).and_then(|eye| eye.watch.take());
-            session.first_view |= watch.is_none();
-            session.eyes.push(Eye { viewpoint, watch });
-        }
-        for watch in old.into_iter().filter_map(|eye| eye.watch) {
-            self.world.grid.remove_watch(watch);
-            session.recheck_all = true;
-        }
+        let session = self.sessions.get_mut(client).ok_or(Error::NoClient(client))?;
+        session.view_mut().note_viewpoints(self.world.set_viewpoints(client.index(), viewpoints));
         Ok(())
     }
 
     /// Where a client saw from in the last tick, and how far. A viewpoint that has never had a position is left out.
     pub fn viewpoints(&self, client: ClientId) -> impl Iterator<Item = (glam::Vec3, f32)> {
-        let eyes = self.session(client).into_iter().flat_map(|session| &session.eyes);
-        eyes.filter_map(|eye| Some((self.up().position(self.world.grid.watch(eye.watch?).at), eye.viewpoint.radius)))
+        let watches = self.session(client).into_iter().flat_map(move |_| self.world.watches(client.index()));
+        watches.map(|watch| self.world.grid.watch(watch)).map(|watch| (self.up().position(watch.at), watch.radius))
     }
 
     /// Sets one client's [budget](crate::ServerConfig::budget).
     pub fn set_budget(&mut self, client: ClientId, bytes: usize) -> Result<()> {
         require(bytes >= MIN_BUDGET, || format!("a budget is at least {MIN_BUDGET} bytes a tick, not {bytes}"))?;
-        self.session_mut(client).map(|session| session.budget = bytes)
+        self.session_mut(client).map(|session| session.set_budget(bytes))
     }
 }

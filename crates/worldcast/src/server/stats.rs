@@ -42,10 +42,25 @@ pub struct Stats {
     pub queued_bytes: usize,
     /// Whether it has been sent all of its first view.
     pub synced: bool,
-    meter: Meter,
+    pub(super) meter: Meter,
 }
 
 impl Stats {
+    pub(super) const NONE: Self = Self {
+        round_trip: None,
+        loss: 0.0,
+        packets: 0,
+        lost_packets: 0,
+        bytes: 0,
+        budget: 0,
+        entities: 0,
+        packets_in_flight: 0,
+        queued_calls: 0,
+        queued_bytes: 0,
+        synced: false,
+        meter: Meter::with_hasher(rustc_hash::FxBuildHasher),
+    };
+
     fn bytes_where(&self, test: impl Fn(Counter) -> bool) -> f64 {
         self.meter.iter().filter(|entry| test(*entry.0)).map(|entry| entry.1).sum::<u64>() as f64 / 8.0
     }
@@ -55,12 +70,12 @@ impl Stats {
         self.bytes_where(|counter| counter == Counter::Field(field))
     }
 
-    /// The same for all the fields of a component.
+    /// The bytes of all the fields of a component.
     pub fn component_bytes(&self, component: ComponentId) -> f64 {
         self.bytes_where(|counter| matches!(counter, Counter::Field(field) if field.component == component))
     }
 
-    /// The same for each type of call in `calls`, which are the schema's.
+    /// The bytes of each type of call in `calls`, which are the schema's.
     pub fn call_bytes<'a>(&self, calls: &'a [CallType]) -> impl Iterator<Item = (&'a CallType, f64)> {
         (0..).zip(calls).map(|(kind, call)| (call, self.bytes_where(|counter| counter == Counter::Call(kind))))
     }
@@ -69,27 +84,12 @@ impl Stats {
 impl Server {
     /// A client's figures.
     pub fn stats(&self, client: ClientId) -> Result<Stats> {
-        let session = self.session(client)?;
-        let flights = &session.flights;
-        Ok(Stats {
-            round_trip: flights.round_trip.smoothed.map(Duration::from_micros),
-            loss: flights.loss,
-            packets: flights.packets,
-            lost_packets: flights.lost,
-            bytes: flights.bytes,
-            budget: session.budget.min(session.link_budget),
-            entities: session.replicas.len(),
-            packets_in_flight: flights.len(),
-            queued_calls: session.calls.len,
-            queued_bytes: session.outbox.bytes(),
-            synced: session.unsynced.is_none(),
-            meter: session.meter.as_deref().cloned().unwrap_or_default(),
-        })
+        Ok(self.session(client)?.stats(&self.world))
     }
 
     /// Starts counting a client's bytes by field and by call from zero, or stops. It makes that client
     /// several times as costly to serve.
     pub fn meter(&mut self, client: ClientId, on: bool) -> Result<()> {
-        self.session_mut(client).map(|session| session.meter = on.then(Box::default))
+        self.session_mut(client).map(|session| session.set_metered(on))
     }
 }

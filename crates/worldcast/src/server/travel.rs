@@ -6,13 +6,12 @@
 use std::time::Duration;
 
 use super::Server;
-use super::session::Note;
 use crate::connection::Carrier;
 use crate::error::require;
 use crate::ids::{Micros, micros};
 use crate::limits::{MAX_FALLBACKS, MAX_ROUTE_BYTES};
 use crate::wire::message;
-use crate::{Cause, ClientId, Connection, Disconnect, Hello, Result, ServerEvent};
+use crate::{Cause, ClientId, Connection, Disconnect, Hello, Result};
 
 /// A client between two zones. Give it to [`Server::arrive`] before the transport runs again.
 #[derive(Debug)]
@@ -49,13 +48,13 @@ impl Server {
     pub fn depart(&mut self, client: ClientId) -> Result<Traveller> {
         let now = self.world.now;
         let session = self.session_mut(client)?;
-        let connection = session.connection.take();
+        let connection = session.take_connection();
         let mut traveller = Traveller {
-            hello: (*session.hello).clone(),
-            stay: session.stay.saturating_add(1),
-            sequence: session.flights.next,
+            hello: session.hello().clone(),
+            stay: session.zone_epoch().saturating_add(1),
+            sequence: session.next_packet(),
             carrier: None,
-            grace: session.expires.map(|expires| expires.saturating_sub(now)),
+            grace: session.expires().map(|expires| expires.saturating_sub(now)),
         };
         traveller.carrier = connection.and_then(|connection| self.connections.remove(connection));
         self.end_session(client, Disconnect::new(Cause::Moved, "the client moved to another zone"));
@@ -82,8 +81,7 @@ impl Server {
         }
         if let Some(left) = traveller.grace {
             let expires = self.world.now + left.min(micros(self.world.config.grace));
-            self.session_mut(client).expect("it has just started").expires = Some(expires);
-            self.notify(ServerEvent::Interrupted(client));
+            self.interrupt(client, expires);
         }
         Ok((client, connection))
     }
@@ -95,14 +93,14 @@ impl Server {
         let session = self.client_of(hello).and_then(|client| self.session(client).ok());
         // Both hosts may have moved it on to the same stay, but it can have loaded only one of them.
         let unsure = |stay, loading| hello.stay > stay || (hello.stay == stay && stay > 0 && loading);
-        session.is_some_and(|session| unsure(session.stay, session.loading))
+        session.is_some_and(|session| unsure(session.zone_epoch(), session.is_loading()))
     }
 
     /// Tells a client its [fallbacks](crate::Client::fallbacks), in place of those that it has.
     pub fn set_fallbacks(&mut self, client: ClientId, routes: &[String]) -> Result<()> {
         let fit = routes.len() <= MAX_FALLBACKS && routes.iter().all(|route| route.len() <= MAX_ROUTE_BYTES);
         require(fit, || format!("give at most {MAX_FALLBACKS} fallbacks, of at most {MAX_ROUTE_BYTES} bytes each"))?;
-        self.session_mut(client)?.outbox.push(message::fallbacks(routes), None, Note::Nothing);
+        self.session_mut(client)?.send_message(message::fallbacks(routes));
         Ok(())
     }
 
@@ -111,9 +109,9 @@ impl Server {
         self.world.config.max_clients - self.sessions.len()
     }
 
-    /// Whether the client is sent no state until [`ServerEvent::Loaded`]. That is so after each move, and from the
+    /// Whether the client is sent no state until it is [loaded](crate::ServerEvent::Loaded). That is so after each move, and from the
     /// start for a client that [loads zones](crate::ClientConfig::loads_zones).
     pub fn is_loading(&self, client: ClientId) -> bool {
-        self.session(client).is_ok_and(|session| session.loading)
+        self.session(client).is_ok_and(|session| session.is_loading())
     }
 }

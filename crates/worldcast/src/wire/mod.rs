@@ -86,18 +86,11 @@ impl Header {
     /// The most bits that a header takes.
     pub const BITS: usize = 3 + 2 * 56;
 
-    pub const SHORT_BITS: u32 = 34;
-
-    #[inline]
-    pub fn short(sequence: u64, tick: Tick, table: bool) -> u64 {
-        1 | u64::from(table) << 1 | (sequence & 0xffff) << 2 | (tick & 0xffff) << 18
-    }
-
     #[inline]
     pub fn write(self, writer: &mut BitWriter, short: bool) {
         match self {
             Self::Data { sequence, tick, table } if short => {
-                writer.bits(Self::short(sequence, tick, table), Self::SHORT_BITS);
+                writer.bits(1 | u64::from(table) << 1 | (sequence & 0xffff) << 2 | (tick & 0xffff) << 18, 34);
             }
             Self::Data { sequence, tick, table } => {
                 writer.bits(2 | u64::from(table) << 2, 3);

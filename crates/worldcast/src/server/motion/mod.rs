@@ -31,13 +31,13 @@ impl Server {
     /// The client's input for the coming tick, if that is a `T`. It may be a stand-in for a [missing](crate::Missing) one.
     pub fn input<T: Input>(&self, client: ClientId) -> Option<T> {
         let (session, input, _) = self.current_input(client)?;
-        input.get(&|entity| session.holds(&self.world, entity))
+        input.get(&|entity| session.view().holds(&self.world, entity))
     }
 
     /// The client's input for the coming tick, of whatever type. Once it has been read, it stays the same until the tick.
     pub fn applied(&self, client: ClientId) -> Option<Applied> {
         let (session, input, tick) = self.current_input(client)?;
-        Some(input.applied(tick, &|entity| session.holds(&self.world, entity)))
+        Some(input.applied(tick, &|entity| session.view().holds(&self.world, entity)))
     }
 
     #[inline]
@@ -93,7 +93,7 @@ impl Server {
     }
 
     pub(super) fn read_inputs(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
-        let session = self.sessions.get_mut(client.index, client.generation).expect("it sent the packet");
+        let session = self.sessions.get_mut(client).expect("it sent the packet");
         session.inputs_mut().accept(reader, &self.world.store.schema, self.world.config.tick_rate, self.world.now)
     }
 }

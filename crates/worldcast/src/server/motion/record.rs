@@ -32,8 +32,9 @@ impl Server {
         let id = self.client_on(connection).expect("there was room");
         let entities: Vec<_> = self.entities().collect();
         let session = self.session_mut(id)?;
-        (session.sees_all, session.budget) = (true, usize::MAX);
-        entities.into_iter().for_each(|entity| session.recheck(entity.index));
+        session.set_budget(usize::MAX);
+        session.view_mut().see_all();
+        entities.into_iter().for_each(|entity| session.view_mut().recheck(entity.index));
         self.recorder = Some(Box::new(Recorder { client, connection, id }));
         Ok(())
     }
@@ -62,9 +63,9 @@ impl Server {
     /// Offers the recorder what has just spawned, since no rule will.
     pub(in crate::server) fn show_recorder_spawns(&mut self) {
         let id = self.recorder.as_ref().map(|recorder| recorder.id);
-        if let Some(session) = id.and_then(|id| self.sessions.get_mut(id.index, id.generation)) {
+        if let Some(session) = id.and_then(|id| self.sessions.get_mut(id)) {
             let spawned = self.world.store.committed().filter(|committed| committed.was.is_none());
-            spawned.for_each(|committed| session.recheck(committed.index));
+            spawned.for_each(|committed| session.view_mut().recheck(committed.index));
         }
     }
 

@@ -105,7 +105,7 @@ impl Rewind<'_> {
 
     /// Every entity that it showed, in no particular order.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        let held = self.session.replicas.keys().map(|&index| self.server.world.store.entity(index));
+        let held = self.session.view().indices(&self.server.world).map(|index| self.server.world.store.entity(index));
         held.filter(|&entity| self.contains(entity))
     }
 
@@ -131,10 +131,10 @@ impl Rewind<'_> {
 
     fn source(&self, entity: Entity) -> Option<Source<'_>> {
         let (session, world) = (self.session, &self.server.world);
-        if !session.holds(world, entity) {
+        if !session.view().holds(world, entity) {
             return None;
         } else if self.inputs.is_some_and(|inputs| inputs.predicts(entity))
-            && self.server.owner(entity) == Some(session.id)
+            && self.server.owner(entity) == Some(session.id())
         {
             return Some(Source::Present);
         }

@@ -42,23 +42,23 @@ impl PageCoder {
         writer: &mut BitWriter,
         world: &World,
         table: &Table,
-        (number, page): (u16, &Page),
+        page: &Page,
         baselines: Baselines,
     ) -> Baselines {
         let (tick, start) = (world.tick(), writer.mark());
         writer.number(baselines.age.into(), 1);
         if baselines.age > 0 {
             writer.number(baselines.span.into(), 1);
-            self.write_changes(writer, world, table, (number, page), baselines);
+            self.write_changes(writer, world, table, page, baselines);
             if writer.len() - start.bits() > (Page::room(&world.config) - SKIP_BITS * page.live) as usize {
                 writer.rewind(start);
-                return self.write(writer, world, table, (number, page), Baselines::default());
+                return self.write(writer, world, table, page, Baselines::default());
             }
         } else {
             write_added(writer, world, page, 0);
         }
         let period = Tick::from(page.class.0);
-        let checked = (tick / period + Tick::from(number / 2)).is_multiple_of(CHECKSUM_TICKS);
+        let checked = (tick / period + Tick::from(page.number / 2)).is_multiple_of(CHECKSUM_TICKS);
         writer.bit(checked);
         if checked {
             let mut checksum = Checksum::new();
@@ -78,7 +78,7 @@ impl PageCoder {
         writer: &mut BitWriter,
         world: &World,
         table: &Table,
-        (number, page): (u16, &Page),
+        page: &Page,
         baselines: Baselines,
     ) {
         let (tick, Baselines { age, span }) = (world.tick(), baselines);
@@ -89,7 +89,8 @@ impl PageCoder {
             write_removed(writer, page, [older, newer, tick]);
         }
 
-        let spliced = (number & 1 == 1 && span > 0).then(|| self.splices_for(world, table, page, baselines)).flatten();
+        let spliced =
+            (page.number & 1 == 1 && span > 0).then(|| self.splices_for(world, table, page, baselines)).flatten();
         if spliced.is_none() {
             self.code_members(world, table, page, baselines);
         }

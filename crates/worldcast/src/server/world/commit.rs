@@ -1,53 +1,48 @@
-//! The first stage of a tick: make the game's writes the tick's state, and tell each client's session what
-//! concerns it. Work here follows what changed and who holds it.
+//! The first stage of a tick: make the game's writes the tick's state, and list what changed for whom.
+//! Work here follows what changed and who holds it.
 
 use std::num::NonZeroU32;
 
-use super::{Hot, Page, World};
+use super::{Changes, Gate, Hot, Notice, Page, RegionId, Touch, World};
 use crate::Tick;
 use crate::interest::Rule;
-use crate::schema::{Access, OWNER};
+use crate::schema::OWNER;
 use crate::server::config::MAX_PAGE_PERIOD;
-use crate::server::session::Sessions;
 use crate::store::{Found, Life};
-use crate::wire::page::MAX_PAGES;
 
 /// An entity whose lanes change twice within this many ticks becomes hot.
 const HEAT_TICKS: Tick = 8;
 /// It cools once they have not for this many. Joining a page costs about as much as resting in one this long.
 const REST_TICKS: Tick = 20;
 
-/// What happened to an entity that a client holds.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Touch {
-    /// Lanes changed that a page would carry, were it in one.
-    Moved,
-    /// Something changed that no page carries, for these audiences.
-    Changed(Access),
-    Bulk(Access),
-    /// It is hot, but in no shared page.
-    Heated,
-    /// It is hot no longer, and has left this shared page if it was in one.
-    Cooled(Option<u16>),
-}
-
 impl World {
-    pub fn commit(&mut self, sessions: &mut Sessions) {
-        let tick = self.tick();
-        self.grid.drain_moves(|client, index| Self::recheck(sessions, client, index));
+    /// Commits the tick and returns what changed, in the buffers of the last commit's `changes`.
+    pub fn commit(&mut self, mut changes: Changes) -> Changes {
+        let (tick, mut unsettled) = (self.tick(), std::mem::take(&mut self.unsettled));
+        changes.clear();
+        self.grid.drain_moves(&mut unsettled, |client, index| changes.tell(client, Notice::Recheck(index)));
+        self.follow_viewpoints(&mut unsettled, &mut changes);
+        if !self.regions.has_cells() {
+            unsettled.clear();
+        }
         self.history.begin(tick);
-        self.settle_stirred(sessions);
+        self.settle_dirty(&mut unsettled, &mut changes);
+
         let mut found = std::mem::take(&mut self.found);
         self.commit_store(&mut found);
-        found.drain(..).for_each(|found| self.publish(sessions, found));
+        found.drain(..).for_each(|found| self.publish(found, &mut changes));
         self.found = found;
 
-        let mut rested = Vec::new();
-        self.history.finish(tick, REST_TICKS, &mut rested);
-        rested.into_iter().for_each(|index| self.cool(sessions, index));
-        self.shared.iter_mut().for_each(|page| page.refresh(&self.history, tick, 0));
-        let is_due = |page: &Page| page.live > 0 && page.class.0 == 1 && page.moved == tick;
-        self.all_shared_due = !self.shared.is_empty() && self.shared.iter().all(is_due);
+        let start = unsettled.len();
+        self.history.finish(tick, REST_TICKS, &mut unsettled);
+        unsettled.drain(start..).for_each(|rested| self.cool(rested, &mut changes));
+        self.update_regions(&mut unsettled, &mut changes);
+        self.unsettled = unsettled;
+        if !self.history.all().is_empty() {
+            self.regions.pages_mut().for_each(|page| page.refresh(&self.history, tick, 0));
+        }
+        changes.finish();
+        changes
     }
 
     /// Commits the store and writes hot entities' movement to the history. It lists whatever else must be published.
@@ -59,9 +54,9 @@ impl World {
             #[inline(always)]
             |mut found, layout, lanes| {
                 let policy = &policies[found.index as usize];
-                match (policy.holders.is_empty(), policy.hot, found.moved_after) {
-                    (true, None, _) => return,
-                    (false, Some(slot), Some(_)) => frame.write(slot, layout, lanes),
+                match (policy.may_be_held(), policy.hot, found.moved_after) {
+                    (false, None, _) => return,
+                    (true, Some(slot), Some(_)) => frame.write(slot, layout, lanes),
                     _ => return rest.push(found),
                 }
                 if found.unpaged | found.bulk != 0 {
@@ -72,126 +67,112 @@ impl World {
         );
     }
 
-    #[inline]
-    fn recheck(sessions: &mut Sessions, client: u16, index: u32) {
-        if let Some(session) = sessions.at(client.into()) {
-            session.recheck(index);
-        }
-    }
-
-    /// Has each client that holds a stirred entity, or might want to, look at it again.
-    fn settle_stirred(&mut self, sessions: &mut Sessions) {
-        let mut stirred = std::mem::take(&mut self.stirred);
-        self.add_requirers(&mut stirred);
-        for index in stirred.drain(..) {
-            self.policies[index as usize].stirred = false;
+    /// Has each client that holds an entity with dirty relevancy, or might want to, look at it again. A region's
+    /// subscribers need not: they hear of it if it changes regions.
+    fn settle_dirty(&mut self, unsettled: &mut Vec<u32>, changes: &mut Changes) {
+        let mut dirty = std::mem::take(&mut self.relevancy_dirty);
+        self.add_requirers(&mut dirty);
+        for &index in &dirty {
+            self.policies[index as usize].relevancy_dirty = false;
             let slot = *self.store.slot(index);
-            let outdated = |hot: &Hot| {
-                hot.layout != slot.layout
-                    || hot.period != self.policy(index).period
-                    || hot.shared.is_some() != self.is_public(index)
-            };
+            let outdated = |hot: &Hot| hot.layout != slot.layout || hot.period != self.policy(index).period;
             if self.hot(index).is_some_and(|hot| slot.life != Life::Alive || outdated(hot)) {
-                self.cool(sessions, index);
+                self.cool(index, changes);
             }
             let policy = self.policy(index);
-            policy.holders.iter().for_each(|&client| Self::recheck(sessions, client, index));
+            policy.holders.iter().for_each(|&client| changes.tell(client, Notice::Recheck(index)));
             match slot.life {
-                Life::Alive if policy.gate == super::Gate::Shown => self.recheck_candidates(sessions, index),
+                Life::Alive if policy.gate == Gate::Shown => self.recheck_candidates(index, changes),
                 Life::Ended(_) if policy.holders.is_empty() => self.unheld.push(index),
                 _ => {}
             }
         }
-        self.stirred = stirred;
+        unsettled.append(&mut dirty);
+        self.relevancy_dirty = dirty;
     }
 
     /// Reaches every client that some part of the entity's rule holds for.
-    fn recheck_candidates(&self, sessions: &mut Sessions, index: u32) {
+    fn recheck_candidates(&self, index: u32, changes: &mut Changes) {
         let mut always = false;
-        let mut recheck = |client: u16| Self::recheck(sessions, client, index);
+        let mut recheck = |client: u16| changes.tell(client, Notice::Recheck(index));
         self.grid.crossings(index, None, &mut recheck);
         self.relevancy(index).rule.each_leaf(&mut |leaf| match self.resolve(index, leaf) {
             Rule::Always => always = true,
-            Rule::Owner => self.policy(index).owner.iter().for_each(|owner| recheck(owner.index as u16)),
+            Rule::Owner => self.policy(index).owner().iter().for_each(|owner| recheck(owner.index as u16)),
             Rule::Group(name) => self.groups[name].members.iter().copied().for_each(&mut recheck),
             Rule::Clients(clients) => clients.iter().for_each(|client| recheck(client.index as u16)),
             Rule::Parent => {
-                let holders = self.parent(index).map(|(parent, _)| &self.policy(parent.index).holders);
-                holders.into_iter().flatten().copied().for_each(&mut recheck);
+                self.parent(index).iter().flat_map(|(parent, _)| self.holders(parent.index)).for_each(&mut recheck)
             }
             _ => {}
         });
-        if always {
-            sessions.iter_mut().for_each(|session| session.recheck(index));
+        if always && self.region_for(index) != Some(RegionId::EVERYWHERE) {
+            changes.tell_everyone(index);
         }
     }
 
-    fn touch(&self, sessions: &mut Sessions, index: u32, touch: Touch) {
-        let policy = self.policy(index);
+    /// Tells the clients that hold the entity by itself.
+    fn tell_holders(&self, index: u32, notice: Notice, changes: &mut Changes) {
+        self.policy(index).holders.iter().for_each(|&client| changes.tell(client, notice));
+    }
+
+    fn touch(&self, index: u32, touch: Touch, changes: &mut Changes) {
+        let (policy, notice) = (self.policy(index), Notice::Touched(index, touch));
         if let Touch::Changed(OWNER) = touch {
-            let owner = policy.owner.and_then(|owner| sessions.get_mut(owner.index, owner.generation));
-            return owner.into_iter().for_each(|session| session.touch(index, touch));
+            return policy.owner().into_iter().for_each(|owner| changes.tell(owner.index as u16, notice));
         }
-        for &client in &policy.holders {
-            sessions.at(client.into()).expect("a holder has a session").touch(index, touch);
+        self.tell_holders(index, notice, changes);
+        if let Some(region) = policy.region {
+            changes.region_mut(region).touched.push((index, touch));
         }
     }
 
-    fn publish(&mut self, sessions: &mut Sessions, Found { index, moved_after, unpaged, bulk }: Found) {
-        if self.policy(index).holders.is_empty() {
-            return self.cool(sessions, index);
+    fn publish(&mut self, Found { index, moved_after, unpaged, bulk }: Found, changes: &mut Changes) {
+        if !self.policy(index).may_be_held() {
+            return self.cool(index, changes);
         }
-        match moved_after.map(|last| self.heat(sessions, index, last)) {
+        match moved_after.map(|last| self.heat(index, last, changes)) {
             Some(Some(slot)) => {
-                self.history.writer(self.store.tick).write(
-                    slot,
-                    self.store.layout(index),
-                    self.store.row(index).lanes(),
-                );
+                let (layout, lanes) = (self.store.layout(index), self.store.row(index).lanes());
+                self.history.writer(self.store.tick).write(slot, layout, lanes);
             }
-            Some(None) => self.touch(sessions, index, Touch::Moved),
+            Some(None) => self.touch(index, Touch::Moved, changes),
             None => {}
         }
         if unpaged != 0 {
-            self.touch(sessions, index, Touch::Changed(unpaged));
+            self.touch(index, Touch::Changed(unpaged), changes);
         }
         if bulk != 0 {
-            self.touch(sessions, index, Touch::Bulk(bulk));
+            self.touch(index, Touch::Bulk(bulk), changes);
         }
     }
 
     /// Makes the entity hot, if it suits a page and `last` moved only just now.
     #[inline(never)]
-    fn heat(&mut self, sessions: &mut Sessions, index: u32, last: Tick) -> Option<NonZeroU32> {
-        let (tick, slot, period) = (self.tick(), *self.store.slot(index), self.policy(index).period);
-        let (layout, room) = (&self.store.layouts[slot.layout], Page::room(&self.config));
-        let (load, len) = (Page::load(layout), layout.paged.len() as u16);
-        if tick - last > HEAT_TICKS || slot.life != Life::Alive || period > MAX_PAGE_PERIOD || load > room {
+    fn heat(&mut self, index: u32, last: Tick, changes: &mut Changes) -> Option<NonZeroU32> {
+        let (tick, slot, policy) = (self.tick(), *self.store.slot(index), self.policy(index));
+        let (layout, period, region) = (&self.store.layouts[slot.layout], policy.period, policy.region);
+        let suits = period <= MAX_PAGE_PERIOD && Page::load(layout) <= Page::room(&self.config);
+        if tick - last > HEAT_TICKS || slot.life != Life::Alive || !suits {
             return None;
         }
-        let shared = match self.is_public(index) {
-            true => {
-                Some(Page::find(&mut self.shared, (period, 0), room - load).filter(|&at| at < MAX_PAGES / 2)? as u16)
-            }
-            false => None,
-        };
-        let (layout, slot, offset) = (slot.layout, NonZeroU32::MIN, 0);
-        let hot = *self.history.add(Hot { entity: index, slot, offset, len, layout, period, shared, since: tick });
+        let mut hot = Hot::new(index, (slot.layout, layout), period, tick);
+        hot.page = self.find_shared_page(&hot, region)?;
+        let hot = *self.history.add(hot);
         self.policies[index as usize].hot = Some(hot.slot);
-        match shared {
-            Some(page) => self.shared[usize::from(page)].join(&hot, load, tick),
-            None => self.touch(sessions, index, Touch::Heated),
-        }
+        self.join_shared_page(&hot);
+        self.tell_holders(index, Notice::Heated(index), changes);
         Some(hot.slot)
     }
 
     #[inline]
-    fn cool(&mut self, sessions: &mut Sessions, index: u32) {
+    pub(super) fn cool(&mut self, index: u32, changes: &mut Changes) {
         let Some(slot) = self.policies[index as usize].hot.take() else { return };
-        let (hot, tick) = (self.history.remove(slot), self.tick());
-        if let Some(page) = hot.shared {
-            self.shared[usize::from(page)].leave(index, tick);
+        let hot = self.history.remove(slot);
+        self.leave_shared_page(&hot);
+        self.tell_holders(index, Notice::Cooled(index), changes);
+        if let Some((region, _)) = hot.page {
+            changes.region_mut(region).cooled.push(hot);
         }
-        self.touch(sessions, index, Touch::Cooled(hot.shared));
     }
 }

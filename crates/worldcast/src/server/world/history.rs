@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
 
+use super::RegionId;
 use crate::Tick;
 use crate::schema::{Layout, LayoutId};
 use crate::wire::page::HISTORY;
@@ -17,9 +18,29 @@ pub(crate) struct Hot {
     pub len: u16,
     pub layout: LayoutId,
     pub period: u16,
-    /// Its shared page, if every client sees it.
-    pub shared: Option<u16>,
+    /// When it became hot.
     pub since: Tick,
+    /// Its region with its place among that region's pages, and since when it has had that place.
+    pub page: Option<(RegionId, u16)>,
+    pub paged_since: Tick,
+}
+
+impl Hot {
+    /// An entity that has yet to be [added](History::add), and is in no page.
+    pub fn new(entity: u32, (id, layout): (LayoutId, &Layout), period: u16, since: Tick) -> Self {
+        let len = layout.paged.len() as u16;
+        Self {
+            entity,
+            slot: NonZeroU32::MIN,
+            offset: 0,
+            len,
+            layout: id,
+            period,
+            since,
+            page: None,
+            paged_since: since,
+        }
+    }
 }
 
 /// What a tick needs of a slot.
@@ -41,22 +62,23 @@ pub(crate) struct History {
     hot: Vec<Hot>,
     /// By slot. Slot 0 is unused.
     entries: Vec<Entry>,
-    /// How many have been written in this tick.
+    /// The tick that is being committed, and how many have been written in it.
+    tick: Tick,
     written: usize,
     free: Vec<NonZeroU32>,
 }
 
 impl Default for History {
     fn default() -> Self {
-        let (gaps, hot, free) = Default::default();
         Self {
             frames: vec![Vec::new(); HISTORY as usize],
             frame_len: 0,
-            gaps,
-            hot,
+            gaps: FxHashMap::default(),
+            hot: Vec::new(),
             entries: vec![Entry::default()],
+            tick: 0,
             written: 0,
-            free,
+            free: Vec::new(),
         }
     }
 }
@@ -95,7 +117,7 @@ impl History {
 
     /// Makes room in the frame of `tick`.
     pub fn begin(&mut self, tick: Tick) {
-        self.written = 0;
+        (self.tick, self.written) = (tick, 0);
         if self.hot.is_empty() {
             self.frame_len = 0;
             self.gaps.clear();
@@ -119,9 +141,15 @@ impl History {
         self.get(hot.slot)
     }
 
-    /// The entity must not have been written in this tick.
+    /// Overwrites the entity that has `hot`'s slot.
+    pub fn replace(&mut self, hot: Hot) -> Hot {
+        self.hot[self.entries[hot.slot.get() as usize].place as usize] = hot;
+        hot
+    }
+
     pub fn remove(&mut self, slot: NonZeroU32) -> Hot {
-        let place = self.entries[slot.get() as usize].place;
+        let Entry { place, moved, .. } = self.entries[slot.get() as usize];
+        self.written -= usize::from(moved == self.tick);
         let hot = self.hot.swap_remove(place as usize);
         if let Some(shifted) = self.hot.get(place as usize) {
             self.entries[shifted.slot.get() as usize].place = place;

@@ -1,27 +1,35 @@
 //! Everything that all clients share. While they are served it is only read, so they can be served in parallel.
 
 mod bulk;
+mod changes;
 mod coder;
 mod codes;
 mod commit;
 mod history;
 mod page;
+mod regions;
 mod ties;
 mod tuner;
+mod viewpoints;
 mod write;
 
 use std::collections::BTreeSet;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub(super) use self::changes::{Changes, Notice, RegionChanges, Touch};
 pub(super) use self::coder::PageCoder;
-pub(super) use self::commit::Touch;
 pub(super) use self::history::{History, Hot};
 pub(super) use self::page::{Baselines, Page};
+pub(super) use self::regions::RegionId;
+use self::regions::Regions;
 pub(super) use self::ties::Ties;
 pub(super) use self::tuner::{Ages, Spans, Tuner};
+use self::viewpoints::Viewpoints;
+pub(super) use self::viewpoints::ViewpointsSet;
 use crate::ids::Micros;
 use crate::interest::{Grid, Point, Rule};
 use crate::schema::Draft;
@@ -41,25 +49,53 @@ pub(super) enum Gate {
 /// How one entity is replicated.
 #[repr(align(64))]
 pub(super) struct Policy {
-    /// The clients that have a replica of it, ascending.
+    /// The clients that have a replica of it and do not subscribe to its region, ascending.
     pub holders: SmallVec<[u16; 8]>,
     pub relevancy: Option<Arc<Relevancy>>,
     pub ties: Option<Box<Ties>>,
-    pub owner: Option<ClientId>,
+    /// The owner's index plus one, and its generation, which keeps a policy within one cache line.
+    owner: Option<(NonZeroU16, u32)>,
+    pub region: Option<RegionId>,
     /// Its slot in the history, while it keeps changing.
-    pub hot: Option<std::num::NonZeroU32>,
+    pub hot: Option<NonZeroU32>,
     pub priority: f32,
     /// Ticks between updates.
     pub period: u16,
     pub gate: Gate,
     /// Whether the next tick will decide afresh who sees it.
-    pub stirred: bool,
+    pub relevancy_dirty: bool,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        let (holders, relevancy, ties, owner, hot, gate) = Default::default();
-        Self { holders, relevancy, ties, owner, hot, priority: 1.0, period: 1, gate, stirred: false }
+        Self {
+            holders: SmallVec::new(),
+            relevancy: None,
+            ties: None,
+            owner: None,
+            region: None,
+            hot: None,
+            priority: 1.0,
+            period: 1,
+            gate: Gate::Shown,
+            relevancy_dirty: false,
+        }
+    }
+}
+
+impl Policy {
+    #[inline]
+    pub fn owner(&self) -> Option<ClientId> {
+        self.owner.map(|(index, generation)| ClientId { index: u32::from(index.get()) - 1, generation })
+    }
+
+    pub fn set_owner(&mut self, owner: Option<ClientId>) {
+        self.owner = owner.map(|owner| (NonZeroU16::MIN.saturating_add(owner.index as u16), owner.generation));
+    }
+
+    #[inline]
+    fn may_be_held(&self) -> bool {
+        !self.holders.is_empty() || self.region.is_some()
     }
 }
 
@@ -83,17 +119,17 @@ pub(super) struct World {
     /// The entities that require something through a field that not everyone is sent.
     pub guarded: FxHashSet<u32>,
     pub history: History,
-    /// The pages of entities that every client sees.
-    pub shared: Vec<Page>,
-    /// Whether there are some, and each has moved in this tick and is sent in every one.
-    pub all_shared_due: bool,
+    pub regions: Regions,
+    viewpoints: Viewpoints,
     pub table: Arc<Table>,
     pub spans: Spans,
-    pub stirred: Vec<u32>,
+    relevancy_dirty: Vec<u32>,
+    /// The entities that may change regions in this commit.
+    unsettled: Vec<u32>,
     /// What the commit found that takes more than a write to the history.
     found: Vec<Found>,
     /// Ended entities that no client holds. The next tick gives them up.
-    pub unheld: Vec<u32>,
+    unheld: Vec<u32>,
     default_relevancy: Relevancy,
     /// The rule that was set last, since many entities tend to be given the same.
     recent_relevancy: Arc<Relevancy>,
@@ -102,24 +138,24 @@ pub(super) struct World {
 
 impl World {
     pub fn new(schema: Schema, config: ServerConfig) -> Self {
-        let (policies, groups, always, guarded, shared, stirred, found, unheld) = Default::default();
         Self {
             now: 0,
-            grid: Grid::new(config.cell, config.height_counts),
+            grid: Grid::new(config.cell, config.height_counts, config.crowd),
             table: Arc::new(Table::initial(&schema)),
             store: Store::new(schema, config.first_counter, config.first_counter.min(u32::MAX.into()) as u32),
             spans: std::array::from_fn(|age| tuner::spans(age as u8)[0]),
             config,
-            policies,
-            groups,
-            always,
-            guarded,
+            policies: Vec::new(),
+            groups: FxHashMap::default(),
+            always: Vec::new(),
+            guarded: FxHashSet::default(),
             history: History::default(),
-            shared,
-            all_shared_due: false,
-            stirred,
-            found,
-            unheld,
+            regions: Regions::default(),
+            viewpoints: Viewpoints::default(),
+            relevancy_dirty: Vec::new(),
+            unsettled: Vec::new(),
+            found: Vec::new(),
+            unheld: Vec::new(),
             default_relevancy: Relevancy::default(),
             recent_relevancy: Arc::default(),
             drafts: vec![Draft::default()],
@@ -174,19 +210,10 @@ impl World {
         follows
     }
 
-    /// Whether every client sees the entity at one rate, so that one page can serve them all.
-    fn is_public(&self, index: u32) -> bool {
-        let policy = self.policy(index);
-        *self.resolve(index, &self.relevancy(index).rule) == Rule::Always
-            && policy.gate == Gate::Shown
-            && policy.ties.as_ref().is_none_or(|ties| ties.requires.is_empty() && ties.barred.is_empty())
-            && (self.config.tiers.is_empty() || self.store.layout(index).position.is_none())
-    }
-
     /// Has the next tick decide afresh who sees the entity, and whatever requires it.
-    pub fn stir(&mut self, index: u32) {
-        if !std::mem::replace(&mut self.policies[index as usize].stirred, true) {
-            self.stirred.push(index);
+    pub fn mark_relevancy_dirty(&mut self, index: u32) {
+        if !std::mem::replace(&mut self.policies[index as usize].relevancy_dirty, true) {
+            self.relevancy_dirty.push(index);
         }
     }
 
@@ -212,7 +239,7 @@ impl World {
             self.always.resize(word + 1, 0);
         }
         self.always[word] = self.always[word] & !(1 << bit) | u64::from(always) << bit;
-        self.stir(index);
+        self.mark_relevancy_dirty(index);
     }
 
     /// The entities that a client may see without a viewpoint, a group or anything that names it.
@@ -265,7 +292,13 @@ impl World {
         }
     }
 
-    /// Notes that a client has gained or lost its replica.
+    /// Every client that has a replica of the entity.
+    pub fn holders(&self, index: u32) -> impl Iterator<Item = u16> {
+        let policy = self.policy(index);
+        policy.holders.iter().chain(policy.region.iter().flat_map(|&id| &self.regions[id].subscribers)).copied()
+    }
+
+    /// Notes that a client has begun or ceased to hold the entity by itself.
     pub fn set_holder(&mut self, index: u32, client: u16, holds: bool) {
         let holders = &mut self.policies[index as usize].holders;
         if holds {

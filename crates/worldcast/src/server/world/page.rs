@@ -40,18 +40,20 @@ pub(crate) struct Page {
     pub(super) members: Vec<Member>,
     /// Their slots again. While the roster stays the same, a record needs no more than these.
     pub(super) slots: Vec<NonZeroU32>,
+    /// Its number on the wire: even for a region's page, and odd for one client's own.
+    pub number: u16,
     /// The ticks between its updates, and its band of distance.
     pub class: (u16, u8),
     load: u32,
     pub live: u32,
     /// The latest tick at which the roster changes.
     pub(super) edited: Tick,
-    /// The last tick at which a member moved.
+    /// The last tick at which a member moved or joined.
     pub moved: Tick,
 }
 
 /// How many ticks back the newer baseline is, and how many more the older one. Zero stands for none.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Baselines {
     pub age: u8,
     pub span: u8,
@@ -76,15 +78,20 @@ impl Page {
         width(MAX_ENTITIES as u64 - 1) + 1 + components_len(&layout.components) + lanes + SKIP_BITS
     }
 
-    /// A page of `class` with a load of at most `most`, made if need be.
-    pub fn find(pages: &mut Vec<Self>, class: (u16, u8), most: u32) -> Option<usize> {
+    /// The place of a page of `class` with a load of at most `most`. If it must be made, `number` numbers it.
+    pub fn find(
+        pages: &mut Vec<Self>,
+        class: (u16, u8),
+        most: u32,
+        number: impl FnOnce(usize) -> Option<u16>,
+    ) -> Option<u16> {
         let found = pages.iter().rposition(|page| page.live > 0 && page.class == class && page.load <= most);
         let at = found.or_else(|| pages.iter().position(|page| page.live == 0)).unwrap_or(pages.len());
         if at == pages.len() {
-            (at < crate::wire::page::MAX_PAGES / 2).then(|| pages.push(Self::default()))?;
+            pages.push(Self { number: number(at)?, ..Self::default() });
         }
         pages[at].class = class;
-        Some(at)
+        Some(at as u16)
     }
 
     pub fn join(&mut self, hot: &Hot, load: u32, joined: Tick) {
@@ -92,6 +99,7 @@ impl Page {
         self.members.push(Member { entity, slot, offset, layout, load: load as u16, joined, left: Tick::MAX });
         self.slots.push(slot);
         (self.load, self.live, self.edited) = (self.load + load, self.live + 1, self.edited.max(joined));
+        self.moved = self.moved.max(joined);
     }
 
     pub fn leave(&mut self, entity: u32, tick: Tick) {
@@ -116,7 +124,7 @@ impl Page {
             self.slots.extend(self.members.iter().map(|member| member.slot));
         }
         if history.all_moved() && self.live > 0 {
-            self.moved = tick;
+            self.moved = self.moved.max(tick);
         }
         let mut members = self.members.iter().filter(|member| member.left == Tick::MAX);
         while self.moved < tick

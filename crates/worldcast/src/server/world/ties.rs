@@ -36,6 +36,13 @@ pub(crate) struct Ties {
     pub bindings: Vec<(Access, Arc<str>)>,
 }
 
+impl Ties {
+    /// Whether they leave every client the same right to the entity.
+    pub fn treat_all_alike(&self) -> bool {
+        self.requires.is_empty() && self.barred.is_empty() && self.bindings.is_empty()
+    }
+}
+
 impl World {
     pub fn ties_mut(&mut self, index: u32) -> &mut Ties {
         self.policies[index as usize].ties.get_or_insert_default()
@@ -102,7 +109,7 @@ impl World {
                 }
             }
             self.ties_mut(index).requires = requires;
-            self.stir(index);
+            self.mark_relevancy_dirty(index);
         }
     }
 
@@ -218,8 +225,8 @@ impl World {
         let mut ended = std::mem::take(&mut self.unheld);
         ended.retain(|&index| matches!(self.store.slot(index).life, Life::Ended(_)));
         self.add_requirers(&mut ended);
-        // The end of a stirred entity has yet to be committed, which lists it again.
-        let stays = |index: &u32| self.policy(*index).stirred || !self.policy(*index).holders.is_empty();
+        // The end of an entity with dirty relevancy has yet to be committed, which lists it again.
+        let stays = |index: &u32| self.policy(*index).relevancy_dirty || !self.policy(*index).holders.is_empty();
         let (mut queue, mut staying) = (Vec::from_iter(ended.iter().copied().filter(stays)), FxHashSet::default());
         while let Some(index) = queue.pop() {
             if self.store.slot(index).life != Life::Alive && staying.insert(index) {

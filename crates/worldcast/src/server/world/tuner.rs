@@ -54,8 +54,8 @@ impl Ages {
         *known = baselines.max(*known);
     }
 
-    pub fn take_from(&mut self, other: &mut Self) {
-        std::mem::take(other).0.into_iter().for_each(|baselines| self.note(baselines));
+    pub fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|baselines| self.note(baselines));
     }
 }
 

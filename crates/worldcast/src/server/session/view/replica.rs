@@ -23,7 +23,7 @@ pub(crate) enum Phase {
 
 /// How far the notice that it leaves has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Notice {
+pub(crate) enum LeaveNotice {
     /// It began to leave in this tick, whose calls it still takes.
     Fresh,
     Unsent,
@@ -32,9 +32,11 @@ pub(crate) enum Notice {
     InFlight,
 }
 
-/// Ticks of 0 stand for never.
+/// Only the view changes one. Ticks of 0 stand for never.
+#[derive(Clone)]
 pub(crate) struct Replica {
-    /// When its enter was first sent. Acknowledgements of anything older concern an earlier stay.
+    /// Acknowledgements of anything older concern an earlier time in the view. Once there has been one, the client
+    /// also holds every field that no page carries as of this tick, or of a later one.
     pub since: Tick,
     /// The client holds the state of this tick, or of a later one.
     pub acked: Tick,
@@ -44,27 +46,27 @@ pub(crate) struct Replica {
     pub due: Tick,
     /// The last change that no page could carry. Until it is acknowledged, pages must skip the entity.
     pub unpaged: Tick,
-    pub rest: Option<Box<Rest>>,
+    pub extras: Option<Box<Extras>>,
     pub access: Access,
-    /// Its private page.
-    pub page: Option<std::num::NonZeroU16>,
     /// The low bits of the packet that the last record went in.
     pub packet: u16,
     pub phase: Phase,
-    pub notice: Notice,
+    pub notice: LeaveNotice,
     /// The client may have a copy from before `since`.
-    pub suspect: bool,
-    /// It is among the pending.
-    pub listed: bool,
+    pub may_have_old_copy: bool,
     /// Its next record need not wait for its send rate.
     pub urgent: bool,
     /// The client is not synced until it has it.
     pub first_view: bool,
+    /// It is in a region that the client subscribes to, and so the world does not list the client as its holder.
+    pub covered: bool,
+    /// It is among the pending.
+    pub listed: bool,
 }
 
 /// The parts that most replicas do without.
-#[derive(Default)]
-pub(crate) struct Rest {
+#[derive(Clone, Default)]
+pub(crate) struct Extras {
     /// The entities that the client's copy may require, each with the tick at which it stopped, or [`NEVER`].
     pub pins: BTreeMap<u32, Tick>,
     /// When its audiences last changed.
@@ -72,42 +74,44 @@ pub(crate) struct Rest {
     /// When a weak reference that had been sent as absent last resolved.
     pub relinked: Tick,
     /// The message that holds its frozen record. No other record is sent until that has arrived.
-    pub blob: Option<u64>,
+    pub message: Option<u64>,
     pub bulk_acked: Tick,
     /// Whether bulk fields may have changed since they were last sent.
     pub bulk_due: bool,
-    pub bulk_blob: Option<u64>,
+    pub bulk_message: Option<u64>,
 }
 
 impl Replica {
-    pub fn new(phase: Phase, access: Access, tick: Tick, first_view: bool) -> Self {
+    /// One that has yet to be sent.
+    #[inline]
+    pub(super) fn new(phase: Phase, access: Access, tick: Tick) -> Self {
         Self {
             since: NEVER,
             acked: 0,
             sent: 0,
             due: tick,
             unpaged: 0,
-            rest: None,
+            extras: None,
             access,
-            page: None,
             packet: 0,
             phase,
-            notice: Notice::Fresh,
-            suspect: false,
-            listed: false,
+            notice: LeaveNotice::Fresh,
+            may_have_old_copy: false,
             urgent: false,
-            first_view,
+            first_view: false,
+            covered: false,
+            listed: false,
         }
     }
 
-    pub fn rest(&mut self) -> &mut Rest {
-        self.rest.get_or_insert_default()
+    pub(super) fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
     }
 
     /// Whether the client may have a copy.
     #[inline]
     pub fn told(&self) -> bool {
-        self.since != NEVER || self.suspect
+        self.since != NEVER || self.may_have_old_copy
     }
 
     /// Whether it follows the entity's changes.
@@ -128,7 +132,12 @@ impl Replica {
 
     #[inline]
     pub fn is_frozen(&self) -> bool {
-        self.rest.as_ref().is_some_and(|rest| rest.blob.is_some())
+        self.extras.as_ref().is_some_and(|extras| extras.message.is_some())
+    }
+
+    /// Whether bulk fields have yet to be sent, or to arrive.
+    pub fn awaits_bulk(&self) -> bool {
+        self.extras.as_ref().is_some_and(|extras| extras.bulk_due || extras.bulk_message.is_some())
     }
 
     #[inline]
@@ -139,15 +148,24 @@ impl Replica {
     /// Whether a page's values could meet a copy that lacks something of their tick, and so tear it.
     #[inline]
     pub fn must_skip(&self) -> bool {
-        self.unpaged > if self.suspect { 0 } else { self.acked.max(self.since) }
+        self.unpaged > if self.may_have_old_copy { 0 } else { self.acked.max(self.since) }
+    }
+
+    /// Whether it is in view, the client has all of it, and nothing of it is on its way.
+    #[inline]
+    pub(super) fn is_settled(&self) -> bool {
+        self.acked >= self.due.max(self.sent).max(1)
+            && self.phase == Phase::Wanted
+            && !(self.listed || self.is_frozen() || self.awaits_bulk())
+            && self.extras.as_ref().is_none_or(|extras| extras.pins.is_empty())
     }
 
     /// The entities that its present state requires.
     pub fn requirements(&self) -> impl Iterator<Item = u32> {
-        self.rest.iter().flat_map(|rest| &rest.pins).filter(|pin| *pin.1 == NEVER).map(|pin| *pin.0)
+        self.extras.iter().flat_map(|extras| &extras.pins).filter(|pin| *pin.1 == NEVER).map(|pin| *pin.0)
     }
 
     pub fn requires(&self, target: u32) -> bool {
-        self.rest.as_ref().is_some_and(|rest| rest.pins.get(&target) == Some(&NEVER))
+        self.extras.as_ref().is_some_and(|extras| extras.pins.get(&target) == Some(&NEVER))
     }
 }

@@ -1,0 +1,25 @@
+//! What the parts of a session ask of one another, of the world and of the game. No part calls back into the one that
+//! drives it: it leaves a note here.
+
+use crate::server::coverage::Coverage;
+use crate::server::world::RegionId;
+use crate::{ClientId, Disconnect, ServerEvent};
+
+#[derive(Default)]
+pub(crate) struct Effects {
+    /// The entities that a client has begun or ceased to hold by itself.
+    pub holdings: Vec<(u32, u16, bool)>,
+    /// The regions that a client has subscribed to, or left.
+    pub subscriptions: Vec<(RegionId, u16, bool)>,
+    pub events: Vec<ServerEvent>,
+    /// The sessions that must end when the tick does.
+    pub ended: Vec<(ClientId, Disconnect)>,
+    pub coverage: Coverage,
+
+    /// The messages that must no longer be sent. This and the next two are dealt with before another session is served.
+    pub(super) cancelled: Vec<u64>,
+    /// The entities whose calls must be dropped, with those that name them.
+    pub(super) withdrawn: Vec<u32>,
+    /// The entities that a call has stopped naming.
+    pub(super) unnamed: Vec<u32>,
+}

@@ -1,0 +1,88 @@
+//! Which regions a view subscribes to, and what their news means for it.
+
+use smallvec::SmallVec;
+
+use super::{Phase, View, ViewContext};
+use crate::server::world::{Changes, RegionChanges, RegionId};
+
+impl View {
+    /// Reads the news of the regions that the client subscribed to before this commit.
+    ///
+    /// The world already has each entity in its new region, so until this is done only the news says which replicas
+    /// were implied. Each step therefore looks at no replica but its own.
+    pub(super) fn read_regions(&mut self, cx: &mut ViewContext, changes: &Changes) {
+        for at in 0..self.replicas.regions().len() {
+            let Some(RegionChanges { cooled, touched, left, joined }) = changes.of_region(self.replicas.regions()[at])
+            else {
+                continue;
+            };
+            for hot in cooled {
+                self.leave_shared_page(cx, hot);
+            }
+            for &(index, touch) in touched {
+                self.touch(cx, index, touch);
+            }
+            for &(index, to) in left {
+                if !self.replicas.subscribes(to) {
+                    self.uncover(cx, index);
+                    self.rechecks.push(index);
+                }
+            }
+            for &(index, from) in joined {
+                if !self.replicas.subscribes(from) {
+                    self.cover(cx, index);
+                }
+            }
+        }
+    }
+
+    /// Subscribes to the regions that are well inside the view, and leaves those that are no longer wholly in it.
+    pub(super) fn resubscribe(&mut self, cx: &mut ViewContext) {
+        let (world, client) = (cx.world, self.viewer.id().index());
+        let within = world.watches(client).flat_map(|watch| world.regions_within(watch));
+        let wanted = within.filter(|&(region, deep)| deep || self.replicas.subscribes(Some(region)));
+        let mut wanted: SmallVec<[_; 32]> = wanted.map(|(region, _)| region).chain([RegionId::EVERYWHERE]).collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        if wanted[..] == *self.replicas.regions() {
+            return;
+        }
+        let old = SmallVec::<[_; 32]>::from_slice(self.replicas.regions());
+        for &region in old.iter().filter(|region| wanted.binary_search(region).is_err()) {
+            cx.effects.subscriptions.push((region, client as u16, false));
+            cx.effects.coverage.cells_left += 1;
+            cx.pages.unsubscribe(region);
+            self.replicas.set_subscribed(region, false);
+            world.members(region).for_each(|index| self.uncover(cx, index));
+        }
+        for &region in wanted.iter().filter(|region| old.binary_search(region).is_err()) {
+            cx.effects.subscriptions.push((region, client as u16, true));
+            cx.effects.coverage.cells_joined += u64::from(region != RegionId::EVERYWHERE);
+            cx.pages.subscribe(region, world.tick());
+            self.replicas.set_subscribed(region, true);
+            world.members(region).for_each(|index| self.cover(cx, index));
+        }
+    }
+
+    /// Takes in an entity that a subscription now covers. Its region's page takes over from the client's own.
+    #[inline]
+    fn cover(&mut self, cx: &mut ViewContext, index: u32) {
+        let Some(phase) = self.replicas.record(index).map(|record| record.phase) else {
+            return self.admit(cx, index, Phase::Wanted, true);
+        };
+        cx.effects.holdings.push((index, self.viewer.id().index as u16, false));
+        cx.pages.leave(cx.world, index);
+        self.replicas.set_covered(cx.world, index, true);
+        if phase != Phase::Wanted || cx.world.policy(index).ties.is_some() {
+            self.rechecks.push(index);
+        }
+        self.replicas.try_imply(cx.world, index);
+    }
+
+    /// Holds an entity by itself that a subscription has stopped covering.
+    fn uncover(&mut self, cx: &mut ViewContext, index: u32) {
+        cx.effects.holdings.push((index, self.viewer.id().index as u16, true));
+        self.replicas.set_covered(cx.world, index, false);
+        self.join_page(cx, index, cx.world.tick());
+    }
+}

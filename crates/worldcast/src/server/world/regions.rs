@@ -1,0 +1,213 @@
+//! Sharing by place.
+//!
+//! A *region* is a set of entities that a client holds all of, or else holds one by one. There is one for the
+//! entities that are always relevant, and one for each crowded cell of the grid. A client *subscribes* to a region
+//! that lies wholly in its view. It then needs no record of the members, and is sent the region's own pages.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU16;
+
+use rustc_hash::FxHashMap;
+
+use super::{Changes, Gate, Hot, Notice, Page, World};
+use crate::interest::{CellKey, Rule, WatchId};
+use crate::store::Life;
+use crate::wire::page::MAX_PAGES;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RegionId(NonZeroU16);
+
+impl RegionId {
+    /// The region of the entities that are always relevant. Every client subscribes to it.
+    pub const EVERYWHERE: Self = Self(NonZeroU16::MIN);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        usize::from(self.0.get() - 1)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Region {
+    cell: Option<CellKey>,
+    /// How many entities are in it.
+    pub len: usize,
+    pub pages: Vec<Page>,
+    pub subscribers: BTreeSet<u16>,
+}
+
+pub(crate) struct Regions {
+    all: Vec<Region>,
+    by_cell: FxHashMap<CellKey, RegionId>,
+    /// Those that the last commit closed. Their subscribers have until the next to read of it.
+    closed: Vec<RegionId>,
+    free: Vec<RegionId>,
+    /// Shared pages have even numbers. Those below `next_page` are in use, or in `free_pages`.
+    next_page: usize,
+    free_pages: Vec<u16>,
+}
+
+impl Default for Regions {
+    fn default() -> Self {
+        Self {
+            all: vec![Region::default()],
+            by_cell: FxHashMap::default(),
+            closed: Vec::new(),
+            free: Vec::new(),
+            next_page: 0,
+            free_pages: Vec::new(),
+        }
+    }
+}
+
+impl std::ops::Index<RegionId> for Regions {
+    type Output = Region;
+
+    #[inline]
+    fn index(&self, id: RegionId) -> &Region {
+        &self.all[id.index()]
+    }
+}
+
+impl std::ops::IndexMut<RegionId> for Regions {
+    fn index_mut(&mut self, id: RegionId) -> &mut Region {
+        &mut self.all[id.index()]
+    }
+}
+
+impl Regions {
+    /// Whether any cell is a region.
+    #[inline]
+    pub fn has_cells(&self) -> bool {
+        !self.by_cell.is_empty()
+    }
+
+    /// Once the ids run out, further cells are simply not shared.
+    fn open(&mut self, cell: CellKey) {
+        let fresh = u16::try_from(self.all.len() + 1).ok().and_then(NonZeroU16::new).map(RegionId);
+        let Some(id) = self.free.pop().or(fresh) else { return };
+        self.all.resize_with(self.all.len().max(id.index() + 1), Region::default);
+        self[id].cell = Some(cell);
+        self.by_cell.insert(cell, id);
+    }
+
+    /// Finds room for an entity in one of the region's pages, unless page numbers have run out.
+    pub(super) fn find_page(&mut self, id: RegionId, period: u16, most_load: u32) -> Option<u16> {
+        let Self { all, next_page, free_pages, .. } = self;
+        Page::find(&mut all[id.index()].pages, (period, 0), most_load, |_| {
+            free_pages
+                .pop()
+                .or_else(|| (*next_page < MAX_PAGES).then(|| std::mem::replace(next_page, *next_page + 2) as u16))
+        })
+    }
+
+    pub(super) fn pages_mut(&mut self) -> impl Iterator<Item = &mut Page> {
+        self.all.iter_mut().flat_map(|region| &mut region.pages)
+    }
+}
+
+impl World {
+    /// The entities in a region.
+    pub fn members(&self, id: RegionId) -> impl Iterator<Item = u32> {
+        let in_cell = self.regions[id].cell.into_iter().flat_map(|cell| self.grid.entities_in(cell));
+        let always = (id == RegionId::EVERYWHERE).then(|| self.always()).into_iter().flatten();
+        in_cell.chain(always).filter(move |&index| self.policy(index).region == Some(id))
+    }
+
+    /// The regions that lie wholly in a viewpoint's range, each with whether it does so by a wide margin.
+    pub fn regions_within(&self, watch: WatchId) -> impl Iterator<Item = (RegionId, bool)> {
+        let cells = self.regions.has_cells().then(|| self.grid.crowded_cells_within(watch)).into_iter().flatten();
+        cells.filter_map(|(cell, deep)| Some((*self.regions.by_cell.get(&cell)?, deep)))
+    }
+
+    /// The region that an entity belongs in. It has none if seeing it depends on more than its place, or if each
+    /// client must be sent it in a way of its own.
+    pub(super) fn region_for(&self, index: u32) -> Option<RegionId> {
+        let (policy, layout) = (self.policy(index), self.store.layout(index));
+        let plain = self.store.slot(index).life == Life::Alive
+            && policy.gate == Gate::Shown
+            && policy.ties.as_ref().is_none_or(|ties| ties.treat_all_alike())
+            && !layout.has_bulk
+            && (self.config.tiers.is_empty() || layout.position.is_none());
+        match self.resolve(index, &self.relevancy(index).rule) {
+            Rule::Always if plain => Some(RegionId::EVERYWHERE),
+            Rule::Near(None) if plain && self.regions.has_cells() => {
+                self.regions.by_cell.get(&self.grid.cell_of(index)?).copied()
+            }
+            _ => None,
+        }
+    }
+
+    /// Opens and closes the regions of cells whose crowds have come or gone, and then moves those cells' entities
+    /// and the `unsettled` ones to their regions. It comes last in a commit, so that all other news of an entity
+    /// goes to those who held it before.
+    pub(super) fn update_regions(&mut self, unsettled: &mut Vec<u32>, changes: &mut Changes) {
+        while let Some(id) = self.regions.closed.pop() {
+            let pages = std::mem::take(&mut self.regions[id]).pages;
+            self.regions.free_pages.extend(pages.iter().rev().map(|page| page.number));
+            self.regions.free.push(id);
+        }
+        while let Some((cell, crowded)) = self.grid.poll_crowding() {
+            match (crowded, self.regions.by_cell.get(&cell)) {
+                (true, None) => {
+                    self.regions.open(cell);
+                    self.grid.clients_near(cell).for_each(|client| changes.tell(client, Notice::Resubscribe));
+                }
+                (false, Some(&id)) => {
+                    self.regions.by_cell.remove(&cell);
+                    self.regions.closed.push(id);
+                    self.regions[id].subscribers.iter().for_each(|&client| changes.tell(client, Notice::Resubscribe));
+                }
+                _ => continue,
+            }
+            unsettled.extend(self.grid.entities_in(cell));
+        }
+        for index in unsettled.drain(..) {
+            let (from, to) = (self.policy(index).region, self.region_for(index));
+            if from != to {
+                self.change_region(index, from, to, changes);
+            }
+        }
+    }
+
+    fn change_region(&mut self, index: u32, from: Option<RegionId>, to: Option<RegionId>, changes: &mut Changes) {
+        if let Some(hot) = self.hot(index).copied() {
+            match self.find_shared_page(&hot, to) {
+                Some(page) => {
+                    self.leave_shared_page(&hot);
+                    let hot = self.history.replace(Hot { page, paged_since: self.tick(), ..hot });
+                    self.join_shared_page(&hot);
+                }
+                None => self.cool(index, changes),
+            }
+        }
+        self.policies[index as usize].region = to;
+        if let Some(id) = from {
+            self.regions[id].len -= 1;
+            changes.region_mut(id).left.push((index, to));
+        }
+        if let Some(id) = to {
+            self.regions[id].len += 1;
+            changes.region_mut(id).joined.push((index, from));
+        }
+    }
+
+    /// The page that a hot entity would have in `region`, which is none outside any. Fails if there is no room.
+    pub(super) fn find_shared_page(&mut self, hot: &Hot, region: Option<RegionId>) -> Option<Option<(RegionId, u16)>> {
+        let most_load = Page::room(&self.config) - Page::load(&self.store.layouts[hot.layout]);
+        region.map_or(Some(None), |id| Some(Some((id, self.regions.find_page(id, hot.period, most_load)?))))
+    }
+
+    pub(super) fn join_shared_page(&mut self, hot: &Hot) {
+        if let Some((id, at)) = hot.page {
+            let load = Page::load(&self.store.layouts[hot.layout]);
+            self.regions[id].pages[usize::from(at)].join(hot, load, hot.paged_since);
+        }
+    }
+
+    pub(super) fn leave_shared_page(&mut self, hot: &Hot) {
+        if let Some((id, at)) = hot.page {
+            self.regions[id].pages[usize::from(at)].leave(hot.entity, self.store.tick);
+        }
+    }
+}
