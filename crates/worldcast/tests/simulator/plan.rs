@@ -76,8 +76,9 @@ pub struct Plan {
     pub faults: f64,
     pub leaves: f64,
     pub moves: f64,
-    /// The most actions in a tick.
+    /// The most actions in a tick, and the share of the kinds of action that the run uses.
     pub pace: u64,
+    pub variety: f64,
 }
 
 impl Plan {
@@ -111,6 +112,7 @@ impl Plan {
             leaves: one_of(rng, [0.0, 0.0, 0.02]),
             moves: one_of(rng, [0.0, 0.0, 0.0, 0.03]),
             pace: 1 + rng.below(6),
+            variety: one_of(rng, [0.2, 0.7, 0.7]),
         };
         let (size, most_players, movers) = match Size::of(seed) {
             Size::Few => return few,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use worldcast::sim::Rng;
-use worldcast::{ClientId, ComponentId, Entity, Event, LeaveReason, Server, ServerEvent, Tick};
+use worldcast::{ClientId, ComponentId, Entity, Event, LeaveReason, Server, ServerEvent, Status, Tick};
 
 use crate::actions::{ACTIONS, Action};
 use crate::calls::Calls;
@@ -139,7 +139,7 @@ impl Run {
     }
 
     pub fn play(mut self) -> Totals {
-        let actions: Vec<_> = ACTIONS.into_iter().filter(|_| self.rng.chance(0.7)).collect();
+        let actions: Vec<_> = ACTIONS.into_iter().filter(|_| self.rng.chance(self.plan.variety)).collect();
         (0..self.rng.below(10)).for_each(|_| self.spawn());
         (0..self.plan.movers).for_each(|_| _ = self.spawn_mover());
         (0..self.plan.first_players).for_each(|_| self.join());
@@ -371,6 +371,8 @@ fn client_event(
             "connection"
         }
         (Event::Outcome(id, outcome), Some(observer)) => {
+            // A client that ends gives its calls their outcomes before it says why.
+            assert!(!matches!(client.status(), Status::Disconnected(_)), "a client is {:?}", client.status());
             calls.concluded((Some(observer.player), id), observer.player, outcome, history, players)
         }
         (Event::Call(call), Some(observer)) => {
