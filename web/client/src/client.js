@@ -1,8 +1,9 @@
+// A bundle has modules in the order of their imports. Here and in `session`, that order puts code which reads packets
+// side by side, where it compresses better.
+import { Session } from "./session/session.js";
 import { gather } from "./motion/body.js";
 import { Motion, setting } from "./motion/motion.js";
-import { Picture } from "./motion/shown.js";
 import { OWNER_BIT } from "./schema/schema.js";
-import { Session } from "./session/session.js";
 
 /** @import { CallEvent, CallOptions, ClientOptions, ComponentName, Disconnect } from "./types.js" */
 /** @import { Entity, Event, Interpolation, MotionStats, Schema, Shown, Stats, Status, Step, Types } from "./types.js" */
@@ -181,7 +182,7 @@ export class Client {
 
   /** What to draw: predicted, interpolated or else as held. @returns {Shown<T>} */
   get shown() {
-    return new Picture(this.#motion);
+    return this.#motion.picture;
   }
 
   /**

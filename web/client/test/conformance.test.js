@@ -74,6 +74,37 @@ test("it is told exactly what the Rust client is told, in each of the simulator'
   for (const kind of [...KINDS.split(" "), "checksums"]) assert.ok(counts[kind] > 0, `no tape had any ${kind}`);
 });
 
+/** What no blending changes of a component: which fields it has, and their values but for numbers that can move. */
+function unblended(client, reader, entity, { name, fields }) {
+  const values = reader.get(entity, name);
+  const moves = (field) => /"(float|vec2|vec3|angle|rotation)"/.test(JSON.stringify(field.type));
+  const kept = values && fields.map((field) => (moves(field) ? field.name in values : values[field.name]));
+  return JSON.stringify([client.zone, entity, name, taped(kept)]);
+}
+
+test("an interpolating client shows each entity only with components and values that it has held", () => {
+  let lagging = 0;
+  for (const { name, lines } of all.slice(0, 100)) {
+    const [client, held] = [new Client(), new Set()];
+    sessionOf(client).replaying = true;
+    client.interpolate({ minDelay: 200 });
+    const read = (reader, entity) => client.schema.components.map((type) => unblended(client, reader, entity, type));
+    for (const { packet, time } of lines.filter((line) => line.packet)) {
+      client.handleDatagram(time / 1000, Buffer.from(packet, "hex"));
+      for (let event; (event = client.pollEvent());) {
+        if (event.entity) read(client, event.entity).forEach((state) => held.add(state));
+      }
+      client.beginFrame(time / 1000);
+      for (const entity of client.shown.entities()) {
+        const shown = read(client.shown, entity);
+        for (const state of shown) assert.ok(held.has(state), `${name} shows ${state}`);
+        lagging += shown.join() !== read(client, entity).join();
+      }
+    }
+  }
+  assert.ok(lagging > 0, "the picture never differed from the newest state");
+});
+
 function damage(bytes, chance) {
   const at = Math.floor(chance() * bytes.length);
   const kind = chance();

@@ -1,10 +1,11 @@
 // Arithmetic on values, by their types.
 
-import { TAU, clamp, put } from "../schema/lanes.js";
+import { TAU, clamp, put, unpackFloat } from "../schema/lanes.js";
 import { equal } from "../schema/values.js";
 import { inverse, multiply, normalise, turn } from "./geometry.js";
 
 /** @import { Scale, Type } from "../schema/type.js" */
+/** @import { Sample } from "./track.js" */
 
 /** @param {number} angle */
 const wrap = (angle) => angle - TAU * Math.floor(angle / TAU + 0.5);
@@ -51,4 +52,31 @@ export function shift(type, base, from, to, share) {
     default:
       return base;
   }
+}
+
+/** A new object of a component's fields at a sample's time. @param {Sample} sample @param {string} name @returns {any} */
+export function blend({ state, offset, other, otherOffset, share }, name) {
+  const slots = state.layout.named.get(name)?.slots;
+  if (!slots) return undefined;
+  const otherSlots = share ? other.layout.named.get(name)?.slots : undefined;
+  const fields = {};
+  for (let place = 0; place < slots.length; place++) {
+    const { name, type, bit } = slots[place].field;
+    let value = state.field(slots[place], offset);
+    if (value === undefined) continue;
+    if (otherSlots && bit & other.access) {
+      const { scales } = type;
+      const slot = otherSlots[place];
+      if (scales.length < 2) value = shift(type, value, value, other.field(slot, otherOffset), share);
+      // A vector is new, so it can move in place, straight from the other's lanes.
+      else {
+        for (let axis = 0; axis < scales.length; axis++) {
+          const to = unpackFloat(scales[axis], other.lanes[otherOffset + slot.lane + axis]);
+          value[axis] = line(scales[axis], value[axis], value[axis], to, share);
+        }
+      }
+    }
+    put(fields, name, value);
+  }
+  return fields;
 }

@@ -8,6 +8,7 @@ import { shift } from "./blend.js";
 /** @import { Component } from "../schema/schema.js" */
 /** @import { Field } from "../schema/type.js" */
 /** @import { Step } from "../types.js" */
+/** @import { Motion } from "./motion.js" */
 /** Quantised values. @typedef {Map<Field, any>} Values */
 /** @typedef {{ components: readonly string[], step: (step: Step<any>) => void }} Rule */
 
@@ -84,9 +85,17 @@ export class Body {
     return left > FADED ? shift(field.type, value, to.get(field), from.get(field), left) : value;
   }
 
-  /** A field between the last two steps. @param {Field} field @param {number} phase How far the frame is between them. */
-  between(field, phase) {
-    const value = this.state.get(field);
-    return this.jumped ? value : shift(field.type, value, value, this.states.at(-2)?.get(field), 1 - phase);
+  /**
+   * A component in the present frame: between the last two steps, with what is left of the last correction.
+   * @param {Component} component @param {Motion} motion
+   */
+  shown(component, { clock: { frame }, inputs, prediction }) {
+    return gather(component, (field) => {
+      const value = this.state.get(field);
+      if (frame === undefined) return value;
+      const back = this.jumped ? 0 : 1 - inputs.phase(frame);
+      const between = shift(field.type, value, value, this.states.at(-2)?.get(field), back);
+      return this.ease(field, between, frame, prediction.smoothing);
+    });
   }
 }

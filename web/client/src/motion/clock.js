@@ -9,7 +9,8 @@ import { Recent } from "./recent.js";
 const SETTLING = 0.5;
 const JUMP = 1;
 /** Packets that stay a jump late for this long, and are this many, show that the server's ticks paused. */
-const PAUSE = { time: 250_000, packets: 3 };
+const PAUSE_TIME = 250_000;
+const PAUSE_PACKETS = 3;
 /** In seconds, what is added to the delay that the link has been seen to need. */
 const MARGIN = 0.002;
 /** Packets that waited for a busy page are handed over one by one, about this close together. */
@@ -53,7 +54,7 @@ export class Clock {
     const transit = this.ticks(now) - tick;
     if (!first && transit > this.#transits.low + JUMP * this.rate) {
       const late = (this.#late ??= { since: now, packets: 0 });
-      if (++late.packets < PAUSE.packets || now - late.since < PAUSE.time) return;
+      if (++late.packets < PAUSE_PACKETS || now - late.since < PAUSE_TIME) return;
       [this.#transits, this.#needs] = [new Recent(), new Recent()];
     }
     this.#late = undefined;

@@ -8,7 +8,7 @@ import { Recent } from "./recent.js";
 /** @import { Entity } from "../types.js" */
 /** @import { Entry, Report } from "../wire/inputs.js" */
 /** @import { Clock } from "./clock.js" */
-/** @typedef {Entry & { name: string, type: Type, value: unknown, time: number }} Given */
+/** @typedef {Entry & { type: Type, time: number }} Given */
 
 /** The reports that are kept, for state that is applied after later ones have come. */
 const REPORTS = 64;
@@ -20,7 +20,8 @@ const MAX_CUSHION = 250_000;
 const MARGIN = 2000;
 /** Each input makes up this share of the distance from its ideal time, but at most runs a tenth fast or at half speed. */
 const GAIN = 0.05;
-const STRETCH = { least: -0.1, most: 1 };
+const MIN_STRETCH = -0.1;
+const MAX_STRETCH = 1;
 
 export class Inputs {
   /** The input tick of the last one. */
@@ -90,7 +91,7 @@ export class Inputs {
     const tick = this.reportTick - this.#origin + this.given + 1 - this.report.applied;
     const transit = Math.min(this.#transits.high, this.#transits.low + MAX_CUSHION);
     const error = this.#transits.isEmpty() ? 0 : tick * interval - transit - MARGIN - interval / 8 - (last + interval);
-    this.#due = { last, next: last + interval * (1 + clamp((GAIN * error) / interval, STRETCH.least, STRETCH.most)) };
+    this.#due = { last, next: last + interval * (1 + clamp((GAIN * error) / interval, MIN_STRETCH, MAX_STRETCH)) };
   }
 
   /** @param {number} tick @param {Report} report @param {number} now */

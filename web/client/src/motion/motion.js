@@ -9,6 +9,7 @@ import { encodeValue } from "../wire/values.js";
 import { Clock } from "./clock.js";
 import { Inputs } from "./inputs.js";
 import { Prediction } from "./prediction.js";
+import { Picture } from "./shown.js";
 import { Timeline } from "./timeline.js";
 
 /** @import { Session } from "../session/session.js" */
@@ -38,6 +39,8 @@ export class Motion {
   prediction = new Prediction(this);
   /** @type {Timeline | undefined} */
   timeline;
+  /** @type {Picture<any>} */
+  picture = new Picture(this);
   settings = settingsOf({});
   /** Whether this zone has been told that the client interpolates. */
   #announced = false;
@@ -57,6 +60,11 @@ export class Motion {
   /** The time that is shown, if the client interpolates. */
   get shownTime() {
     return this.timeline && this.clock.hands?.shown;
+  }
+
+  /** The limit on extrapolation, in ticks. */
+  get reach() {
+    return this.clock.ticks(this.settings.extrapolation);
   }
 
   /** @param {Interpolation} interpolation */

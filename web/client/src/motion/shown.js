@@ -1,7 +1,5 @@
-import { shift } from "./blend.js";
-import { gather } from "./body.js";
+import { blend } from "./blend.js";
 
-/** @import { Field } from "../schema/type.js" */
 /** @import { ComponentName, Entity, Shown, Types } from "../types.js" */
 /** @import { Motion } from "./motion.js" */
 /** @import { Sample } from "./track.js" */
@@ -13,6 +11,8 @@ import { gather } from "./body.js";
  */
 export class Picture {
   #motion;
+  /** Filled in for each read, so that sampling allocates nothing. */
+  #latest = /** @type {Sample} */ ({});
 
   /** @param {Motion} motion */
   constructor(motion) {
@@ -27,61 +27,49 @@ export class Picture {
     return this.#motion.session.terms?.schema.describe();
   }
 
-  /** @param {Entity} entity @returns {Sample | undefined} */
+  /** It is good until the next call. @param {Entity} entity @returns {Sample | undefined} */
   #sample(entity) {
-    const { timeline, clock, copies, prediction, settings, shownTime } = this.#motion;
-    if (shownTime !== undefined) {
-      const sample = timeline?.tracks.get(entity)?.sample(shownTime, clock.ticks(settings.extrapolation));
-      if (sample || !prediction.bodies.has(entity)) return sample;
+    const { timeline, clock, copies, prediction } = this.#motion;
+    const sample = this.#latest;
+    if (timeline && clock.hands) {
+      if (timeline.tracks.get(entity)?.sample(sample)) return sample;
+      if (!prediction.bodies.has(entity)) return undefined;
     }
     const state = copies.find(entity);
-    return state && { state, gone: !state.held };
+    if (!state) return undefined;
+    sample.state = state;
+    sample.offset = sample.share = 0;
+    return sample;
   }
 
   /** @param {Entity} entity */
   contains(entity) {
-    return this.#motion.prediction.bodies.has(entity) || this.#sample(entity)?.gone === false;
+    return this.#motion.prediction.bodies.has(entity) || !!this.#sample(entity)?.state.held;
   }
 
   /** @param {ComponentName<T>[]} components */
   entities(...components) {
     const { timeline, copies, prediction } = this.#motion;
     return [...(timeline?.tracks ?? copies.held).keys(), ...prediction.entities(true)].filter((entity) => {
-      const [body, sample] = [prediction.bodies.get(entity), this.#sample(entity)];
-      const has = (/** @type {string} */ name) => sample?.state.layout.named.has(name) || body?.component(name);
-      return (body || sample?.gone === false) && components.every(has);
+      const state = this.#sample(entity)?.state;
+      for (const name of components) {
+        if (!state?.layout.named.has(name) && !prediction.bodies.get(entity)?.component(name)) return false;
+      }
+      return state?.held || prediction.bodies.has(entity);
     });
   }
 
   /** @param {Entity} entity @param {ComponentName<T>} name */
   get(entity, name) {
-    const { prediction, clock, inputs } = this.#motion;
-    const body = prediction.bodies.get(entity);
+    const body = this.#motion.prediction.bodies.get(entity);
     const predicted = body?.component(name);
-    if (body && predicted) {
-      const { frame } = clock;
-      const smoothed = (/** @type {Field} */ field) =>
-        frame === undefined
-          ? body.state.get(field)
-          : body.ease(field, body.between(field, inputs.phase(frame)), frame, prediction.smoothing);
-      return gather(predicted, smoothed);
-    }
+    if (predicted) return body?.shown(predicted, this.#motion);
     const sample = this.#sample(entity);
-    const fields = sample?.state.component(name);
-    if (!sample?.share || !fields) return fields;
-    const [from, to] = [sample.from, sample.to].map((state) =>
-      state === sample.state ? fields : state?.component(name),
-    );
-    for (const { name: field, type } of sample.state.layout.named.get(name)?.component.fields ?? []) {
-      if (from && to && [fields, from, to].every((values) => Object.hasOwn(values, field))) {
-        fields[field] = shift(type, fields[field], from[field], to[field], sample.share);
-      }
-    }
-    return fields;
+    return sample && blend(sample, name);
   }
 
   /** @param {Entity} entity */
   isExtrapolated(entity) {
-    return !this.#motion.prediction.bodies.has(entity) && this.#sample(entity)?.extrapolated === true;
+    return !this.#motion.prediction.bodies.has(entity) && (this.#sample(entity)?.share ?? 0) < 0;
   }
 }

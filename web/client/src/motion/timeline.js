@@ -1,34 +1,38 @@
 // Keeps a track for each entity, and holds notifications back until the picture reaches them.
 
-import { Track } from "./track.js";
+import { JUMP, MOVED, OTHER, Track } from "./track.js";
 
-/** @import { Type } from "../schema/type.js" */
+/** @import { Part } from "../schema/schema.js" */
 /** @import { Copy } from "../state/copies.js" */
 /** @import { Entity, Event } from "../types.js" */
 /** @import { Motion } from "./motion.js" */
-/** @import { News } from "./track.js" */
+/** What is read of a notification. One with no `entity` finds no track. @typedef {{ type: string, entity: Entity, component: string, fields?: readonly string[] }} About */
 
-/** The most seconds of states, and the most notifications, that are kept for a game that draws no frames. */
-const MAX_BACKLOG = 6;
+/** The most notifications that are kept for a game that draws no frames. */
 const MAX_EVENTS = 1 << 18;
+/** A tick before any that is shown. */
+const LONG_AGO = -(2 ** 53);
 
 /**
- * Whether a change is movement, whose pace shows the entity's send rate. A float counts only in an entity with nothing
- * more spatial, so that health that returns once a second does not pass for a slow rate.
- * @param {Copy} copy @param {{ component: string, fields: readonly string[] }} change
+ * What a notification says about movement, whose pace shows the entity's send rate. A float counts only in an entity
+ * with nothing more spatial, so that health that returns once a second does not pass for a slow rate.
+ * @param {Copy} copy @param {About} event
  */
-function isMovement({ layout }, { component, fields }) {
-  const changes = (/** @type {(type: Type) => boolean} */ test) =>
-    layout.named.get(component)?.slots.some(({ field }) => test(field.type) && fields.includes(field.name));
-  const flat = () => !layout.slots.some(({ field }) => field.type.isSpatial);
-  return changes((type) => type.isSpatial) || (changes((type) => type.hasFloats) && flat());
+function newsOf({ layout }, { type, component, fields }) {
+  // A new order among its siblings leaves an entity where it is.
+  if (type === "enter" || component === "Teleports" || (component === "Parent" && fields?.[0] !== "order")) return JUMP;
+  if (!fields) return OTHER;
+  for (const { name, type } of /** @type {Part} */ (layout.named.get(component)).component.fields) {
+    if (type.mobility >= layout.mobility && fields.includes(name)) return MOVED;
+  }
+  return OTHER;
 }
 
 export class Timeline {
   /** @type {Map<Entity, Track>} */
   tracks = new Map();
-  /** Those with a past or a future. @type {Set<Entity>} */
-  #active = new Set();
+  /** The tracks that are `active`. @type {Track[]} */
+  #active = [];
   /** By the tick at which they are shown. @type {Map<number, Event[]>} */
   #waiting = new Map();
   #waitingCount = 0;
@@ -44,13 +48,13 @@ export class Timeline {
 
   /** Shows these copies, or all that are held, without waiting for the picture to reach them. @param {Iterable<Copy>} copies */
   adopt(copies = this.#motion.copies.held.values()) {
-    for (const copy of copies) this.tracks.set(copy.entity, new Track(copy, -Infinity, this.#motion.clock));
+    for (const copy of copies) this.tracks.set(copy.entity, new Track(copy, LONG_AGO, this.#motion));
   }
 
   /** Forgets every state, and makes what waits due at once. What is about fields goes, as their values have. */
   restart() {
     this.tracks.clear();
-    this.#active.clear();
+    this.#active = [];
     const events = [...this.#due.splice(0).reverse(), ...this.#take(Infinity)];
     for (const event of events) if (!("component" in event)) this.#hold(0, event);
   }
@@ -91,44 +95,52 @@ export class Timeline {
   /** Takes in the notifications of one stage of a packet, while the copies are as they say. @param {Event[]} events */
   observe(events) {
     const { copies, clock, settings } = this.#motion;
-    /** An entity gets one state for all of its notifications. @type {Map<Copy, News>} */
-    const changed = new Map();
-    for (const event of events) {
-      if (event.type === "leave") this.#touch(event.entity)?.leave();
-      const copy = "entity" in event && event.type !== "call" && copies.held.get(event.entity);
-      if (!copy || (changed.get(copy) ?? "other") !== "other") continue;
-      const moved = event.type === "change" && isMovement(copy, event);
-      changed.set(copy, event.type === "enter" ? "jump" : moved ? "moved" : "other");
+    // An entity's notifications come together, and it gets one state for them all.
+    let open, openTrack;
+    let news = OTHER;
+    for (const event of /** @type {About[]} */ (events)) {
+      const track = this.tracks.get(event.entity);
+      if (track && event.type === "leave") this.#activate(track).leave();
+      const copy = track?.copy.held ? track.copy : copies.held.get(event.entity);
+      if (!copy || event.type === "call") continue;
+      if (copy !== open) this.#note(open, openTrack, news);
+      news = Math.max(copy === open ? news : OTHER, newsOf(copy, event));
+      open = copy;
+      openTrack = track;
     }
-    for (const [copy, news] of changed) {
-      const track = this.#touch(copy.entity);
-      if (track) track.push(copy, track.last.state.marks() === copy.marks() ? news : "jump");
-      else this.tracks.set(copy.entity, new Track(copy, copy.tick, clock));
-    }
+    this.#note(open, openTrack, news);
     for (const event of settings.events ? events : []) {
-      const track = "entity" in event && event.entity && this.tracks.get(event.entity);
+      const track = this.tracks.get(/** @type {About} */ (event).entity);
       if (track) track.lastEvent = Math.max(track.lastEvent, clock.newest + track.period - 1);
       this.#hold(track ? track.lastEvent : clock.newest, event);
     }
   }
 
-  /** @param {Entity} entity */
-  #touch(entity) {
-    const track = this.tracks.get(entity);
-    if (track) this.#active.add(entity);
+  /** @param {Copy | undefined} copy @param {Track | undefined} track @param {number} news */
+  #note(copy, track, news) {
+    if (!copy) return;
+    if (track) this.#activate(track).push(copy, news);
+    else this.tracks.set(copy.entity, new Track(copy, copy.tick, this.#motion));
+  }
+
+  /** @param {Track} track */
+  #activate(track) {
+    if (!track.active) this.#active.push(track);
+    track.active = true;
     return track;
   }
 
-  /** Notices the entities that were sent again unchanged, and forgets what the picture has passed. @param {number} elapsed */
+  /** Sweeps the active tracks, and forgets the entities whose leave the picture has long passed. @param {number} elapsed */
   sweep(elapsed) {
-    const { copies, clock, settings } = this.#motion;
-    const time = Math.max(clock.hands?.shown ?? -Infinity, clock.newest - MAX_BACKLOG * clock.rate);
-    for (const entity of this.#active) {
-      const track = /** @type {Track} */ (this.tracks.get(entity));
-      track.repeat(copies.held.get(entity)?.tick ?? 0);
-      if (!track.sweep(time, elapsed, clock.ticks(settings.extrapolation))) continue;
-      this.#active.delete(entity);
-      if (track.last.gone) this.tracks.delete(entity);
+    const active = this.#active;
+    let kept = 0;
+    for (const track of active) {
+      track.sweep(elapsed);
+      const { entity, held } = track.copy;
+      if (track.active) active[kept++] = track;
+      // `adopt` may have given the entity another track.
+      else if (!held && this.tracks.get(entity) === track) this.tracks.delete(entity);
     }
+    active.length = kept;
   }
 }

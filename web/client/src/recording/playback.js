@@ -2,10 +2,14 @@ import { Client, sessionOf, setSession } from "../client.js";
 import { clamp } from "../schema/lanes.js";
 import { equal } from "../schema/values.js";
 import { Session } from "../session/session.js";
+import { State } from "../state/copies.js";
 import { readRecording } from "./format.js";
 
-/** @import { State } from "../state/copies.js" */
+/** @import { Copy } from "../state/copies.js" */
 /** @import { ClientOptions, Entity, Event, Types } from "../types.js" */
+
+/** @param {Copy} copy */
+const snapshot = (copy) => new State(copy, copy.lanes.slice(), copy.shown.slice());
 
 /**
  * The notifications that lead from one state of an entity to another.
@@ -103,7 +107,7 @@ export class Playback {
     const { motion, stay, terms } = session;
     const synced = stay.synced;
     const events = session.takeUnpolled().filter(({ type }) => type === "enter" || type === "leave");
-    const before = new Map(Array.from(session.world.copies.held, ([entity, copy]) => [entity, copy.snapshot()]));
+    const before = new Map(Array.from(session.world.copies.held, ([entity, copy]) => [entity, snapshot(copy)]));
     motion?.restart();
     session.motion = undefined;
     if (time < this.#position) {

@@ -36,7 +36,7 @@ export function put(object, name, value) {
 }
 
 /** @param {Scale} scale @param {number} lane */
-function unpackFloat({ min, max, precision, per, low, top }, lane) {
+export function unpackFloat({ min, max, precision, per, low, top }, lane) {
   if (precision) return (Math.min(lane >>> 0, top) + low) / per;
   floatBits[0] = lane >> 31 ? lane & 0x7fffffff : ~lane;
   return Number.isNaN(float[0]) ? Math.fround(min) : clamp(float[0], Math.fround(min), Math.fround(max));
@@ -92,8 +92,13 @@ export function unpack(type, lanes, at) {
       }
       return members;
     }
-    default:
-      return type.scales.map((scale, axis) => unpackFloat(scale, lanes[at + axis]));
+    default: {
+      // A literal is made whole, with its numbers unboxed, which `map` is not.
+      const { scales } = type;
+      const value = scales.length > 2 ? [0.5, 0, 0] : [0.5, 0];
+      for (let axis = 0; axis < scales.length; axis++) value[axis] = unpackFloat(scales[axis], lanes[at + axis]);
+      return value;
+    }
   }
 }
 

@@ -101,6 +101,8 @@ export class Layout {
       this.parts.push(part);
       this.named.set(component.name, part);
     }
+    /** The `mobility` that a field needs for its changes to count as movement. */
+    this.mobility = this.slots.some((slot) => slot.field.type.mobility > 1) ? 2 : 1;
     this.referring = this.slots.filter((slot) => slot.field.type.hasReferences);
   }
 }

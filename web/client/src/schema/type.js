@@ -64,10 +64,8 @@ export class Type {
     const parts = this.inner === this ? this.fields.map((field) => field.type) : [this.inner];
     /** @type {boolean} */
     this.hasReferences = kind === "reference" || parts.some((part) => part.hasReferences);
-    /** @type {boolean} */
-    this.isSpatial = this.scales.length > 1 || this.bits > 0 || parts.some((part) => part.isSpatial);
-    /** @type {boolean} */
-    this.hasFloats = kind === "float" || parts.some((part) => part.hasFloats);
+    /** 2 if it has a vector, an angle or a rotation in it, else 1 if it has a float, else 0. @type {number} */
+    this.mobility = Math.max(Math.min(this.scales.length + this.bits, 2), ...parts.map((part) => part.mobility));
     this.isCollection = kind === "list" || kind === "map";
     const tops = topsOf(this);
     /** @type {boolean} */

@@ -1,5 +1,6 @@
 // One session with a server: what to do next, when it is interrupted, and how it ends. Times are in microseconds.
 
+import { Stay } from "./stay.js";
 import { MAX_PACKET_BYTES, MAX_REASON_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
 import { RoundTrip } from "../link/outbox.js";
 import { mismatch } from "../schema/match.js";
@@ -9,7 +10,6 @@ import { beyondOffer } from "../wire/protocol.js";
 import { Calls } from "./calls.js";
 import { takeDatagram } from "./receive.js";
 import { REMINDERS, greetings, nextDatagram } from "./send.js";
-import { Stay } from "./stay.js";
 
 /** @import { Motion } from "../motion/motion.js" */
 /** @import { RecordingWriter } from "../recording/format.js" */

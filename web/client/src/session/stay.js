@@ -1,5 +1,6 @@
 // What a client knows of its link during its time in one zone. A move starts all of it afresh.
 
+import { readSchema } from "../wire/schema.js";
 import { MAX_PACKET_BYTES, MIN_PACKET_BYTES } from "../limits.js";
 import { Accepted } from "../link/acks.js";
 import { Inbox } from "../link/inbox.js";
@@ -8,7 +9,6 @@ import { ensure } from "../wire/bits.js";
 import { initialTable, readTable } from "../wire/codes.js";
 import { Pages } from "../wire/pages.js";
 import { readAgreement } from "../wire/protocol.js";
-import { readSchema } from "../wire/schema.js";
 
 /** @import { RoundTrip } from "../link/outbox.js" */
 /** @import { Stats } from "../types.js" */

@@ -10,7 +10,10 @@ import { Update } from "./update.js";
 /** @import { Page } from "../wire/pages.js" */
 /** @import { Batch, Call, Leave } from "../wire/records.js" */
 
-const [PRE, POST, NONE, FAST] = [0, 1, 2, 3];
+const PRE = 0;
+const POST = 1;
+const NONE = 2;
+const FAST = 3;
 
 /** @param {Copy[]} copies */
 function parentsFirst(copies) {

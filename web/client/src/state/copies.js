@@ -9,23 +9,28 @@ import { entityOf, indexOf } from "../wire/bits.js";
 /** @import { Entity, Event } from "../types.js" */
 /** @import { Shape } from "../wire/records.js" */
 
-/** What the game can read of an entity. */
+/**
+ * What the game can read of an entity.
+ * @template {ArrayLike<number>} [L=ArrayLike<number>]
+ */
 export class State {
   /**
-   * @param {Shape} shape @param {Int32Array} lanes
+   * @param {Shape} shape @param {L} lanes
    * @param {any[]} shown The values of the fields that are not plain, by slot.
+   * @param {boolean} held Whether the entity has yet to leave.
    */
-  constructor({ layout, access }, lanes, shown) {
+  constructor({ layout, access }, lanes, shown, held = true) {
     this.layout = layout;
     this.access = access;
     this.lanes = lanes;
     this.shown = shown;
+    this.held = held;
   }
 
-  /** A field's value, if it has one. @param {Slot} slot */
-  field({ field, at, lane }) {
+  /** A field's value, if it has one. @param {Slot} slot @param {number} offset Where the state starts in `lanes`. */
+  field({ field, at, lane }, offset = 0) {
     if (!field.type.plain) return this.shown[at];
-    return field.bit & this.access ? unpack(field.type, this.lanes, lane) : undefined;
+    return field.bit & this.access ? unpack(field.type, this.lanes, offset + lane) : undefined;
   }
 
   /** A new object of a component's fields. @param {string} name @returns {any} */
@@ -51,18 +56,20 @@ export class State {
     return (this.parent() ?? "") + (teleports ? ` ${this.field(teleports)}` : "");
   }
 
-  snapshot() {
-    return new State(this, this.lanes.slice(), this.shown.slice());
+  /** @param {State} other */
+  differsOnlyInLanes({ layout, access, held, shown }) {
+    for (let at = 0; at < shown.length; at++) if (shown[at] !== this.shown[at]) return false;
+    return layout === this.layout && access === this.access && held === this.held;
   }
 }
 
+/** @extends {State<Int32Array>} */
 export class Copy extends State {
   /** The tick of its last record or page, and the one that its state is from. They differ once its entity has ended. */
   tick = 0;
   stateTick = 0;
   bulkTick = 0;
   stale = false;
-  held = true;
   /** A mover changes the same fields in every tick, and telling it with one object spares the collector. */
   usualChange = /** @type {(Event & { type: "change" }) | undefined} */ (undefined);
   /** For each attachment, the lowest number of a call that has not run. */

@@ -1,11 +1,15 @@
 // The inputs item, each way: a client's inputs, and the server's report on them.
 
+import { equal } from "../schema/values.js";
 import { Writer } from "./bits.js";
 import { Item, startItem } from "./tags.js";
 
 /** @import { Entity } from "../types.js" */
 /** @import { Reader } from "./bits.js" */
-/** An input's kind and value as `bits`, and the time that was shown. @typedef {{ bits: Writer, view: number }} Entry */
+/**
+ * An input, with its kind and value as `bits`, and the time that was shown.
+ * @typedef {{ name: string, value: unknown, bits: Writer, view: number }} Entry
+ */
 /** @typedef {ReturnType<typeof readReport>} Report */
 
 /** A report says of this many inputs whether they spawned something. */
@@ -26,13 +30,13 @@ export function readReport(reader) {
 }
 
 /** @param {Entry} entry @param {Entry | undefined} before */
-function writeEntry({ bits, view }, before) {
+function writeEntry({ name, value, bits, view }, before) {
   const [writer, tick] = [new Writer().bit(true), Math.floor(view)];
   const step = tick - Math.floor(before?.view ?? 0);
   if (before) writer.number(step < 0 ? -2 * step - 1 : 2 * step, 2);
   else writer.number(tick, 8);
   writer.bits(Math.floor((view - tick) * 2 ** FRACTION_BITS), FRACTION_BITS);
-  const same = before?.bits.length === bits.length && `${before.bits.finish()}` === `${bits.finish()}`;
+  const same = before?.name === name && equal(before.value, value);
   if (before) writer.bit(same);
   return same ? writer : writer.append(bits);
 }

@@ -5,11 +5,13 @@ import { Writer, ensure } from "./bits.js";
 /** @import { Reader } from "./bits.js" */
 
 /** The versions of the protocol that this client speaks. */
-export const [OLDEST_VERSION, NEWEST_VERSION] = [1, 2];
+export const OLDEST_VERSION = 1;
+export const NEWEST_VERSION = 2;
 /** A bit for each optional feature that it has. None has a meaning yet. */
 const CAPABILITIES = 0;
 /** The kind of extension that holds a version and capabilities, and the bits of the two. */
-const [PROTOCOL, PROTOCOL_BITS] = [0, 48];
+const PROTOCOL = 0;
+const PROTOCOL_BITS = 48;
 
 /** The extension that ends a hello and a resume. */
 export const offer = () =>

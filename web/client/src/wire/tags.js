@@ -1,38 +1,17 @@
 // The numbers that name items, messages and causes.
 
 import { Writer } from "./bits.js";
+import * as Item from "./kinds/item.js";
+import * as Message from "./kinds/message.js";
+import * as Packet from "./kinds/packet.js";
 import { readExtensions } from "./protocol.js";
 
 /** @import { Reader } from "./bits.js" */
 
-export const Packet = /** @type {const} */ ({ HELLO: 1, RESUME: 2, DATA: 3 });
-
-/** An item. Records and pages have shorter codes than the others' `u3`. */
-export const Item = /** @type {const} */ ({
-  LEAVE: 0,
-  CALLS: 1,
-  BULK: 2,
-  FRAGMENT: 3,
-  ACKS: 4,
-  RESYNC: 5,
-  INPUTS: 6,
-  END: 7,
-  RECORD: 8,
-  PAGE: 9,
-});
+// As modules, and not objects, they let a bundler put each number in place of its name.
+export { Item, Message, Packet };
 
 export const TAG_BITS = 5;
-
-export const Message = /** @type {const} */ ({
-  UNIT: 0,
-  TABLE: 1,
-  SYNCED: 2,
-  VERDICT: 3,
-  REPLY: 4,
-  CALL: 5,
-  INTERPOLATES: 6,
-  FALLBACKS: 7,
-});
 
 /** The causes that end a connection. Each one's place is its code. */
 export const CAUSES = Object.freeze(
