@@ -50,7 +50,7 @@ typedef struct WcastDialConfig WcastDialConfig;
 // ---- The library ----------------------------------------------------------------------------------------------------
 
 // The version of this header. Each release that adds to it raises this, and none takes anything away.
-#define WCAST_VERSION 1
+#define WCAST_VERSION 2
 
 // An entity. It is the same on the server and on every client, and is never used twice. 0 is none. The low 32 bits
 // are an index that is unique among the living, and the high ones its generation.
@@ -386,6 +386,9 @@ struct WcastSchema;
 
 // This call may overtake and be overtaken.
 #define WCAST_ROW_UNORDERED 512
+
+// A client reads this variant for any that only the server has, rather than be refused. An enum has one at most.
+#define WCAST_ROW_FALLBACK 1024
 
 // One row of a schema. Components, calls and inputs have depth 0, and every other row belongs to the last one that is
 // less deep. A member that does not suit the row's kind must be zero.

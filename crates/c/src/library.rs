@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::error::{Result, argument};
 
 /// The version of this header. Each release that adds to it raises this, and none takes anything away.
-pub const WCAST_VERSION: u32 = 1;
+pub const WCAST_VERSION: u32 = 2;
 
 /// An entity. It is the same on the server and on every client, and is never used twice. 0 is none. The low 32 bits
 /// are an index that is unique among the living, and the high ones its generation.

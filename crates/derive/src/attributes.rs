@@ -45,9 +45,14 @@ pub fn type_name(
     settings(&input.attrs, attribute, input.ident.unraw().to_string(), setting)
 }
 
-pub fn variant_name(variant: &syn::Variant) -> Result<String> {
-    let only_name = |meta: &ParseNestedMeta| Err(meta.error("expected `name = \"…\"`"));
-    Ok(settings(&variant.attrs, "field", variant.ident.unraw().to_string(), only_name)?.0)
+/// A variant's name, and whether it is the fallback.
+pub fn variant(variant: &syn::Variant) -> Result<(String, bool)> {
+    let fallback = |meta: &ParseNestedMeta| match word(meta).as_str() {
+        "fallback" => Ok(quote!()),
+        _ => Err(meta.error("expected `fallback` or `name = \"…\"`")),
+    };
+    let (name, found) = settings(&variant.attrs, "field", variant.ident.unraw().to_string(), fallback)?;
+    Ok((name, !found.is_empty()))
 }
 
 pub fn members(input: &DeriveInput) -> Result<Vec<Member>> {

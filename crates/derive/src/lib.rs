@@ -32,7 +32,8 @@ pub fn derive_component(input: TokenStream) -> TokenStream {
 }
 
 /// Lets a struct, or an enum whose variants have no fields, be a field. Members take `#[field(…)]`, and
-/// variants `#[field(name = "…")]`.
+/// variants `#[field(name = "…")]`. One variant may be the `#[field(fallback)]`, which a client reads for any that
+/// only the server has.
 #[proc_macro_derive(Data, attributes(field))]
 pub fn derive_data(input: TokenStream) -> TokenStream {
     let input: DeriveInput = parse_macro_input!(input);
@@ -177,15 +178,26 @@ fn enum_data(input: &DeriveInput, variants: &DataEnum) -> Result<Tokens> {
         return Err(Error::new_spanned(variant, "a variant cannot have fields: put them in a struct beside the enum"));
     }
     let idents: Vec<_> = variants.variants.iter().map(|variant| &variant.ident).collect();
-    let names = variants.variants.iter().map(attributes::variant_name).collect::<Result<Vec<_>>>()?;
+    let (names, marks): (Vec<_>, Vec<_>) = variants.variants.iter().map(attributes::variant).collect::<Result<_>>()?;
+    let listed = quote!(::std::vec![#(#names.into()),*]);
+    let mut fallbacks = idents.iter().zip(&names).zip(marks).filter_map(|(variant, marked)| marked.then_some(variant));
+    let (ty, unknown) = match (fallbacks.next(), fallbacks.next()) {
+        (None, _) => (quote!(Enum(#listed)), quote!()),
+        (Some((ident, name)), None) => (
+            quote!(EnumWithFallback(#listed, #name.into())),
+            quote!(::worldcast::Value::Text(_) => Some(Self::#ident {}),),
+        ),
+        (_, Some((ident, _))) => return Err(Error::new_spanned(ident, "an enum has one fallback")),
+    };
     let first = idents.first().ok_or_else(|| Error::new_spanned(input, "an enum needs a variant"))?;
     Ok(data(
         input,
-        quote!(::worldcast::Type::Enum(::std::vec![#(#names.into()),*])),
+        quote!(::worldcast::Type::#ty),
         quote!(::worldcast::Value::from(match self { #(Self::#idents {} => #names),* })),
         quote!(match value {
             ::worldcast::Value::None => Some(Self::#first {}),
             #(::worldcast::Value::Text(name) if &**name == #names => Some(Self::#idents {}),)*
+            #unknown
             _ => None,
         }),
         quote! {

@@ -164,6 +164,7 @@
  *   stands for a full 32-bit float.
  * @property {number} [bits] An angle's or a rotation's.
  * @property {readonly string[]} [variants] An enum's.
+ * @property {string} [fallback] In an enum that a game expects: the variant to read for any that only the server has.
  * @property {number} [maxBytes] A string's.
  * @property {boolean} [required] Whether a reference's target always comes with it.
  * @property {Type} [inner] What an option, a list or a map holds.

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import test, { after } from "node:test";
 import WebSocket, { WebSocketServer } from "ws";
 import { connect } from "../src/index.js";
+import { offer } from "../src/wire/protocol.js";
 import { Item, Message, startItem, startMessage } from "../src/wire/tags.js";
 import { WORLD, join, serve, until } from "./live.js";
 import { packet, welcome } from "./puppet.js";
@@ -208,7 +209,7 @@ test("a redirect is followed in silence, and a fallback takes over from a host t
   await until(() => client.fallbacks.length === 2);
   atHome.terminate();
   const [atSpare, resume] = await spare.greeted();
-  assert.deepEqual([...resume], [2, ...hello.subarray(1, 19), 0, 0, 0, 0]);
+  assert.deepEqual([...resume], [2, ...hello.subarray(1, 19), 0, 0, 0, 0, ...offer().finish()]);
   atSpare.send(packet(2, 2));
   await until(() => client.status === "connected");
   assert.deepEqual(

@@ -29,17 +29,31 @@ function declare(writer, declarations, after = () => {}) {
       type(writer.text(field));
       writer.number(0, 0).number(0, 0);
     }
-    after();
+    after(name);
   }
 }
 
-/** A welcome with a timeout of 5 s and a grace of 30 s. Without `extensions` it is one of release 0.1. */
-export function welcome(components = COMPONENTS, extensions = new Writer()) {
+/**
+ * A welcome with a timeout of 5 s and a grace of 30 s. Without `extensions` it is one of release 0.1. Each of `requests`
+ * is named after its caller, `server` or `anyone`, and has `fields` and a `reply`.
+ */
+export function welcome(components = COMPONENTS, extensions = new Writer(), requests = {}) {
   const body = new Writer().bits(0, 32).bits(1, 32);
   f64(body, 1000 / TICK);
   body.number(1150, 0).number(5000, 8).number(30000, 8).text("");
   declare(body, components);
-  declare(body.number(0, 0), { Push: { by: types.float } }, () => body.number(0, 0));
+  const calls = Object.fromEntries(Object.entries(requests).map(([name, { fields }]) => [name, fields]));
+  declare(body, calls, (name) => {
+    requests[name].reply(
+      body
+        .number(1, 0)
+        .number(name === "server" ? 0 : 2, 0)
+        .number(7, 0),
+    );
+    f64(body, 10);
+    body.number(1000, 0);
+  });
+  declare(body, { Push: { by: types.float } }, () => body.number(0, 0));
   body.number(0, 0).append(extensions);
   const fragment = startItem(Item.FRAGMENT).number(0, 8).bits(15, 4).blob(body.finish());
   return new Writer().bits(0, 2).bits(0, 56).bits(0, 32).append(fragment).append(startItem(Item.END)).finish();

@@ -75,9 +75,21 @@ fn children<const N: usize>(node: &Node) -> Result<&[Node; N]> {
 fn variant(node: &Node) -> Result<std::sync::Arc<str>> {
     children::<0>(node)?;
     about(node, |row| match row.kind {
-        WCAST_KIND_VARIANT => check(row, false).and(flags(row.flags, 0)).and(row.name.text("name")).map(Into::into),
+        WCAST_KIND_VARIANT => {
+            check(row, false).and(flags(row.flags, WCAST_ROW_FALLBACK)).and(row.name.text("name")).map(Into::into)
+        }
         _ => Err(fault("a row under an enum must be of WCAST_KIND_VARIANT")),
     })
+}
+
+fn enumeration(node: &Node) -> Result<Type> {
+    let variants = node.children.iter().map(variant).collect::<Result<_>>()?;
+    let mut fallbacks = node.children.iter().filter(|child| child.row.flags & WCAST_ROW_FALLBACK != 0);
+    match (fallbacks.next(), fallbacks.next()) {
+        (None, _) => Ok(Type::Enum(variants)),
+        (Some(fallback), None) => Ok(Type::EnumWithFallback(variants, variant(fallback)?)),
+        (_, Some(second)) => about(second, |_| Err(fault("an enum has one fallback"))),
+    }
 }
 
 /// The type of a row, with its range, precision and the like. `extra` are the flags that its place allows.
@@ -95,7 +107,7 @@ fn ty(node: &Node, is_component_field: bool, extra: u32) -> Result<Type> {
         WCAST_KIND_TEXT => Type::TEXT,
         WCAST_KIND_BYTES => Type::BYTES,
         WCAST_KIND_ENTITY => Type::REF,
-        WCAST_KIND_ENUM => return Ok(Type::Enum(node.children.iter().map(variant).collect::<Result<_>>()?)),
+        WCAST_KIND_ENUM => return enumeration(node),
         WCAST_KIND_STRUCT => return Ok(Type::Struct(fields(&node.children, false)?)),
         WCAST_KIND_OPTION => return Ok(Type::Option(inner(&children::<1>(node)?[0])?)),
         WCAST_KIND_LIST => return Ok(Type::List(inner(&children::<1>(node)?[0])?)),

@@ -87,6 +87,8 @@ pub const WCAST_ROW_REPLY: u32 = 0x80;
 pub const WCAST_ROW_UNRELIABLE: u32 = 0x100;
 /// This call may overtake and be overtaken.
 pub const WCAST_ROW_UNORDERED: u32 = 0x200;
+/// A client reads this variant for any that only the server has, rather than be refused. An enum has one at most.
+pub const WCAST_ROW_FALLBACK: u32 = 0x400;
 
 /// One row of a schema. Components, calls and inputs have depth 0, and every other row belongs to the last one that is
 /// less deep. A member that does not suit the row's kind must be zero.

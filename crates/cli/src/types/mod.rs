@@ -7,6 +7,8 @@ mod typescript;
 
 use std::path::PathBuf;
 
+use worldcast::limits::MAX_NAME_BYTES;
+
 use self::model::Model;
 use crate::exit::wrong_usage;
 use crate::stage::Stage;
@@ -23,6 +25,9 @@ pub struct Args {
     /// Only this zone's types, rather than those of all zones together
     #[arg(long, value_name = "NAME")]
     zone: Option<String>,
+    /// Give each enum that a client receives this variant, to read for those that the server gains later
+    #[arg(long, value_name = "NAME")]
+    fallback: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -45,6 +50,12 @@ pub fn run(args: &Args) -> Outcome {
         for zone in args.zone.as_deref().map_or_else(|| world.zones().collect(), |zone| vec![zone]) {
             model.add(zone, &world.schema(zone)?)?;
         }
+    }
+    if let Some(name) = &args.fallback {
+        if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+            return wrong_usage(format!("--fallback takes a name of 1 to {MAX_NAME_BYTES} bytes"));
+        }
+        model.add_fallback(name);
     }
     let source = match args.lang {
         Language::Ts => typescript::write(&model),

@@ -7,7 +7,8 @@ use worldcast::{Audience, Caller, Field, Schema, Type};
 pub enum Shape {
     Leaf(Leaf),
     Int(i64, i64),
-    Enum(Vec<String>),
+    /// The variants, and the fallback among them.
+    Enum(Vec<String>, Option<String>),
     Option(Box<Shape>),
     List(Box<Shape>),
     Map(Box<Shape>, Box<Shape>),
@@ -87,7 +88,7 @@ impl Shape {
             Type::Ref(_) => Leaf::Reference,
             Type::Option(ty) if matches!(**ty, Type::Ref(_)) => Leaf::Reference,
             &Type::Int(min, max) => return Self::Int(min, max),
-            Type::Enum(variants) => return Self::Enum(variants.iter().map(ToString::to_string).collect()),
+            Type::Enum(variants) => return Self::Enum(variants.iter().map(ToString::to_string).collect(), None),
             Type::Option(ty) => return Self::Option(inner(ty)),
             Type::List(ty) => return Self::List(inner(ty)),
             Type::Map(key, ty) => return Self::Map(inner(key), inner(ty)),
@@ -96,12 +97,25 @@ impl Shape {
         })
     }
 
+    fn add_fallback(&mut self, name: &str) {
+        match self {
+            Self::Leaf(_) | Self::Int(..) => {}
+            Self::Enum(variants, fallback) => {
+                variants.extend((!variants.iter().any(|variant| variant == name)).then(|| name.into()));
+                *fallback = Some(name.into());
+            }
+            Self::Option(inner) | Self::List(inner) => inner.add_fallback(name),
+            Self::Map(key, inner) => [key, inner].into_iter().for_each(|shape| shape.add_fallback(name)),
+            Self::Struct(members) => members.iter_mut().for_each(|member| member.shape.add_fallback(name)),
+        }
+    }
+
     /// Widens it to take the other's values too. Fails with the path to where they are of different kinds.
     fn merge(&mut self, other: Self) -> Result<(), String> {
         match (self, other) {
             (Self::Leaf(leaf), Self::Leaf(other)) if *leaf == other => {}
             (Self::Int(min, max), Self::Int(low, high)) => (*min, *max) = (low.min(*min), high.max(*max)),
-            (Self::Enum(variants), Self::Enum(mut others)) => {
+            (Self::Enum(variants, _), Self::Enum(mut others, _)) => {
                 others.retain(|other| !variants.contains(other));
                 variants.extend(others);
             }
@@ -170,6 +184,16 @@ impl Model {
                 old.zone, new.zone, old.name
             )
         })
+    }
+
+    /// Gives every enum that a client receives this variant, as its fallback.
+    pub fn add_fallback(&mut self, name: &str) {
+        for Declaration { role, members, reply, .. } in &mut self.0 {
+            match role {
+                Role::Component | Role::ServerCall => members.iter_mut().for_each(|it| it.shape.add_fallback(name)),
+                Role::ClientCall | Role::Input => reply.iter_mut().for_each(|reply| reply.add_fallback(name)),
+            }
+        }
     }
 
     pub fn declarations(&self, role: Role) -> impl Iterator<Item = &Declaration> {

@@ -79,7 +79,7 @@ impl Module {
                 let (key, inner) = (self.type_of(key, &format!("{hint} key"), angle), self.type_of(inner, hint, angle));
                 return format!("std::collections::BTreeMap<{key}, {inner}>");
             }
-            Shape::Enum(variants) => return self.write_enum(hint, variants),
+            Shape::Enum(variants, fallback) => return self.write_enum(hint, variants, fallback.as_ref()),
             Shape::Struct(members) => {
                 let identifier = self.scope.capitalised(hint);
                 self.write_struct(&identifier, "#[derive(worldcast::Data, Debug, Clone, PartialEq)]\n", members);
@@ -89,13 +89,14 @@ impl Module {
         simple.into()
     }
 
-    fn write_enum(&mut self, hint: &str, variants: &[String]) -> String {
+    fn write_enum(&mut self, hint: &str, variants: &[String], fallback: Option<&String>) -> String {
         let (identifier, mut scope) = (self.scope.capitalised(hint), Scope::without("Self"));
         self.source += "#[derive(worldcast::Data, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]\n";
         self.source += &format!("pub enum {identifier} {{\n");
         for name in variants {
             let variant = scope.capitalised(name);
-            self.source += &format!("{}    {variant},\n", attribute("    ", "field", (name, &variant), Vec::new()));
+            let settings = Vec::from_iter((fallback == Some(name)).then(|| "fallback".into()));
+            self.source += &format!("{}    {variant},\n", attribute("    ", "field", (name, &variant), settings));
         }
         self.source += "}\n\n";
         identifier

@@ -35,7 +35,7 @@ fn type_of(shape: &Shape) -> String {
         Shape::Leaf(Leaf::Text) => "string".into(),
         Shape::Leaf(Leaf::Bytes) => "Uint8Array".into(),
         Shape::Leaf(Leaf::Reference) => "Entity | null".into(),
-        Shape::Enum(variants) => joined(variants, " | ", |variant| quoted(variant)),
+        Shape::Enum(variants, _) => joined(variants, " | ", |variant| quoted(variant)),
         Shape::Option(inner) => format!("{} | null", type_of(inner)),
         Shape::List(inner) => format!("ReadonlyArray<{}>", type_of(inner)),
         Shape::Map(key, inner) => format!("ReadonlyMap<{}, {}>", type_of(key), type_of(inner)),
@@ -53,7 +53,10 @@ fn describe(shape: &Shape) -> String {
     let (kind, rest) = match shape {
         Shape::Leaf(leaf) => return format!("{{ kind: \"{}\" }}", format!("{leaf:?}").to_lowercase()),
         Shape::Int(min, max) => ("int", format!("min: {min}, max: {max}")),
-        Shape::Enum(variants) => ("enum", format!("variants: [{}]", joined(variants, ", ", |variant| quoted(variant)))),
+        Shape::Enum(variants, fallback) => {
+            let fallback = joined(fallback, "", |name| format!(", fallback: {}", quoted(name)));
+            ("enum", format!("variants: [{}]{fallback}", joined(variants, ", ", |variant| quoted(variant))))
+        }
         Shape::Option(inner) => ("option", format!("inner: {}", describe(inner))),
         Shape::List(inner) => ("list", format!("inner: {}", describe(inner))),
         Shape::Map(key, inner) => ("map", format!("key: {}, inner: {}", describe(key), describe(inner))),

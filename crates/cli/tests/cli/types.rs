@@ -47,6 +47,15 @@ fn a_client_with_the_printed_types_plays_in_each_zone() {
 }
 
 #[test]
+fn only_the_enums_that_a_client_receives_get_the_fallback() {
+    let rust = run(&["types", WORLD, "--lang", "rust", "--fallback", "unknown"]).stdout;
+    let variants = |name: &str| rust.split_once(&format!("pub enum {name} {{")).unwrap().1.split_once('}').unwrap().0;
+    assert!(variants("EchoReplyMood").ends_with("#[field(fallback, name = \"unknown\")]\n    Unknown,\n"));
+    assert!(!variants("EchoMood").contains("Unknown"));
+    assert!(run(&["types", WORLD, "--fallback", "unknown"]).stdout.contains(r#", "unknown"], fallback: "unknown" }"#));
+}
+
+#[test]
 fn the_demo_and_a_workload_have_types_too() {
     assert!(run(&["types"]).stdout.contains("export type Attachment = {"));
     assert!(run(&["types", "arena", "--lang", "Rust"]).stdout.contains("pub fn schema()"));

@@ -321,7 +321,8 @@ impl Client {
         self.downlink.newest.map_or(0, |newest| newest.1)
     }
 
-    /// The server's schema once it is connected, and until then the one that it expects.
+    /// The server's schema once it is connected, and until then the one that it expects. An enum that the client
+    /// receives lists its [fallback](crate::Field::fallback) in the place of each variant that it lacks.
     pub fn schema(&self) -> &Schema {
         &self.copies.schema
     }

@@ -171,6 +171,7 @@ impl Client {
             self.end(Disconnect::new(Cause::Version, &problem));
             return Ok(());
         }
+        let schema = self.expected.apply_fallbacks(schema);
         if let Err(mismatch) = self.expected.check_against(&schema) {
             self.end(Disconnect::new(Cause::Schema, &mismatch.to_string()));
             return Ok(());

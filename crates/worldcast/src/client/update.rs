@@ -41,9 +41,10 @@ impl Changes {
         }
         self.field(place.1);
         if let (Type::List(_) | Type::Map(..), Some(old), Some(new)) = (place.2, old, new) {
-            for splice in diff(place.2, old.items(), new.items()) {
-                let (at, inserted) = (splice.inserted.start, &new.items()[splice.inserted]);
-                self.edits.extend(event::edits(place, at, &old.items()[splice.removed], inserted));
+            let (old, new) = (old.shown_items(place.2), new.shown_items(place.2));
+            for splice in diff(place.2, &old, &new) {
+                let (at, inserted) = (splice.inserted.start, &new[splice.inserted]);
+                self.edits.extend(event::edits(place, at, &old[splice.removed], inserted));
             }
         }
     }

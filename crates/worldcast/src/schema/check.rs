@@ -50,6 +50,11 @@ fn settle(ty: &mut Type, unstated: Strength, depth: usize) -> Result<(), Fault> 
             ensure(!variants.is_empty(), || "an enum needs a variant".into())?;
             names("variants", MAX_VARIANTS, variants.iter().map(|name| &**name))
         }
+        Type::EnumWithFallback(variants, fallback) => {
+            ensure(variants.contains(fallback), || format!("the fallback `{fallback}` is not one of its variants"))?;
+            *ty = Type::Enum(std::mem::take(variants));
+            settle(ty, unstated, depth)
+        }
         Type::Text(most) | Type::Bytes(most) => {
             ensure(*most <= MAX_VALUE_BYTES, || format!("`max_len` is at most {MAX_VALUE_BYTES}"))
         }
@@ -71,9 +76,10 @@ fn settle(ty: &mut Type, unstated: Strength, depth: usize) -> Result<(), Fault> 
         }
         Type::List(inner) => settle(inner, unstated, depth + 1),
         Type::Map(key, value) => {
+            settle(key, unstated, depth + 1)?;
             let exact = matches!(**key, Type::Bool | Type::Int(..) | Type::Enum(_) | Type::Text(_) | Type::Interned(_));
             ensure(exact, || format!("a map's key is a bool, an integer, an enum or a string, not {}", key.noun()))?;
-            settle(key, unstated, depth + 1).and(settle(value, unstated, depth + 1))
+            settle(value, unstated, depth + 1)
         }
         Type::Struct(members) => {
             ensure(depth == 0 || !members.is_empty(), || "a struct needs a field".into())?;
@@ -147,7 +153,10 @@ fn same_kind(ours: &Type, theirs: &Type, sent: bool) -> Result<(), Fault> {
             format!("the server's range is {low} to {high}, but this client's is {min} to {max}")
         }),
         (Type::Enum(ours), Type::Enum(theirs)) => match theirs.iter().find(|name| !sent && !ours.contains(name)) {
-            Some(name) => Err(Fault::new(format!("the server has the variant `{name}`, which this client lacks"))),
+            Some(name) => Err(Fault::new(format!(
+                "the server has the variant `{name}`, which this client lacks: add it, or make one of the client's \
+                 variants the fallback, with `#[field(fallback)]`, `Field::fallback` or `WCAST_ROW_FALLBACK`"
+            ))),
             None => Ok(()),
         },
         (Type::Option(ours), Type::Option(theirs)) | (Type::List(ours), Type::List(theirs)) => {

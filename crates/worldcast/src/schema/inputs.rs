@@ -71,7 +71,7 @@ impl InputType {
 }
 
 /// An input whose fields are a fixed row of numbers, so that it is read and written without a [`Value`].
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct PlainInput {
     pub plan: Plan,
     /// The numbers of the stand-in for a missing one.

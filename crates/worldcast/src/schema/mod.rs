@@ -4,6 +4,7 @@ mod calls;
 mod check;
 pub(crate) mod diff;
 mod draft;
+mod fallback;
 mod inputs;
 pub(crate) mod lanes;
 mod layout;
@@ -139,7 +140,7 @@ impl ComponentType {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Compiled {
     components: Vec<ComponentType>,
     calls: Vec<CallType>,
@@ -152,6 +153,8 @@ struct Compiled {
     audiences: Vec<Arc<str>>,
     /// The width of every lane of every component.
     lane_bits: Vec<u8>,
+    /// The declarations as they were written, if any names a fallback. The compiled types name none.
+    with_fallbacks: Option<SchemaBuilder>,
 }
 
 /// The components and calls of a world. Cloning it is cheap.
@@ -296,12 +299,13 @@ impl SchemaBuilder {
 
     /// Checks the declarations and compiles them.
     pub fn build(self) -> Result<Schema> {
+        let with_fallbacks = self.has_fallbacks().then(|| self.clone());
         self.fault.map_or(Ok(()), Err)?;
         check::names("components (`Parent` is built in)", MAX_TYPES, self.components.iter().map(|entry| &*entry.0))
             .and(check::names("calls", MAX_TYPES, self.calls.iter().map(CallType::name)))
             .and(check::names("inputs", MAX_TYPES, self.inputs.iter().map(InputType::name)))
             .map_err(|fault| fault.declaring("schema"))?;
-        let mut schema = Compiled::default();
+        let mut schema = Compiled { with_fallbacks, ..Compiled::default() };
         for (name, mut fields, rust_type) in self.components {
             check::component(&mut fields).map_err(|fault| fault.declaring(&name))?;
             let id = schema.add(name.clone(), fields).map_err(|fault| fault.declaring(&name))?;

@@ -95,8 +95,11 @@ impl Packed {
                     .collect(),
             ),
             (Self::Seq(items), Type::List(inner)) => Value::List(items.iter().map(|item| item.unpack(inner)).collect()),
-            (Self::Seq(entries), Type::Map(keys, values)) => Value::Map(
-                entries.iter().map(|entry| (entry.key().unpack(keys), entry.items()[1].unpack(values))).collect(),
+            (Self::Seq(_), Type::Map(keys, values)) => Value::Map(
+                self.shown_items(ty)
+                    .iter()
+                    .map(|entry| (entry.key().unpack(keys), entry.items()[1].unpack(values)))
+                    .collect(),
             ),
             (Self::Seq(_), _) => unreachable!("a value is unpacked with the type that packed it"),
         }

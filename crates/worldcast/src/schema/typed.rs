@@ -198,9 +198,9 @@ single! {
     [T: Data] Vec<T>, Type::List(T::data_type().into()), Self::new(), List,
         |items| items.iter().map(T::to_value).collect(), |items| items.iter().map(T::from_value).collect();
     [K: Data + Ord, V: Data] BTreeMap<K, V>, map_type::<K, V>(), Self::new(), Map,
-        |map| map.iter().map(to_entry).collect(), |entries| entries.iter().map(from_entry).collect();
+        |map| map.iter().map(to_entry).collect(), |entries| entries.iter().rev().map(from_entry).collect();
     [K: Data + Eq + Hash, V: Data, S: BuildHasher + Default] HashMap<K, V, S>, map_type::<K, V>(), Self::default(), Map,
-        |map| map.iter().map(to_entry).collect(), |entries| entries.iter().map(from_entry).collect();
+        |map| map.iter().map(to_entry).collect(), |entries| entries.iter().rev().map(from_entry).collect();
 }
 
 fn map_type<K: Data, V: Data>() -> Type {
@@ -211,6 +211,7 @@ fn to_entry<K: Data, V: Data>((key, value): (&K, &V)) -> (Value, Value) {
     (key.to_value(), value.to_value())
 }
 
+/// Keys that read as one fallback collide. Maps collect their entries in reverse, so that the first stays.
 fn from_entry<K: Data, V: Data>((key, value): &(Value, Value)) -> Option<(K, V)> {
     K::from_value(key).zip(V::from_value(value))
 }

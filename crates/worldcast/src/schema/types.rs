@@ -75,6 +75,9 @@ pub enum Type {
     Rotation(u8),
     /// One of these names.
     Enum(Vec<Arc<str>>),
+    /// One of these names, and the one among them that a client reads for any variant that only the server has.
+    /// A built schema holds an [`Enum`](Self::Enum) in its place.
+    EnumWithFallback(Vec<Arc<str>>, Arc<str>),
     /// A string of at most this many bytes.
     Text(usize),
     /// A string of at most this many bytes that crosses the wire once for each client.
@@ -158,6 +161,7 @@ impl Type {
             (Map(key, new), Map(old_key, old)) => key == old_key && new.is_refinement_of(old),
             (Int(min, max), Int(low, high)) => min >= low && max <= high,
             (Angle(_), Float(_)) | (Interned(_), Text(_)) => true,
+            (EnumWithFallback(new, _), Enum(old) | EnumWithFallback(old, _)) => new == old,
             (Enum(_) | Struct(_), _) => self == other,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
@@ -192,7 +196,7 @@ impl Type {
             Self::Vec3(_) => "a 3D vector",
             Self::Angle(_) => "an angle",
             Self::Rotation(_) => "a rotation",
-            Self::Enum(_) => "an enum",
+            Self::Enum(_) | Self::EnumWithFallback(..) => "an enum",
             Self::Text(_) | Self::Interned(_) => "a string",
             Self::Bytes(_) => "bytes",
             Self::Ref(_) => "an entity",
@@ -325,6 +329,18 @@ impl Field {
         self.refine("interned", |ty| match *ty {
             Type::Text(most) => {
                 *ty = Type::Interned(most.min(MAX_INTERNED_BYTES));
+                true
+            }
+            _ => false,
+        })
+    }
+
+    /// Has a client read this variant of an enum for any that only the server has, rather than be refused.
+    /// For a map's key or a reply, use [`Type::EnumWithFallback`].
+    pub fn fallback(self, variant: &str) -> Self {
+        self.refine("fallback", |ty| match ty {
+            Type::Enum(variants) | Type::EnumWithFallback(variants, _) => {
+                *ty = Type::EnumWithFallback(std::mem::take(variants), variant.into());
                 true
             }
             _ => false,

@@ -66,7 +66,7 @@ impl Value {
             Type::Vec3(scales) => Self::Vec3(scales.each_ref().map(number)),
             Type::Angle(_) => Self::Float(0.0),
             Type::Rotation(_) => Self::Rotation([0.0, 0.0, 0.0, 1.0]),
-            Type::Enum(variants) => Self::Text(variants[0].clone()),
+            Type::Enum(variants) | Type::EnumWithFallback(variants, _) => Self::Text(variants[0].clone()),
             Type::Text(_) | Type::Interned(_) => Self::Text(Arc::default()),
             Type::Bytes(_) => Self::Bytes(Arc::default()),
             Type::Ref(_) | Type::Option(_) => Self::None,

@@ -28,7 +28,7 @@ fn write_type(writer: &mut BitWriter, ty: &Type) {
         Type::Vec3(_) => 4,
         Type::Angle(_) => 5,
         Type::Rotation(_) => 6,
-        Type::Enum(_) => 7,
+        Type::Enum(_) | Type::EnumWithFallback(..) => 7,
         Type::Text(_) => 8,
         Type::Interned(_) => 9,
         Type::Bytes(_) => 10,
@@ -47,7 +47,7 @@ fn write_type(writer: &mut BitWriter, ty: &Type) {
             numbers.for_each(|number| writer.word(number.to_bits()));
         }
         Type::Angle(bits) | Type::Rotation(bits) => writer.bits((*bits).into(), 5),
-        Type::Enum(variants) => {
+        Type::Enum(variants) | Type::EnumWithFallback(variants, _) => {
             writer.count(variants.len());
             variants.iter().for_each(|name| writer.blob(name.as_bytes()));
         }

@@ -68,7 +68,7 @@ export function unpack(type, lanes, at) {
     case "bool":
       return lane === 1;
     case "enum":
-      return type.variants[lane];
+      return type.shownAs[lane];
     case "int": {
       if (type.tops.length === 1) return lane + type.min;
       const high = Math.min(lanes[at + 1] >>> 0, type.tops[1]) + highWord(type.min);
@@ -145,9 +145,12 @@ export function pack(type, value) {
     case "bool":
       if (typeof value !== "boolean") throw expected("true or false", value);
       return [+value];
-    case "enum":
-      if (!variants.includes(value)) throw expected(`one of ${variants.slice(0, 16).join(", ")}`, value);
-      return [variants.indexOf(value)];
+    case "enum": {
+      // A predicted value may be a fallback that the server has no variant for.
+      const lane = (variants.includes(value) ? variants : type.shownAs).indexOf(value);
+      if (lane < 0) throw expected(`one of ${variants.slice(0, 16).join(", ")}`, value);
+      return [lane];
+    }
     case "int":
       if (!Number.isInteger(value) || value < min || value > max) {
         throw expected(`an integer from ${min} to ${max}`, value, Number.isInteger(value));

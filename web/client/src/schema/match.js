@@ -37,8 +37,13 @@ function compareTypes(our, their, received) {
   if (received && (min < (our.min ?? min) || max > (our.max ?? max))) {
     return ` goes from ${min} to ${max} on the server, but from ${our.min} to ${our.max} here`;
   }
-  const stranger = received && their.variants?.find((variant) => our.variants?.includes(variant) === false);
-  if (stranger) return ` can be \`${stranger}\` on the server, but not here`;
+  if (our.fallback !== undefined && !our.variants?.includes(our.fallback)) {
+    return ` has the fallback \`${our.fallback}\` here, which is not one of its variants`;
+  }
+  const closed = received && our.fallback === undefined;
+  const stranger = closed && their.variants?.find((variant) => our.variants?.includes(variant) === false);
+  if (stranger)
+    return ` can be \`${stranger}\` on the server, but not here, and has no \`fallback\` (see \`--fallback\`)`;
   return (
     compareTypes(our.key, their.key, received) ??
     compareTypes(our.inner, their.inner, received) ??

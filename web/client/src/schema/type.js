@@ -47,6 +47,10 @@ export class Type {
   bits = 0;
   /** @type {readonly string[]} */
   variants = [];
+  /** What each variant reads as, which is the game's fallback for those that it lacks. @type {readonly string[]} */
+  shownAs = [];
+  /** Whether a map in it has keys that read as a fallback. */
+  hasFallbackKeys = false;
   maxBytes = 0;
   required = false;
   /** What an option, a list or a map holds. @type {Type} */
@@ -61,6 +65,7 @@ export class Type {
   constructor(kind, parameters = {}) {
     this.kind = kind;
     Object.assign(this, (this.#parameters = parameters));
+    this.shownAs = this.variants;
     const parts = this.inner === this ? this.fields.map((field) => field.type) : [this.inner];
     /** @type {boolean} */
     this.hasReferences = kind === "reference" || parts.some((part) => part.hasReferences);

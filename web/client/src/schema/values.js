@@ -33,12 +33,13 @@ export function compareKeys(type, a, b) {
 }
 
 /**
- * A value in which each reference that fails `keep` is none.
+ * A value as the game reads it: each reference that fails `keep` is none, and of the keys of a map that read as one
+ * fallback, the first stays.
  * @param {Type} type @param {any} value @param {(entity: Entity, type: Type) => boolean} keep
  * @returns {any}
  */
 export function mask(type, value, keep) {
-  if (!type.hasReferences || value === null || value === undefined) return value;
+  if (!(type.hasReferences || type.hasFallbackKeys) || value === null || value === undefined) return value;
   switch (type.kind) {
     case "reference":
       return keep(value, type) ? value : null;
@@ -46,8 +47,15 @@ export function mask(type, value, keep) {
       return mask(type.inner, value, keep);
     case "list":
       return Object.freeze(value.map((/** @type {unknown} */ item) => mask(type.inner, item, keep)));
-    case "map":
-      return new Map(Array.from(value, ([key, item]) => [key, mask(type.inner, item, keep)]));
+    case "map": {
+      const { kind, variants, shownAs } = type.key;
+      const entries = new Map();
+      for (const [sent, item] of value) {
+        const [key, shown] = [kind === "enum" ? shownAs[variants.indexOf(sent)] : sent, mask(type.inner, item, keep)];
+        if (!entries.has(key)) entries.set(key, shown);
+      }
+      return entries;
+    }
     default: {
       const members = {};
       for (const field of type.fields) put(members, field.name, mask(field.type, value[field.name], keep));

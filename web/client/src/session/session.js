@@ -3,6 +3,7 @@
 import { Stay } from "./stay.js";
 import { MAX_PACKET_BYTES, MAX_REASON_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
 import { RoundTrip } from "../link/outbox.js";
+import { applyFallbacks } from "../schema/fallbacks.js";
 import { mismatch } from "../schema/match.js";
 import { World } from "../state/apply.js";
 import { Malformed, Reader, cutText } from "../wire/bits.js";
@@ -218,6 +219,7 @@ export class Session {
     if (tooNew) return this.close("version", tooNew);
     const fault = options.expect && mismatch(options.expect, terms.schema.describe());
     if (fault) return this.close("schema", `${fault}; generate the types again with \`worldcast types\``);
+    if (options.expect) applyFallbacks(options.expect, terms.schema);
     this.world.copies.tornOff.clear();
     this.world.copies.departed.clear();
     this.world.events.push({ type: this.terms ? "moved" : "connected" });

@@ -2,7 +2,7 @@
 
 import { MAX_ENTITIES, MAX_INTERNED } from "../limits.js";
 import { Unsuitable, expected, pack, put, unpack } from "../schema/lanes.js";
-import { compareKeys, equal, zero } from "../schema/values.js";
+import { compareKeys, equal, mask, zero } from "../schema/values.js";
 import { Malformed, Reader, Writer, decodeText, encoder, ensure } from "./bits.js";
 
 /** @import { Type } from "../schema/type.js" */
@@ -54,6 +54,8 @@ export class ValueReader {
         this.#spend(bytes.length);
         return type.kind === "text" ? decodeText(bytes) : bytes;
       }
+      case "enum":
+        return type.shownAs[this.#readVariant(type)];
       case "interned":
         return this.#readInterned(type);
       case "reference":
@@ -80,8 +82,18 @@ export class ValueReader {
   /** A list's elements, or a map's entries. @param {Type} type @returns {any[]} */
   elements({ kind, key, inner }) {
     if (kind === "list") return this.#reader.list(() => this.#part(inner));
-    const entries = this.#reader.list(() => [this.#part(key), this.#part(inner)]);
+    // Splices count a map's entries as they were sent, so keys have the server's names until `mask`.
+    const readKey = () => (key.kind === "enum" ? key.variants[this.#readVariant(key)] : this.#part(key));
+    const entries = this.#reader.list(() => [readKey(), this.#part(inner)]);
     return inOrder(key, entries);
+  }
+
+  /** @param {Type} type */
+  #readVariant({ widths, tops }) {
+    const lane = this.#reader.bits(widths[0]);
+    this.#spend(UNIT_SIZE);
+    ensure(lane <= tops[0], "a value is out of range");
+    return lane;
   }
 
   /** @param {Type} type */
@@ -196,7 +208,8 @@ export function encodeValue(owner, type, value, limit) {
   const bits = new Writer();
   try {
     write(bits, type, value);
-    return { bits, value: new ValueReader(new Reader(bits.finish()), new Map(), limit).read(type) };
+    const read = new ValueReader(new Reader(bits.finish()), new Map(), limit).read(type);
+    return { bits, value: type.hasFallbackKeys ? mask(type, read, () => true) : read };
   } catch (fault) {
     if (fault instanceof Unsuitable) {
       throw new (fault.outOfRange ? RangeError : TypeError)(`${owner}${fault.path}: ${fault.message}`);
