@@ -37,10 +37,10 @@ pub(crate) fn at<T>(items: &[T], index: u32) {
     prefetch_index::prefetch_index(items, index as usize);
 }
 
-/// A queue's elements, and the place for its next.
+/// A list's elements, unless they are inside the list itself.
 #[inline(always)]
-pub(crate) fn ring<T>(items: &std::collections::VecDeque<T>) {
-    let (front, back) = items.as_slices();
-    bytes(front.as_ptr().addr(), size_of_val(front) + size_of::<T>());
-    all(back);
+pub(crate) fn spilt<A: smallvec::Array>(items: &smallvec::SmallVec<A>) {
+    if items.spilled() {
+        all(&items[..]);
+    }
 }

@@ -21,8 +21,10 @@ struct Run {
 /// The packets that have been accepted.
 #[derive(Clone, Default)]
 pub(crate) struct Received {
-    /// Ascending, and never touching.
-    runs: SmallVec<[Run; 1]>,
+    /// The run with the highest numbers, which most packets just extend.
+    newest: Option<Run>,
+    /// The others, ascending. No two runs touch.
+    runs: Vec<Run>,
     /// Packets before this one are forgotten, and count as repeated.
     floor: u64,
     /// Whether the sender has yet to be told of one.
@@ -35,7 +37,7 @@ impl Received {
 
     #[inline]
     pub fn contains(&self, sequence: u64) -> bool {
-        let run = self.runs.iter().rev().find(|run| run.first <= sequence);
+        let run = self.newest.iter().chain(self.runs.iter().rev()).find(|run| run.first <= sequence);
         sequence < self.floor || run.is_some_and(|run| sequence <= run.last)
     }
 
@@ -43,6 +45,18 @@ impl Received {
     #[inline]
     pub fn insert(&mut self, sequence: u64, repeats: u8) {
         self.owed |= repeats > 0;
+        match &mut self.newest {
+            Some(run) if run.last + 1 == sequence => (run.last, run.repeats) = (sequence, repeats.max(run.repeats)),
+            _ => {
+                self.runs.extend(self.newest);
+                self.insert_among_runs(sequence, repeats);
+                self.newest = self.runs.pop();
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn insert_among_runs(&mut self, sequence: u64, repeats: u8) {
         let after = self.runs.len() - self.runs.iter().rev().take_while(|run| run.first > sequence).count();
         let mut run = Run { first: sequence, last: sequence, repeats };
         if self.runs.get(after).is_some_and(|next| next.first == sequence + 1) {
@@ -61,13 +75,13 @@ impl Received {
     }
 
     pub fn has_news(&self) -> bool {
-        self.runs.iter().any(|run| run.repeats > 0)
+        self.newest.iter().chain(&self.runs).any(|run| run.repeats > 0)
     }
 
     /// Names runs, the newest first, in at most `room` bits. There must be room for one.
     pub fn write(&mut self, writer: &mut BitWriter, room: usize) {
         let (start, mut above) = (writer.len(), None);
-        for run in self.runs.iter_mut().rev().filter(|run| run.repeats > 0) {
+        for run in self.newest.iter_mut().chain(self.runs.iter_mut().rev()).filter(|run| run.repeats > 0) {
             let mark = writer.mark();
             writer.bit(true);
             match above {

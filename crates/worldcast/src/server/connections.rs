@@ -113,7 +113,8 @@ impl Server {
     /// Takes a datagram from a connection. A bad one ends that connection, and its client's session, with a reason.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);
-        match (Hello::from_datagram(bytes), self.client_on(connection)) {
+        let client = self.client_on(connection).inspect(|&client| self.sessions.prefetch(client));
+        match (Hello::from_datagram(bytes), client) {
             (Ok(None), Some(client)) => {
                 let known = self.events.len();
                 if let Err(fault) = self.read_data(client, &mut BitReader::new(&bytes[1..])) {

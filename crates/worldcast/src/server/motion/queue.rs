@@ -95,9 +95,9 @@ impl InputQueue {
         self.interpolates
     }
 
-    /// Whether the client says that it predicts the entity.
-    pub fn predicts(&self, entity: Entity) -> bool {
-        self.predicted.contains(&entity)
+    /// The entities that the client says that it predicts.
+    pub fn predicted(&self) -> &[Entity] {
+        &self.predicted
     }
 
     /// Reports for a while, so that the first state on a new connection says which inputs it includes.

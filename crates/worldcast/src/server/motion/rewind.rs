@@ -133,7 +133,7 @@ impl Rewind<'_> {
         let (session, world) = (self.session, &self.server.world);
         if !session.view().holds(world, entity) {
             return None;
-        } else if self.inputs.is_some_and(|inputs| inputs.predicts(entity))
+        } else if self.inputs.is_some_and(|inputs| inputs.predicted().contains(&entity))
             && self.server.owner(entity) == Some(session.id())
         {
             return Some(Source::Present);

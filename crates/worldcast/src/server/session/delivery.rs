@@ -1,6 +1,6 @@
 //! What each packet carried, and whether it arrived.
 
-use std::collections::VecDeque;
+use smallvec::SmallVec;
 
 use super::pages::PageRun;
 use crate::ids::Micros;
@@ -75,15 +75,16 @@ pub(crate) struct Ack {
 }
 
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct Delivery {
     /// The number of the next packet.
     next: u64,
     /// The number after that of the last packet with calls or a fragment.
     after_calls: u64,
     /// The packets just before it, from the oldest whose fate is not settled.
-    flights: VecDeque<Flight>,
+    flights: SmallVec<[Flight; 8]>,
     /// Their items in order, then the `unlaunched` ones of the open packet.
-    items: VecDeque<Item>,
+    items: SmallVec<[Item; 12]>,
     unlaunched: u16,
     /// A moving average of the share of packets lost.
     loss: f32,
@@ -127,7 +128,7 @@ impl Delivery {
     #[inline]
     pub fn is_stalled(&self, now: Micros) -> bool {
         let patience = STALL.max(4 * self.round_trip.smoothed.unwrap_or(0));
-        self.flights.front().is_some_and(|oldest| now - oldest.sent > patience)
+        self.flights.first().is_some_and(|oldest| now - oldest.sent > patience)
     }
 
     #[inline]
@@ -137,7 +138,7 @@ impl Delivery {
 
     /// Until when there is no packet to give up on, nor one to send to keep the link alive.
     pub fn idle_until(&self) -> Micros {
-        let overdue = self.flights.front().map_or(Micros::MAX, |oldest| oldest.sent + self.round_trip.patience());
+        let overdue = self.flights.first().map_or(Micros::MAX, |oldest| oldest.sent + self.round_trip.patience());
         self.last_sent.map_or(0, |sent| sent + KEEP_ALIVE).min(overdue)
     }
 
@@ -162,8 +163,8 @@ impl Delivery {
 
     #[inline]
     pub fn prefetch(&self) {
-        prefetch::ring(&self.flights);
-        prefetch::ring(&self.items);
+        prefetch::spilt(&self.flights);
+        prefetch::spilt(&self.items);
     }
 
     /// The entities of the oldest records and leaves in flight, which the next acknowledgement may concern.
@@ -181,14 +182,14 @@ impl Delivery {
         if let Item::Calls(..) | Item::Fragment(..) = item {
             self.after_calls = self.next + 1;
         }
-        match (self.items.back_mut(), item) {
+        match (self.items.last_mut(), item) {
             (Some(Item::Enters(first, count)), Item::Enters(index, more))
                 if self.unlaunched > 0 && *first + *count == index =>
             {
                 *count += more;
             }
             _ => {
-                self.items.push_back(item);
+                self.items.push(item);
                 self.unlaunched += 1;
             }
         }
@@ -198,7 +199,7 @@ impl Delivery {
     #[inline]
     pub fn launch(&mut self, tick: Tick, welcome: bool, bytes: usize, now: Micros) {
         let items = std::mem::take(&mut self.unlaunched);
-        self.flights.push_back(Flight { tick, sent: now, items, welcome, fate: Fate::Open });
+        self.flights.push(Flight { tick, sent: now, items, welcome, fate: Fate::Open });
         (self.next, self.packets, self.bytes) = (self.next + 1, self.packets + 1, self.bytes + bytes as u64);
         self.last_sent = Some(now);
     }
@@ -227,7 +228,7 @@ impl Delivery {
     #[inline]
     pub fn expire(&mut self, now: Micros, settle: impl Settle) {
         let patience = self.round_trip.patience();
-        if self.flights.front().is_some_and(|oldest| now - oldest.sent > patience) {
+        if self.flights.first().is_some_and(|oldest| now - oldest.sent > patience) {
             let forgotten = self.next - self.flights.len().min(2 * MAX_IN_FLIGHT) as u64;
             self.judge(settle, |number, flight| {
                 (now - flight.sent > patience).then_some(if number < forgotten { Fate::Lost } else { Fate::Overdue })
@@ -261,8 +262,7 @@ impl Delivery {
                 items.for_each(|at| settle(self.items[at], flight.tick, arrived));
             }
         }
-        while let Some(flight) = self.flights.pop_front_if(|flight| flight.is_settled()) {
-            (0..flight.items).for_each(|_| _ = self.items.pop_front());
-        }
+        let settled = self.flights.iter().take_while(|flight| flight.is_settled()).count();
+        self.items.drain(..self.flights.drain(..settled).map(|flight| usize::from(flight.items)).sum::<usize>());
     }
 }

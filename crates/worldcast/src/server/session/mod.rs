@@ -7,6 +7,7 @@
 mod calls;
 mod delivery;
 mod effects;
+mod entity_map;
 mod guard;
 mod messages;
 mod packet;
@@ -33,7 +34,7 @@ use self::scheduler::Scheduler;
 pub(super) use self::sessions::{Sessions, Stage};
 pub(super) use self::view::View;
 use super::motion::InputQueue;
-use super::world::World;
+use super::world::{Changes, World};
 use crate::ids::{Micros, micros};
 use crate::link::{Inbox, Received, Window};
 use crate::wire::handshake::Welcome;
@@ -72,12 +73,12 @@ pub(super) struct Session {
     received: Received,
     /// Kept for the session's next turn, which must fetch what it concerns anyway.
     ack: Option<Ack>,
+    /// Absent unless the client gives inputs or interpolates.
+    inputs: Option<InputQueue>,
     delivery: Delivery,
     budget: Budget,
     scheduler: Scheduler,
     replication: Replication,
-    /// Absent unless the client gives inputs or interpolates.
-    inputs: Option<InputQueue>,
 
     hello: Box<Hello>,
     inbox: Inbox,
@@ -221,16 +222,25 @@ impl Session {
     }
 
     /// Fetches what its turn reads, in three steps. Each needs what the last has fetched.
-    #[inline]
-    fn prefetch(this: &Option<Self>, step: u8) {
+    #[inline(always)]
+    fn prefetch(this: &Option<Self>, step: u8, (world, changes): (&World, &Changes)) {
         match (this, step) {
             (_, 0) => prefetch::start(this, std::mem::offset_of!(Self, hello)),
-            (Some(session), 1) => {
-                session.delivery.prefetch();
-                session.replication.pages.prefetch_lists();
-                session.view().prefetch_lists();
+            (Some(Self { delivery, replication: Replication { pages, view, .. }, .. }), 1) => {
+                delivery.prefetch();
+                pages.prefetch_lists();
+                view.prefetch_lists();
             }
-            (Some(session), _) => session.replication.pages.prefetch_members(),
+            (Some(Self { delivery, replication: Replication { pages, view, .. }, inputs, .. }), _) => {
+                let fetch = |index| {
+                    view.prefetch_entity(index);
+                    pages.prefetch_entity(index);
+                };
+                pages.prefetch_members(world.tick());
+                view.foresee(changes, fetch);
+                delivery.entities_in_flight().for_each(fetch);
+                inputs.iter().flat_map(InputQueue::predicted).for_each(|entity| view.prefetch_entity(entity.index));
+            }
             (None, _) => {}
         }
     }

@@ -128,7 +128,6 @@ impl Session {
     #[inline]
     pub(super) fn settle_ack(&mut self, world: &World, work: &mut Workspace) {
         if let Some(ack) = &self.ack {
-            self.replication.view.fetch(self.delivery.entities_in_flight());
             self.delivery
                 .acknowledge(ack, |item, tick, arrived| self.replication.settle(world, work, item, tick, arrived));
             self.replication.follow_up(world, work);

@@ -8,9 +8,9 @@ use std::ops::Deref;
 use rayon::prelude::*;
 
 use super::{Session, Worker};
-use crate::ClientId;
 use crate::ids::{Micros, Slots};
 use crate::server::world::{Changes, World};
+use crate::{ClientId, prefetch};
 
 /// A part of a session's turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +62,12 @@ impl Sessions {
         self.slots.iter_mut()
     }
 
+    /// Fetches what a packet from the client touches.
+    #[inline]
+    pub fn prefetch(&self, client: ClientId) {
+        prefetch::start(&self.slots.as_slice()[client.index()], std::mem::offset_of!(Session, delivery) + 64);
+    }
+
     /// This gives a session no work, so it sleeps on.
     #[inline]
     pub fn set_link_budget(&mut self, client: ClientId, bytes: usize) {
@@ -98,7 +104,7 @@ fn serve(
     for at in 0..sessions.len() {
         for (step, ahead) in [(0, at + 6), (1, at + 4), (2, at + 2)] {
             if wakes.get(ahead).is_some_and(|&wake| wake <= world.now) {
-                Session::prefetch(&sessions[ahead], step);
+                Session::prefetch(&sessions[ahead], step, (world, changes));
             }
         }
         if wakes[at] > world.now && changes.for_client(first + at).is_empty() {

@@ -50,22 +50,22 @@ impl PageCoder {
         if baselines.age > 0 {
             writer.number(baselines.span.into(), 1);
             self.write_changes(writer, world, table, page, baselines);
-            if writer.len() - start.bits() > (Page::room(&world.config) - SKIP_BITS * page.live) as usize {
+            if writer.len() - start.bits()
+                > (Page::room(&world.config) - SKIP_BITS * page.slots(tick).len() as u32) as usize
+            {
                 writer.rewind(start);
                 return self.write(writer, world, table, page, Baselines::default());
             }
         } else {
-            write_added(writer, world, page, 0);
+            write_added(writer, world, page.slots(tick));
         }
         let period = Tick::from(page.class.0);
         let checked = (tick / period + Tick::from(page.number / 2)).is_multiple_of(CHECKSUM_TICKS);
         writer.bit(checked);
         if checked {
             let mut checksum = Checksum::new();
-            page.members.iter().for_each(|member| prefetch::at(world.history.frame(tick), member.offset));
-            for member in page.members.iter().filter(|member| member.is_in(tick)) {
-                let len = world.store.layouts[member.layout].paged.len();
-                checksum.member(member.entity, &world.history.frame(tick)[member.offset as usize..][..len]);
+            for hot in page.slots(tick).iter().map(|&slot| world.history.get(slot)) {
+                checksum.member(hot.entity, &world.history.frame(tick)[hot.offset as usize..][..hot.len.into()]);
             }
             writer.bits(checksum.finish(), Checksum::BITS);
         }
@@ -83,21 +83,24 @@ impl PageCoder {
     ) {
         let (tick, Baselines { age, span }) = (world.tick(), baselines);
         let (newer, older) = (tick - Tick::from(age), tick - Tick::from(age + span));
-        let edited = page.edited > older;
+        let (edited, stayed) = (page.edited > older, page.slots(newer));
+        // The old ones are in both baselines.
+        let (old, young) = stayed.split_at(page.slots(older).len());
         writer.bit(edited);
         if edited {
-            write_removed(writer, page, [older, newer, tick]);
+            write_removed(writer, page, newer);
+            writer.count(young.len());
         }
-
-        let spliced =
-            (page.number & 1 == 1 && span > 0).then(|| self.splices_for(world, table, page, baselines)).flatten();
+        let (old, young) = if span > 0 { (old, young) } else { (&[][..], stayed) };
+        let is_own = page.number & 1 == 1;
+        let spliced = (is_own && span > 0).then(|| self.splices_for(world, table, baselines, old.len())).flatten();
         if spliced.is_none() {
-            self.code_members(world, table, page, baselines);
+            self.code_members(world, table, baselines, old);
         }
-        self.write_dense(writer, (world, table), page, baselines, spliced);
+        self.write_dense(writer, (world, table), baselines, [old, young], spliced);
         self.write_rare(writer, (world, table), baselines);
         if edited {
-            write_added(writer, world, page, newer);
+            write_added(writer, world, &page.slots(tick)[stayed.len()..]);
         }
     }
 
@@ -107,54 +110,43 @@ impl PageCoder {
         &mut self,
         writer: &mut BitWriter,
         (world, table): (&World, &Table),
-        page: &Page,
         baselines: Baselines,
+        [old, young]: [&[NonZeroU32]; 2],
         spliced: Option<usize>,
     ) {
-        let (tick, Baselines { age, span }) = (world.tick(), baselines);
-        let (newer, older) = (tick - Tick::from(age), tick - Tick::from(age + span));
         let (Self { recipes, splices, own, spilt, rare }, frames) = (self, Frames::new(world, baselines));
-        let codes = spliced.map_or(&own[..], |at| &splices[at].codes);
-        let mut code_afresh = |slot, old, spilt: &mut _| {
-            let hot = world.history.get(slot);
-            frames.code_one(
-                recipes.get(table, baselines.pair(), &world.store.layouts, hot.layout),
-                hot.offset,
-                old,
-                spilt,
-            )
-        };
         // Every lane takes a bit of the page's room, and its code at most a word.
         writer.burst((WORD * Page::room(&world.config)) as usize, |burst: &mut Burst| {
-            let mut place = 0;
             let mut write = std::convert::identity(
                 #[inline(always)]
-                |at: usize, slot: NonZeroU32, old: bool| {
-                    let mut code =
-                        if old { codes[if spliced.is_some() { slot.get() as usize } else { at }] } else { 0 };
+                |place: usize, slot: NonZeroU32, mut code: Coded| {
                     if code & (WHOLE | RARE_CHANGED) != WHOLE {
                         std::hint::cold_path();
                         if code & WHOLE == 0 {
-                            code = code_afresh(slot, old, spilt);
+                            let row = world.history.row(slot);
+                            let recipe = recipes.get(table, baselines.pair(), &world.store.layouts, row.layout);
+                            code = frames.code_one(recipe, row.offset, place < old.len(), spilt);
                             spilt.drain(..).for_each(|(word, len)| burst.bits(word, len));
                         }
-                        rare.extend((code & RARE_CHANGED != 0).then_some((place, slot)));
+                        rare.extend((code & RARE_CHANGED != 0).then_some((place as u32, slot)));
                     }
                     burst.bits(code & mask(WORD), (code >> WORD) as u32 & 63);
-                    place += 1;
                 },
             );
-            if page.edited <= older && span > 0 && page.slots.len() == page.live as usize {
-                // Every member is in both baselines.
-                for (at, &slot) in page.slots.iter().enumerate() {
-                    write(at, slot, true);
-                }
-            } else {
-                for (at, member) in page.members.iter().enumerate() {
-                    if member.joined <= newer && member.left > tick {
-                        write(at, member.slot, span > 0 && member.joined <= older);
+            match spliced.map(|at| &splices[at].codes[..]) {
+                Some(codes) => {
+                    for (place, &slot) in old.iter().enumerate() {
+                        write(place, slot, codes[slot.get() as usize]);
                     }
                 }
+                None => {
+                    for (place, (&slot, &code)) in old.iter().zip(&*own).enumerate() {
+                        write(place, slot, code);
+                    }
+                }
+            }
+            for (place, &slot) in (old.len()..).zip(young) {
+                write(place, slot, 0);
             }
         });
     }
@@ -166,17 +158,17 @@ impl PageCoder {
         for (place, slot) in self.rare.drain(..) {
             writer.bit(true);
             writer.number((place - next).into(), GAP_ORDER);
-            let hot = world.history.get(slot);
-            let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, hot.layout);
-            Frames::new(world, baselines).rows(hot.offset, recipe, false).write_rare(writer, recipe);
+            let row = world.history.row(slot);
+            let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, row.layout);
+            Frames::new(world, baselines).rows(row.offset, recipe, false).write_rare(writer, recipe);
             next = place + 1;
         }
         writer.bit(false);
     }
 
-    /// Where the splices for a private page are, if enough pages have its baselines for there to be any.
+    /// Where the splices for a client's own page are, if enough pages have its baselines for there to be any.
     #[inline]
-    fn splices_for(&mut self, world: &World, table: &Table, page: &Page, baselines: Baselines) -> Option<usize> {
+    fn splices_for(&mut self, world: &World, table: &Table, baselines: Baselines, members: usize) -> Option<usize> {
         let (all, key) = (&mut self.splices, (baselines, table.version));
         let at = all.iter().position(|splices| splices.key == key).unwrap_or(all.len());
         all.extend((at == all.len()).then(|| Splices { key, ..Splices::default() }));
@@ -185,22 +177,18 @@ impl PageCoder {
         if splices.codes.is_empty() && splices.uses[0].max(splices.uses[1]) > world.history.all().len() / 2 {
             splices.make(world, table, &mut self.recipes);
         }
-        splices.uses[0] += page.slots.len();
+        splices.uses[0] += members;
         (!splices.codes.is_empty()).then_some(at)
     }
 
     /// Codes the members that are in both baselines, for this page alone.
-    fn code_members(&mut self, world: &World, table: &Table, page: &Page, baselines: Baselines) {
-        let (tick, frames, mut start) = (world.tick(), Frames::new(world, baselines), 0);
-        let older = tick - Tick::from(baselines.age + baselines.span);
-        prefetch::all(&page.members[..]);
-        page.members.iter().for_each(|member| frames.prefetch(member.offset));
-        self.own.clear();
-        self.own.resize(page.members.len(), 0);
-        for run in page.members.chunk_by(|a, b| a.layout == b.layout).filter(|_| baselines.span > 0) {
-            let old = (start..).zip(run).filter(|(_, member)| member.joined <= older && member.left > tick);
-            let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, run[0].layout);
-            frames.code_all(recipe, old.map(|(at, member)| (at, member.offset)), &mut self.own);
+    fn code_members(&mut self, world: &World, table: &Table, baselines: Baselines, old: &[NonZeroU32]) {
+        let (frames, row, mut start) = (Frames::new(world, baselines), |slot: &NonZeroU32| world.history.row(*slot), 0);
+        old.iter().for_each(|slot| frames.prefetch(row(slot).offset));
+        self.own.resize(old.len(), 0);
+        for run in old.chunk_by(|a, b| row(a).layout == row(b).layout) {
+            let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, row(&run[0]).layout);
+            frames.code_all(recipe, (start..).zip(run.iter().map(|slot| row(slot).offset)), &mut self.own);
             start += run.len();
         }
     }
@@ -215,13 +203,14 @@ impl PageCoder {
     ) {
         let (tick, frames, layouts) = (world.tick(), Frames::new(world, baselines), &world.store.layouts);
         let newer = if baselines.age == 0 { 0 } else { tick - Tick::from(baselines.age) };
-        for member in page.members.iter().filter(|member| member.is_in(tick)) {
+        let [old, stayed] = [newer - Tick::from(baselines.span), newer].map(|tick| page.slots(tick).len());
+        for (place, member) in page.slots(tick).iter().map(|&slot| world.history.row(slot)).enumerate() {
             let lanes = &layouts[member.layout].paged;
-            if member.joined > newer {
+            if place >= stayed {
                 lanes.iter().for_each(|lane| report(lane.field, lane.bits.into()));
                 continue;
             }
-            let old = baselines.span > 0 && member.joined <= newer - Tick::from(baselines.span);
+            let old = baselines.span > 0 && place < old;
             let recipe = self.recipes.get(table, baselines.pair(), layouts, member.layout);
             let rows = frames.rows(member.offset, recipe, old);
             let dense = recipe.dense[usize::from(old)].iter().map(|step| (step, rows.residual(step)));
@@ -233,39 +222,32 @@ impl PageCoder {
     }
 }
 
-/// The places on the newer baseline's roster that are now empty, then how many of the rest the older one lacks.
-fn write_removed(writer: &mut BitWriter, page: &Page, [older, newer, tick]: [Tick; 3]) {
-    let (mut stayed, mut young) = (0, 0);
-    for member in page.members.iter().filter(|member| member.is_in(newer)) {
-        if member.left > tick {
-            (stayed, young) = (stayed + 1, young + usize::from(member.joined > older));
-        } else {
-            writer.bit(true);
-            writer.number(std::mem::take(&mut stayed), GAP_ORDER);
-        }
+/// The places on the `newer` baseline's roster that are now empty.
+fn write_removed(writer: &mut BitWriter, page: &Page, newer: Tick) {
+    let mut place = 0;
+    for member in page.departed.iter().filter(|member| (member.joined..member.left).contains(&newer)) {
+        writer.bit(true);
+        writer.number((member.place - std::mem::replace(&mut place, member.place)) as u64, GAP_ORDER);
     }
     writer.bit(false);
-    writer.count(young);
 }
 
-/// The members that joined after `baseline`, in full.
-fn write_added(writer: &mut BitWriter, world: &World, page: &Page, baseline: Tick) {
-    let tick = world.tick();
-    let first = page.members.partition_point(|member| member.joined <= baseline);
-    page.members[first..].iter().for_each(|member| prefetch::at(world.history.frame(tick), member.offset));
-    let added = || page.members[first..].iter().filter(|member| member.is_in(tick));
-    writer.count(added().count());
-    let Some(index_bits) = added().map(|member| width(member.entity.into())).max() else { return };
+/// The members that no baseline has, in full.
+fn write_added(writer: &mut BitWriter, world: &World, slots: &[NonZeroU32]) {
+    let (frame, added) = (world.history.frame(world.tick()), slots.iter().map(|&slot| world.history.get(slot)));
+    slots.iter().for_each(|&slot| prefetch::at(frame, world.history.row(slot).offset));
+    writer.count(slots.len());
+    let Some(index_bits) = added.clone().map(|hot| width(hot.entity.into())).max() else { return };
     writer.bits(index_bits.into(), 5);
     let mut last = None;
-    for member in added() {
-        let layout = &world.store.layouts[member.layout];
-        writer.bits(member.entity.into(), index_bits);
-        writer.bit(last == Some(member.layout));
-        if last.replace(member.layout) != Some(member.layout) {
+    for hot in added {
+        let layout = &world.store.layouts[hot.layout];
+        writer.bits(hot.entity.into(), index_bits);
+        writer.bit(last == Some(hot.layout));
+        if last.replace(hot.layout) != Some(hot.layout) {
             write_components(writer, &layout.components);
         }
-        let row = &world.history.frame(tick)[member.offset as usize..];
-        layout.paged.iter().zip(row).for_each(|(lane, &value)| writer.bits(value.into(), lane.bits.into()));
+        let lanes = layout.paged.iter().zip(&frame[hot.offset as usize..]);
+        lanes.for_each(|(lane, &value)| writer.bits(value.into(), lane.bits.into()));
     }
 }

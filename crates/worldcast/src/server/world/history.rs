@@ -43,12 +43,17 @@ impl Hot {
     }
 }
 
-/// What a tick needs of a slot.
+/// Where a slot's lanes are in each frame, and their layout.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Row {
+    pub offset: u32,
+    pub layout: LayoutId,
+}
+
+/// A slot's place among the hot, and the last tick at which it moved.
 #[derive(Debug, Clone, Copy, Default)]
 struct Entry {
-    /// Where it is among the hot.
     place: u32,
-    offset: u32,
     moved: Tick,
 }
 
@@ -62,6 +67,7 @@ pub(crate) struct History {
     hot: Vec<Hot>,
     /// By slot. Slot 0 is unused.
     entries: Vec<Entry>,
+    rows: Vec<Row>,
     /// The tick that is being committed, and how many have been written in it.
     tick: Tick,
     written: usize,
@@ -76,6 +82,7 @@ impl Default for History {
             gaps: FxHashMap::default(),
             hot: Vec::new(),
             entries: vec![Entry::default()],
+            rows: vec![Row::default()],
             tick: 0,
             written: 0,
             free: Vec::new(),
@@ -87,6 +94,11 @@ impl History {
     #[inline]
     pub fn get(&self, slot: NonZeroU32) -> &Hot {
         &self.hot[self.entries[slot.get() as usize].place as usize]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, slot: NonZeroU32) -> Row {
+        self.rows[slot.get() as usize]
     }
 
     /// The last tick at which the entity moved.
@@ -134,9 +146,11 @@ impl History {
         });
         hot.slot = self.free.pop().unwrap_or_else(|| {
             self.entries.push(Entry::default());
+            self.rows.push(Row::default());
             NonZeroU32::new(self.entries.len() as u32 - 1).expect("slot 0 is taken")
         });
-        self.entries[hot.slot.get() as usize] = Entry { place: self.hot.len() as u32, offset: hot.offset, moved: 0 };
+        self.entries[hot.slot.get() as usize] = Entry { place: self.hot.len() as u32, moved: 0 };
+        self.rows[hot.slot.get() as usize] = Row { offset: hot.offset, layout: hot.layout };
         self.hot.push(hot);
         self.get(hot.slot)
     }
@@ -148,7 +162,7 @@ impl History {
     }
 
     pub fn remove(&mut self, slot: NonZeroU32) -> Hot {
-        let Entry { place, moved, .. } = self.entries[slot.get() as usize];
+        let Entry { place, moved } = self.entries[slot.get() as usize];
         self.written -= usize::from(moved == self.tick);
         let hot = self.hot.swap_remove(place as usize);
         if let Some(shifted) = self.hot.get(place as usize) {
@@ -162,7 +176,7 @@ impl History {
     #[inline(always)]
     pub fn writer(&mut self, tick: Tick) -> Writer<'_> {
         let frame = &mut self.frames[(tick % HISTORY) as usize];
-        Writer { tick, frame, entries: &mut self.entries, written: &mut self.written }
+        Writer { tick, frame, entries: &mut self.entries, rows: &self.rows, written: &mut self.written }
     }
 
     /// Carries over the lanes of entities that did not move, and lists those that have not for `rest` ticks.
@@ -188,6 +202,7 @@ pub(crate) struct Writer<'a> {
     tick: Tick,
     frame: &'a mut [u32],
     entries: &'a mut [Entry],
+    rows: &'a [Row],
     written: &'a mut usize,
 }
 
@@ -196,7 +211,7 @@ impl Writer<'_> {
     #[inline(always)]
     pub fn write(&mut self, slot: NonZeroU32, layout: &Layout, lanes: &[u32]) {
         let entry = &mut self.entries[slot.get() as usize];
-        let row = &mut self.frame[entry.offset as usize..];
+        let row = &mut self.frame[self.rows[slot.get() as usize].offset as usize..];
         if layout.paged.len() == lanes.len() {
             row[..lanes.len()].copy_from_slice(lanes);
         } else {

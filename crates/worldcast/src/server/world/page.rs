@@ -2,50 +2,43 @@
 
 use std::num::NonZeroU32;
 
-use super::{History, Hot};
+use smallvec::SmallVec;
+
+use super::{History, World};
 use crate::bits::width;
 use crate::limits::MAX_ENTITIES;
-use crate::schema::{Layout, LayoutId};
+use crate::schema::Layout;
 use crate::wire::components_len;
 use crate::wire::page::HISTORY;
-use crate::{ServerConfig, Tick};
+use crate::{ServerConfig, Tick, prefetch};
 
 /// The bits of a packet that a page's members cannot use.
 const OVERHEAD_BITS: u32 = 240;
 /// The bits that a member may take in its page's list of members to skip.
 pub(super) const SKIP_BITS: u32 = 2;
 
+/// A member that has left, which a baseline may still have. It was on the roster from `joined` until just before `left`.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Member {
-    pub entity: u32,
-    pub slot: NonZeroU32,
-    pub offset: u32,
-    pub layout: LayoutId,
-    load: u16,
-    /// It is on the roster from this tick up to, but not including, `left`.
+pub(super) struct Departed {
+    /// How many of the present members come before it.
+    pub place: usize,
     pub joined: Tick,
     pub left: Tick,
 }
 
-impl Member {
-    #[inline]
-    pub fn is_in(&self, tick: Tick) -> bool {
-        self.joined <= tick && tick < self.left
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Page {
-    /// In the order of joining. Those that left stay for as long as a baseline may have them.
-    pub(super) members: Vec<Member>,
-    /// Their slots again. While the roster stays the same, a record needs no more than these.
-    pub(super) slots: Vec<NonZeroU32>,
+    /// Its members' slots in the history, in the order of joining. Most updates read no more than these.
+    slots: Vec<NonZeroU32>,
+    /// The first tick that has each on the roster.
+    joins: Vec<Tick>,
+    /// In the order of joining.
+    pub(super) departed: Vec<Departed>,
     /// Its number on the wire: even for a region's page, and odd for one client's own.
     pub number: u16,
     /// The ticks between its updates, and its band of distance.
     pub class: (u16, u8),
     load: u32,
-    pub live: u32,
     /// The latest tick at which the roster changes.
     pub(super) edited: Tick,
     /// The last tick at which a member moved or joined.
@@ -80,13 +73,13 @@ impl Page {
 
     /// The place of a page of `class` with a load of at most `most`. If it must be made, `number` numbers it.
     pub fn find(
-        pages: &mut Vec<Self>,
+        pages: &mut SmallVec<[Self; 1]>,
         class: (u16, u8),
         most: u32,
         number: impl FnOnce(usize) -> Option<u16>,
     ) -> Option<u16> {
-        let found = pages.iter().rposition(|page| page.live > 0 && page.class == class && page.load <= most);
-        let at = found.or_else(|| pages.iter().position(|page| page.live == 0)).unwrap_or(pages.len());
+        let found = pages.iter().rposition(|page| !page.is_empty() && page.class == class && page.load <= most);
+        let at = found.or_else(|| pages.iter().position(Self::is_empty)).unwrap_or(pages.len());
         if at == pages.len() {
             pages.push(Self { number: number(at)?, ..Self::default() });
         }
@@ -94,52 +87,62 @@ impl Page {
         Some(at as u16)
     }
 
-    pub fn join(&mut self, hot: &Hot, load: u32, joined: Tick) {
-        let (entity, slot, offset, layout) = (hot.entity, hot.slot, hot.offset, hot.layout);
-        self.members.push(Member { entity, slot, offset, layout, load: load as u16, joined, left: Tick::MAX });
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// Adds a member from tick `joined` on. None has joined later.
+    pub fn join(&mut self, slot: NonZeroU32, load: u32, joined: Tick) {
         self.slots.push(slot);
-        (self.load, self.live, self.edited) = (self.load + load, self.live + 1, self.edited.max(joined));
-        self.moved = self.moved.max(joined);
+        self.joins.push(joined);
+        (self.load, self.edited, self.moved) = (self.load + load, self.edited.max(joined), self.moved.max(joined));
     }
 
-    pub fn leave(&mut self, entity: u32, tick: Tick) {
-        let member = self.members.iter_mut().find(|member| member.entity == entity && member.left == Tick::MAX);
-        let member = member.expect("only a member leaves");
-        member.left = tick;
-        (self.load, self.live, self.edited) =
-            (self.load - u32::from(member.load), self.live - 1, self.edited.max(tick));
+    pub fn leave(&mut self, slot: NonZeroU32, load: u32, tick: Tick) {
+        let place = self.slots.iter().position(|&other| other == slot).expect("only a member leaves");
+        let later = self.departed.partition_point(|other| other.place <= place);
+        self.departed[later..].iter_mut().for_each(|other| other.place -= 1);
+        self.departed.insert(later, Departed { place, joined: self.joins.remove(place), left: tick });
+        self.slots.remove(place);
+        (self.load, self.edited) = (self.load - load, self.edited.max(tick));
     }
 
-    /// The roster at `tick`.
-    pub fn roster(&self, tick: Tick) -> impl Iterator<Item = u32> {
-        self.members.iter().filter(move |member| member.is_in(tick)).map(|member| member.entity)
+    /// The slots of the present members that were on the roster at `tick`.
+    #[inline]
+    pub fn slots(&self, tick: Tick) -> &[NonZeroU32] {
+        let newer =
+            if self.edited > tick { self.joins.iter().rev().take_while(|&&joined| joined > tick).count() } else { 0 };
+        &self.slots[..self.slots.len() - newer]
+    }
+
+    /// The entities on the roster in this tick.
+    pub fn roster(&self, world: &World) -> impl Iterator<Item = u32> {
+        self.slots(world.tick()).iter().map(|&slot| world.history.get(slot).entity)
     }
 
     /// Learns when a member last moved, and forgets those that no baseline from `acked` on can have.
     #[inline]
     pub fn refresh(&mut self, history: &History, tick: Tick, acked: Tick) {
-        if self.members.len() > self.live as usize {
-            self.members.retain(|member| member.left > acked.max(tick.saturating_sub(HISTORY)));
-            self.slots.clear();
-            self.slots.extend(self.members.iter().map(|member| member.slot));
-        }
-        if history.all_moved() && self.live > 0 {
+        self.departed.retain(|member| member.left > acked.max(tick.saturating_sub(HISTORY)));
+        if history.all_moved() && !self.is_empty() {
             self.moved = self.moved.max(tick);
         }
-        let mut members = self.members.iter().filter(|member| member.left == Tick::MAX);
+        let mut slots = self.slots.iter();
         while self.moved < tick
-            && let Some(member) = members.next()
+            && let Some(&slot) = slots.next()
         {
-            self.moved = self.moved.max(history.moved(member.slot));
+            self.moved = self.moved.max(history.moved(slot));
         }
     }
 
-    /// Fetches what a record against the baseline of about `acked` reads.
+    /// Fetches what an update in `tick` is likely to read.
     #[inline]
-    pub fn prefetch(&self, acked: Tick) {
-        crate::prefetch::all(&self.slots[..]);
-        if self.edited + 2 > acked {
-            crate::prefetch::all(&self.members[..]);
+    pub fn prefetch(&self, tick: Tick) {
+        prefetch::all(&self.slots[..]);
+        if self.edited + 8 > tick {
+            prefetch::at(&self.joins, self.joins.len().saturating_sub(1) as u32);
+            prefetch::all(&self.departed[..]);
         }
     }
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Changes, Gate, Hot, Notice, Page, World};
 use crate::interest::{CellKey, Rule, WatchId};
@@ -32,7 +33,7 @@ pub(crate) struct Region {
     cell: Option<CellKey>,
     /// How many entities are in it.
     pub len: usize,
-    pub pages: Vec<Page>,
+    pub pages: SmallVec<[Page; 1]>,
     pub subscribers: BTreeSet<u16>,
 }
 
@@ -201,13 +202,14 @@ impl World {
     pub(super) fn join_shared_page(&mut self, hot: &Hot) {
         if let Some((id, at)) = hot.page {
             let load = Page::load(&self.store.layouts[hot.layout]);
-            self.regions[id].pages[usize::from(at)].join(hot, load, hot.paged_since);
+            self.regions[id].pages[usize::from(at)].join(hot.slot, load, hot.paged_since);
         }
     }
 
     pub(super) fn leave_shared_page(&mut self, hot: &Hot) {
         if let Some((id, at)) = hot.page {
-            self.regions[id].pages[usize::from(at)].leave(hot.entity, self.store.tick);
+            let load = Page::load(&self.store.layouts[hot.layout]);
+            self.regions[id].pages[usize::from(at)].leave(hot.slot, load, self.store.tick);
         }
     }
 }

@@ -37,7 +37,9 @@ impl Feed {
     #[inline]
     pub fn is_due(&self, page: &Page, tick: Tick) -> bool {
         let period = Tick::from(page.class.0);
-        page.live > 0 && page.moved.max(self.forced) > self.acked && (period == 1 || tick / period > self.sent / period)
+        !page.is_empty()
+            && page.moved.max(self.forced) > self.acked
+            && (period == 1 || tick / period > self.sent / period)
     }
 
     /// Whether the client has had the page as it was at `tick`, or later.

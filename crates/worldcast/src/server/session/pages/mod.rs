@@ -4,15 +4,16 @@
 mod cache;
 mod feed;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use self::cache::PageCache;
 use self::cache::{Coding, write_page_number};
 use self::feed::Feed;
 use super::delivery::Item;
+use super::entity_map::EntityMap;
 use super::packet::{PacketBuilder, Placed};
 use super::viewer::Viewer;
 use crate::server::stats::{Counter, Meter};
@@ -43,7 +44,16 @@ struct FeedSet {
     /// Acknowledgements of earlier updates are no baselines.
     since: Tick,
     /// By page. Those that the region has gained lately may be missing.
-    feeds: Vec<Feed>,
+    feeds: SmallVec<[Feed; 1]>,
+}
+
+/// An entity's part in one of the client's own pages. It outlasts the entity's place in the history.
+#[derive(Default)]
+struct Membership {
+    /// The page's place among those.
+    page: u16,
+    load: u16,
+    slot: Option<NonZeroU32>,
 }
 
 /// The client has as many pages of its own as it can have.
@@ -52,9 +62,8 @@ pub(crate) struct TooManyPages;
 pub(crate) struct Pages {
     /// Ascending by region, so the first is for the client's own pages.
     sets: SmallVec<[FeedSet; 2]>,
-    own: Vec<Page>,
-    /// The place of each member's page among those.
-    own_page_of: FxHashMap<u32, u16>,
+    own: SmallVec<[Page; 1]>,
+    own_members: EntityMap<Membership>,
     /// The code table that the client has acknowledged, which of its two that is, and whether a newer is on its way.
     table: Arc<Table>,
     table_slot: bool,
@@ -66,9 +75,9 @@ pub(crate) struct Pages {
 impl Pages {
     pub fn new(table: Arc<Table>) -> Self {
         Self {
-            sets: smallvec::smallvec![FeedSet { region: None, since: 0, feeds: Vec::new() }],
-            own: Vec::new(),
-            own_page_of: FxHashMap::default(),
+            sets: smallvec::smallvec![FeedSet { region: None, since: 0, feeds: SmallVec::new() }],
+            own: SmallVec::new(),
+            own_members: EntityMap::default(),
             table,
             table_slot: false,
             table_in_flight: false,
@@ -88,7 +97,7 @@ impl Pages {
 
     pub fn subscribe(&mut self, region: RegionId, tick: Tick) {
         let at = self.sets.partition_point(|set| set.region < Some(region));
-        self.sets.insert(at, FeedSet { region: Some(region), since: tick, feeds: Vec::new() });
+        self.sets.insert(at, FeedSet { region: Some(region), since: tick, feeds: SmallVec::new() });
     }
 
     pub fn unsubscribe(&mut self, region: RegionId) {
@@ -104,7 +113,7 @@ impl Pages {
     /// The set and the place of the page that carries the entity to this client.
     #[inline]
     fn place(&self, world: &World, index: u32) -> Option<(usize, usize)> {
-        self.shared_place(world.hot(index)?).or_else(|| Some((0, (*self.own_page_of.get(&index)?).into())))
+        self.shared_place(world.hot(index)?).or_else(|| Some((0, self.own_members.get(index)?.page.into())))
     }
 
     #[inline]
@@ -125,10 +134,10 @@ impl Pages {
         let (class, load) = (self.class(world, viewer, hot, 1.0), Page::load(&world.store.layouts[hot.layout]));
         let number = |at| (2 * at + 1 < MAX_PAGES).then_some(2 * at as u16 + 1);
         let at = Page::find(&mut self.own, class, Page::room(&world.config) - load, number).ok_or(TooManyPages)?;
-        self.own[usize::from(at)].join(hot, load, joined);
+        self.own[usize::from(at)].join(hot.slot, load, joined);
         self.sets[0].feeds.resize(self.own.len(), Feed::default());
         self.sets[0].feeds[usize::from(at)].force(joined);
-        self.own_page_of.insert(index, at);
+        self.own_members.insert(index, Membership { page: at, load: load as u16, slot: Some(hot.slot) });
         Ok(())
     }
 
@@ -136,9 +145,9 @@ impl Pages {
     /// arrived, if that was with the entity's last movement.
     #[inline]
     pub fn leave(&mut self, world: &World, index: u32) -> Option<Option<Tick>> {
-        let at = usize::from(self.own_page_of.remove(&index)?);
-        self.own[at].leave(index, world.tick());
-        let feed = self.feed((0, at));
+        let Membership { page, load, slot } = self.own_members.remove(index)?;
+        self.own[usize::from(page)].leave(slot?, load.into(), world.tick());
+        let feed = self.feed((0, page.into()));
         Some(feed.has_delivered(world.store.slot(index).moved).then_some(feed.acked()))
     }
 
@@ -180,13 +189,19 @@ impl Pages {
 
     #[inline]
     pub fn prefetch_lists(&self) {
-        self.sets.iter().for_each(|set| prefetch::all(&set.feeds[..]));
-        prefetch::all(&self.own[..]);
+        prefetch::spilt(&self.sets);
+        prefetch::spilt(&self.own);
     }
 
     #[inline]
-    pub fn prefetch_members(&self) {
-        self.own.iter().zip(&self.sets[0].feeds).take(4).for_each(|(page, feed)| page.prefetch(feed.acked()));
+    pub fn prefetch_entity(&self, index: u32) {
+        self.own_members.prefetch(index);
+    }
+
+    #[inline]
+    pub fn prefetch_members(&self, tick: Tick) {
+        self.sets.iter().for_each(|set| prefetch::spilt(&set.feeds));
+        self.own.iter().take(4).for_each(|page| page.prefetch(tick));
     }
 }
 
@@ -271,7 +286,7 @@ impl Pages {
             writer.context.next_page = pages[count - 1].number + 2;
             if plain == 0 {
                 let is_skipped = |member: &(usize, u32)| skips.binary_search(&(pages[0].number, member.1)).is_ok();
-                pages[0].roster(tick).enumerate().filter(is_skipped).fold(0, |next, (place, _)| {
+                pages[0].roster(world).enumerate().filter(is_skipped).fold(0, |next, (place, _)| {
                     writer.bits.bit(true);
                     writer.bits.count(place - next);
                     place + 1
@@ -327,10 +342,10 @@ impl Pages {
                         .iter()
                         .any(|&by| self.class(world, viewer, hot, by) == page.class)
                 };
-                misplaced.extend(page.roster(tick).filter(|&index| set == 0 && !world.hot(index).is_some_and(suits)));
+                misplaced.extend(page.roster(world).filter(|&index| set == 0 && !world.hot(index).is_some_and(suits)));
                 if let Some(feed) = self.sets[set].feeds.get_mut(at) {
                     feed.weight =
-                        page.roster(tick).map(|index| viewer.weight(world, index)).reduce(f32::max).unwrap_or(1.0);
+                        page.roster(world).map(|index| viewer.weight(world, index)).reduce(f32::max).unwrap_or(1.0);
                 }
             }
         }

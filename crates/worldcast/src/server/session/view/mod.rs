@@ -28,6 +28,7 @@ use super::calls::CallQueues;
 use super::pages::Pages;
 use super::viewer::Viewer;
 use crate::ids::Micros;
+use crate::prefetch::AHEAD;
 use crate::server::world::{Changes, Gate, Notice, RegionId, ViewpointsSet, World};
 use crate::{ClientId, Entity, Presence, prefetch};
 
@@ -157,10 +158,27 @@ impl View {
         prefetch::at(self.replicas.pending(), 0);
     }
 
-    /// Fetches the records of these entities and of the first that are pending, all at once.
     #[inline]
-    pub fn fetch(&self, indices: impl Iterator<Item = u32>) {
-        self.replicas.fetch(indices.chain(self.replicas.pending().iter().take(prefetch::AHEAD).map(|entry| entry.0)));
+    pub fn prefetch_entity(&self, index: u32) {
+        self.replicas.prefetch(index);
+    }
+
+    /// Visits the first few entities that its next [update](Self::update) and ranking will look at.
+    #[inline]
+    pub fn foresee(&self, changes: &Changes, mut visit: impl FnMut(u32)) {
+        for notice in changes.for_client(self.viewer.id().index()).iter().take(AHEAD) {
+            if let Notice::Touched(index, _) | Notice::Heated(index) | Notice::Cooled(index) | Notice::Recheck(index) =
+                *notice
+            {
+                visit(index);
+            }
+        }
+        self.replicas.pending().iter().take(AHEAD).for_each(|entry| visit(entry.0));
+        if changes.has_shared_news() {
+            for news in self.replicas.regions().iter().filter_map(|&region| changes.of_region(region)) {
+                news.left.iter().chain(&news.joined).take(AHEAD).for_each(|entry| visit(entry.0));
+            }
+        }
     }
 
     #[inline]

@@ -9,9 +9,10 @@ use crate::{LeaveReason, Tick};
 pub(super) const NEVER: Tick = Tick::MAX;
 
 /// Why the client has the entity.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
     /// Its rule holds.
+    #[default]
     Wanted,
     Lingering,
     /// It stays only while another replica requires it or a call names it.
@@ -22,9 +23,10 @@ pub(crate) enum Phase {
 }
 
 /// How far the notice that it leaves has got.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum LeaveNotice {
     /// It began to leave in this tick, whose calls it still takes.
+    #[default]
     Fresh,
     Unsent,
     /// The client may have acted on it.
@@ -33,7 +35,7 @@ pub(crate) enum LeaveNotice {
 }
 
 /// Only the view changes one. Ticks of 0 stand for never.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Replica {
     /// Acknowledgements of anything older concern an earlier time in the view. Once there has been one, the client
     /// also holds every field that no page carries as of this tick, or of a later one.
@@ -85,23 +87,7 @@ impl Replica {
     /// One that has yet to be sent.
     #[inline]
     pub(super) fn new(phase: Phase, access: Access, tick: Tick) -> Self {
-        Self {
-            since: NEVER,
-            acked: 0,
-            sent: 0,
-            due: tick,
-            unpaged: 0,
-            extras: None,
-            access,
-            packet: 0,
-            phase,
-            notice: LeaveNotice::Fresh,
-            may_have_old_copy: false,
-            urgent: false,
-            first_view: false,
-            covered: false,
-            listed: false,
-        }
+        Self { since: NEVER, due: tick, access, phase, ..Self::default() }
     }
 
     pub(super) fn extras(&mut self) -> &mut Extras {

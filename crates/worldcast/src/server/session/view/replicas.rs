@@ -11,9 +11,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::replica::{Phase, Replica};
+use crate::Tick;
 use crate::schema::Access;
+use crate::server::session::entity_map::EntityMap;
 use crate::server::world::{RegionId, World};
-use crate::{Tick, prefetch};
 
 /// The implied replicas, among 64 neighbouring indices, whose enters the client has yet to acknowledge.
 #[derive(Clone, Copy, Default)]
@@ -27,7 +28,7 @@ struct Arrivals {
 
 #[derive(Default)]
 pub(super) struct Replicas {
-    records: FxHashMap<u32, Replica>,
+    records: EntityMap<Replica>,
     /// The records that have been sent before and have, or may soon have, more to send, each with its priority.
     pending: Vec<(u32, f32)>,
     /// Whether some of the pending have lost their record.
@@ -94,7 +95,7 @@ impl Replicas {
     }
 
     pub fn records(&self) -> impl Iterator<Item = (u32, &Replica)> {
-        self.records.iter().map(|(&index, record)| (index, record))
+        self.records.iter()
     }
 
     /// Whether the client has acknowledged all of its first view.
@@ -106,7 +107,7 @@ impl Replicas {
     /// The client's replica of an entity. It is right only once the view has read the last commit's changes.
     #[inline(always)]
     pub fn get(&self, world: &World, index: u32) -> Option<Cow<'_, Replica>> {
-        match self.records.get(&index) {
+        match self.records.get(index) {
             Some(record) => Some(Cow::Borrowed(record)),
             None => self.subscribes(world.policy(index).region).then(|| Cow::Owned(self.implied(world, index))),
         }
@@ -114,21 +115,21 @@ impl Replicas {
 
     #[inline]
     pub fn record(&self, index: u32) -> Option<&Replica> {
-        self.records.get(&index)
+        self.records.get(index)
     }
 
     #[inline]
     pub fn record_mut(&mut self, index: u32) -> Option<&mut Replica> {
-        self.records.get_mut(&index)
+        self.records.get_mut(index)
     }
 
     /// The record of a replica that the client has, which is made if the replica was implied.
     #[inline]
     pub fn edit(&mut self, world: &World, index: u32) -> &mut Replica {
-        if !self.records.contains_key(&index) {
+        if self.records.get(index).is_none() {
             self.make_record(world, index);
         }
-        self.records.get_mut(&index).expect("it has just been made")
+        self.records.get_mut(index).expect("it has just been made")
     }
 
     #[inline(never)]
@@ -182,7 +183,7 @@ impl Replicas {
     #[inline]
     pub fn try_imply(&mut self, world: &World, index: u32) {
         if self.record(index).is_some_and(|record| record.is_settled() && self.may_imply(world, index, record)) {
-            self.records.remove(&index);
+            self.records.remove(index);
         }
     }
 
@@ -194,7 +195,7 @@ impl Replicas {
 
     /// Drops a record that is not covered.
     pub fn remove(&mut self, index: u32) {
-        let record = self.records.remove(&index).expect("only a record is removed");
+        let record = self.records.remove(index).expect("only a record is removed");
         debug_assert!(!record.covered, "a covered entity is always wanted");
         self.has_stale_pending |= record.listed;
         (self.uncovered, self.first_view) = (self.uncovered - 1, self.first_view - usize::from(record.first_view));
@@ -203,7 +204,7 @@ impl Replicas {
     /// Notes that the client has a record of this tick or a later one.
     #[inline]
     pub fn acknowledge(&mut self, index: u32, tick: Tick) {
-        let record = self.records.get_mut(&index).expect("only a record is acknowledged");
+        let record = self.records.get_mut(index).expect("only a record is acknowledged");
         (record.acked, record.may_have_old_copy) = (record.acked.max(tick), false);
         self.first_view -= usize::from(std::mem::take(&mut record.first_view));
     }
@@ -243,10 +244,9 @@ impl Replicas {
         was_first_view
     }
 
-    /// Looks records up in a loop so short that the reads overlap, since a map has no way to prefetch.
     #[inline]
-    pub fn fetch(&self, indices: impl Iterator<Item = u32>) {
-        indices.filter_map(|index| self.records.get(&index)).for_each(prefetch::all);
+    pub fn prefetch(&self, index: u32) {
+        self.records.prefetch(index);
     }
 }
 
@@ -260,7 +260,7 @@ impl Replicas {
     /// Makes sure that a record is among the pending.
     #[inline]
     pub fn list(&mut self, index: u32) {
-        if !std::mem::replace(&mut self.records.get_mut(&index).expect("only a record is listed").listed, true) {
+        if !std::mem::replace(&mut self.records.get_mut(index).expect("only a record is listed").listed, true) {
             self.pending.push((index, 0.0));
         }
     }
@@ -272,7 +272,7 @@ impl Replicas {
         let mut kept = 0;
         for at in 0..self.pending.len() {
             let (index, mut score) = self.pending[at];
-            let record = self.records.get_mut(&index).expect("stale entries have been tidied away");
+            let record = self.records.get_mut(index).expect("stale entries have been tidied away");
             record.listed = keep(index, record, &mut score, kept as u32);
             if record.listed {
                 (self.pending[kept], kept) = ((index, score), kept + 1);
@@ -294,11 +294,9 @@ impl Replicas {
             // A new record of the same entity must not count as listed by the old one's entry, nor be listed twice.
             let records = &mut self.records;
             self.pending
-                .retain(|entry| records.get_mut(&entry.0).is_some_and(|record| std::mem::take(&mut record.listed)));
-            self.pending.iter().for_each(|entry| records.get_mut(&entry.0).expect("it was just found").listed = true);
+                .retain(|entry| records.get_mut(entry.0).is_some_and(|record| std::mem::take(&mut record.listed)));
+            self.pending.iter().for_each(|entry| records.get_mut(entry.0).expect("it was just found").listed = true);
         }
-        if self.records.capacity() > 8 * self.records.len() + 1024 {
-            self.records.shrink_to(2 * self.records.len());
-        }
+        self.records.tidy();
     }
 }

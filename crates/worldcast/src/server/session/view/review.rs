@@ -19,12 +19,10 @@ impl View {
         }
         self.rechecks.sort_unstable_by(|a, b| b.cmp(a));
         self.rechecks.dedup();
-        let soonest = self.rechecks.iter().rev().take(AHEAD).copied();
-        soonest.clone().for_each(|index| cx.world.prefetch(index));
-        self.replicas.fetch(soonest);
+        self.rechecks.iter().rev().take(AHEAD).for_each(|&index| self.prefetch_review(cx, index));
         loop {
             if let Some(&soon) = self.rechecks.iter().nth_back(AHEAD) {
-                cx.world.prefetch(soon);
+                self.prefetch_review(cx, soon);
             }
             match self.rechecks.pop() {
                 Some(index) => self.review(cx, index),
@@ -36,6 +34,12 @@ impl View {
         }
         self.rechecks.shrink_to(256);
         cx.buffers.standings.clear();
+    }
+
+    #[inline(always)]
+    fn prefetch_review(&self, cx: &ViewContext, index: u32) {
+        cx.world.prefetch(index);
+        self.replicas.prefetch(index);
     }
 
     pub(super) fn standing(&self, cx: &mut ViewContext, index: u32) -> Standing {
