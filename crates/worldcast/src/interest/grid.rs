@@ -373,13 +373,13 @@ impl Grid {
         Some((key, self.layers[0].cells.get(&key).is_some_and(|cell| cell.crowded)))
     }
 
-    /// The crowded cells that are wholly in a viewpoint's range, each with whether it still would be a margin further on.
-    pub fn crowded_cells_within(&self, id: WatchId) -> impl Iterator<Item = (CellKey, bool)> {
+    /// The cells that a viewpoint sees into. Each comes with its number of entities, and with how far the viewpoint
+    /// could move and still see all of it, which is negative if it does not now.
+    pub fn cells_in_view(&self, id: WatchId) -> impl Iterator<Item = (CellKey, usize, f32)> {
         let (layer, watch) = (&self.layers[0], self.watch(id));
-        let cells = layer.seen_by(watch).into_iter().flat_map(|rect| layer.cells_in(rect));
-        cells.filter(|(_, cell)| cell.crowded).filter_map(|(key, _)| {
-            let room = watch.limits(None).0 - layer.distances(key, watch).1;
-            (room > 0.0).then_some((key, room > watch.margin))
+        layer.seen_by(watch).into_iter().flat_map(|rect| layer.cells_in(rect)).filter_map(|(key, cell)| {
+            let (radius, (near, far)) = (watch.limits(None).0, layer.distances(key, watch));
+            (near < radius).then_some((key, cell.entries.len(), radius - far))
         })
     }
 

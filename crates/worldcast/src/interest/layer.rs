@@ -37,6 +37,8 @@ pub(super) struct Cell {
 pub(crate) struct Crowd {
     pub entities: usize,
     pub viewpoints: usize,
+    /// How much of a view such cells must hold for its client to subscribe to them.
+    pub share: f32,
 }
 
 pub(crate) type CellKey = (i32, i32);

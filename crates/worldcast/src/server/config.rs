@@ -51,7 +51,7 @@ impl Default for ServerConfig {
             tiers: Vec::new(),
             threads: 1,
             first_counter: 1,
-            crowd: Crowd { entities: 32, viewpoints: 64 },
+            crowd: Crowd { entities: 32, viewpoints: 64, share: 0.75 },
         }
     }
 }
@@ -135,10 +135,11 @@ impl ServerConfig {
         Self { first_counter: value.clamp(1, 1 << 52), ..self }
     }
 
-    /// Shares a cell of the grid once it has this many entities and viewpoints in reach, so that a small test can.
+    /// Shares a cell of the grid once it has this many entities and viewpoints in reach, with each client that has
+    /// this share of its view in such cells. It lets a small test share them.
     #[doc(hidden)]
-    pub fn crowd(self, entities: usize, viewpoints: usize) -> Self {
-        Self { crowd: Crowd { entities: entities.max(1), viewpoints: viewpoints.max(1) }, ..self }
+    pub fn crowd(self, entities: usize, viewpoints: usize, share: f32) -> Self {
+        Self { crowd: Crowd { entities: entities.max(1), viewpoints: viewpoints.max(1), share }, ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -47,8 +47,8 @@ pub struct Plan {
     pub budget: usize,
     pub linger: Duration,
     cell_size: f32,
-    /// The entities and the viewpoints that make a cell a region.
-    crowd: (usize, usize),
+    /// The entities and the viewpoints that make a cell a region, and the share of a view that regions must hold.
+    crowd: (usize, usize, f32),
     threads: usize,
     has_tiers: bool,
 
@@ -94,7 +94,7 @@ impl Plan {
             budget: one_of(rng, [60, 200, 1150, 8000]),
             linger: Duration::from_millis(rng.below(3) * 150),
             cell_size: one_of(rng, [1.0, 16.0, 50.0, 50.0]),
-            crowd: [(1, 1), (1, 1), (2, 2), (4, 3), (32, 64)][(seed / 3 % 5) as usize],
+            crowd: [(1, 1, 0.0), (1, 1, 0.3), (2, 2, 0.0), (4, 3, 0.1), (32, 64, 0.75)][(seed / 3 % 5) as usize],
             threads: if rng.chance(0.04) { 2 } else { 1 },
             has_tiers: rng.chance(0.2),
             radius: 30.0,
@@ -155,7 +155,7 @@ impl Plan {
             .timeout(Duration::from_secs(2))
             .grace(Duration::from_secs(3600))
             .cell_size(self.cell_size)
-            .crowd(self.crowd.0, self.crowd.1)
+            .crowd(self.crowd.0, self.crowd.1, self.crowd.2)
             .threads(self.threads)
             .first_counter(self.first_tick);
         if self.has_tiers { config.tier(10.0, 2).tier(25.0, 5) } else { config }

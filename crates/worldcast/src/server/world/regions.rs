@@ -115,10 +115,25 @@ impl World {
         in_cell.chain(always).filter(move |&index| self.policy(index).region == Some(id))
     }
 
-    /// The regions that lie wholly in a viewpoint's range, each with whether it does so by a wide margin.
-    pub fn regions_within(&self, watch: WatchId) -> impl Iterator<Item = (RegionId, bool)> {
-        let cells = self.regions.has_cells().then(|| self.grid.crowded_cells_within(watch)).into_iter().flatten();
-        cells.filter_map(|(cell, deep)| Some((*self.regions.by_cell.get(&cell)?, deep)))
+    /// Adds the regions that a viewpoint should subscribe to, given those that it `has`. It takes one that is a margin
+    /// inside its range, and keeps it while it sees all of it.
+    ///
+    /// It takes none while the edge of its view cuts through much of the crowd. An entity that crosses a region's
+    /// border changes pages, and that would then cost more than the shared pages save.
+    pub fn add_regions_for(&self, watch: WatchId, has: impl Fn(RegionId) -> bool, regions: &mut Vec<RegionId>) {
+        let (start, margin, mut covered, mut total) = (regions.len(), self.grid.watch(watch).margin, 0, 0);
+        for (cell, entities, room) in self.grid.cells_in_view(watch) {
+            let region = (room > 0.0).then(|| self.regions.by_cell.get(&cell)).flatten();
+            if let Some(&id) = region.filter(|&&id| room > margin || has(id)) {
+                regions.push(id);
+                covered += entities;
+            }
+            total += entities;
+        }
+        let ease = if regions[start..].iter().any(|&id| has(id)) { 2.0 / 3.0 } else { 1.0 };
+        if (covered as f32) < ease * self.config.crowd.share * total as f32 {
+            regions.truncate(start);
+        }
     }
 
     /// The region that an entity belongs in. It has none if seeing it depends on more than its place, or if each

@@ -30,9 +30,12 @@ use super::viewer::Viewer;
 use crate::ids::Micros;
 use crate::prefetch::AHEAD;
 use crate::server::world::{Changes, Gate, Notice, RegionId, ViewpointsSet, World};
-use crate::{ClientId, Entity, Presence, prefetch};
+use crate::{ClientId, Entity, Presence, Tick, prefetch};
 
-/// A thread's buffers for reviewing. They are empty between sessions.
+/// A view whose viewpoints stand still weighs its subscriptions once in this many ticks, since crowds grow and shrink.
+const RESUBSCRIBE_TICKS: Tick = 128;
+
+/// A thread's buffers for reviewing. They carry nothing from one session to the next.
 #[derive(Default)]
 pub(crate) struct ReviewBuffers {
     /// The standings that have been worked out, for as long as the world stays the same.
@@ -42,6 +45,7 @@ pub(crate) struct ReviewBuffers {
     /// Entities that a replica requires and the client lacks, and whether a call further up is bringing them in.
     required: Vec<u32>,
     bringing: bool,
+    regions: Vec<RegionId>,
 }
 
 /// What a view reads and tells, beside itself.
@@ -99,7 +103,8 @@ impl View {
     /// Brings the view in line with a commit. The first view goes on growing while the client is `loading`.
     #[inline]
     pub fn update(&mut self, cx: &mut ViewContext, changes: &Changes, loading: bool) {
-        let (world, mut resubscribe) = (cx.world, self.recheck_all);
+        let (world, phase) = (cx.world, Tick::from(self.viewer.id().index));
+        let mut resubscribe = self.recheck_all || (world.tick() + phase).is_multiple_of(RESUBSCRIBE_TICKS);
         for &notice in changes.for_client(self.viewer.id().index()) {
             match notice {
                 Notice::Touched(index, touch) if self.replicas.record(index).is_some() => self.touch(cx, index, touch),

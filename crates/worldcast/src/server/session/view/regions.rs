@@ -36,17 +36,26 @@ impl View {
         }
     }
 
-    /// Subscribes to the regions that are well inside the view, and leaves those that are no longer wholly in it.
+    /// Subscribes to the regions that suit the viewpoints, and leaves the others.
     pub(super) fn resubscribe(&mut self, cx: &mut ViewContext) {
         let (world, client) = (cx.world, self.viewer.id().index());
-        let within = world.watches(client).flat_map(|watch| world.regions_within(watch));
-        let wanted = within.filter(|&(region, deep)| deep || self.replicas.subscribes(Some(region)));
-        let mut wanted: SmallVec<[_; 32]> = wanted.map(|(region, _)| region).chain([RegionId::EVERYWHERE]).collect();
+        let mut wanted = std::mem::take(&mut cx.buffers.regions);
+        wanted.clear();
+        wanted.push(RegionId::EVERYWHERE);
+        for watch in world.watches(client).filter(|_| world.regions.has_cells()) {
+            world.add_regions_for(watch, |region| self.replicas.subscribes(Some(region)), &mut wanted);
+        }
         wanted.sort_unstable();
         wanted.dedup();
-        if wanted[..] == *self.replicas.regions() {
-            return;
+        if wanted != self.replicas.regions() {
+            self.subscribe_to(cx, &wanted);
         }
+        cx.buffers.regions = wanted;
+    }
+
+    #[inline(never)]
+    fn subscribe_to(&mut self, cx: &mut ViewContext, wanted: &[RegionId]) {
+        let (world, client) = (cx.world, self.viewer.id().index());
         let old = SmallVec::<[_; 32]>::from_slice(self.replicas.regions());
         for &region in old.iter().filter(|region| wanted.binary_search(region).is_err()) {
             cx.effects.subscriptions.push((region, client as u16, false));
