@@ -9,7 +9,7 @@ use crate::connection::{Carrier, LocalService, session_ended};
 use crate::ids::{Micros, micros};
 use crate::link::Acked;
 use crate::wire::{ClientHeader, Tag};
-use crate::{Cause, Client, ClientId, Connection, Disconnect, Hello, Result, ServerEvent, Transmit};
+use crate::{Cause, Client, ClientId, Connection, Disconnect, Hello, Result, ServerEvent, Transmit, prefetch};
 
 impl LocalService for Server {
     fn accept_local(&mut self, now: Duration) -> Connection {
@@ -113,6 +113,7 @@ impl Server {
     /// Takes a datagram from a connection. A bad one ends that connection, and its client's session, with a reason.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);
+        prefetch::all(bytes);
         let client = self.client_on(connection).inspect(|&client| self.sessions.prefetch(client));
         match (Hello::from_datagram(bytes), client) {
             (Ok(None), Some(client)) => {

@@ -223,7 +223,7 @@ impl Session {
 
     /// Fetches what its turn reads, in three steps. Each needs what the last has fetched.
     #[inline(always)]
-    fn prefetch(this: &Option<Self>, step: u8, (world, changes): (&World, &Changes)) {
+    fn prefetch(this: &Option<Self>, step: u8, changes: &Changes) {
         match (this, step) {
             (_, 0) => prefetch::start(this, std::mem::offset_of!(Self, hello)),
             (Some(Self { delivery, replication: Replication { pages, view, .. }, .. }), 1) => {
@@ -236,7 +236,7 @@ impl Session {
                     view.prefetch_entity(index);
                     pages.prefetch_entity(index);
                 };
-                pages.prefetch_members(world.tick());
+                pages.prefetch_members();
                 view.foresee(changes, fetch);
                 delivery.entities_in_flight().for_each(fetch);
                 inputs.iter().flat_map(InputQueue::predicted).for_each(|entity| view.prefetch_entity(entity.index));

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::codes::{Coded, Frames, RARE_CHANGED, Splices, WHOLE};
-use super::page::SKIP_BITS;
+use super::page::{Member, SKIP_BITS};
 use super::{Baselines, Page, World};
 use crate::bits::{BitWriter, Burst, WORD, mask, width};
 use crate::wire::code::Table;
@@ -19,8 +19,8 @@ const CHECKSUM_TICKS: Tick = 32;
 pub(crate) struct PageCoder {
     recipes: Recipes,
     splices: Vec<Splices>,
-    /// The codes of the members of a page that has no splices.
-    own: Vec<Coded>,
+    /// The codes of a page's members. Those that are not whole are coded as they are written.
+    codes: Vec<Coded>,
     spilt: Vec<(u64, u32)>,
     /// The members with a changed rare lane: their place on the roster, and their slot.
     rare: Vec<(u32, NonZeroU32)>,
@@ -51,20 +51,20 @@ impl PageCoder {
             writer.number(baselines.span.into(), 1);
             self.write_changes(writer, world, table, page, baselines);
             if writer.len() - start.bits()
-                > (Page::room(&world.config) - SKIP_BITS * page.slots(tick).len() as u32) as usize
+                > (Page::room(&world.config) - SKIP_BITS * page.members(tick).len() as u32) as usize
             {
                 writer.rewind(start);
                 return self.write(writer, world, table, page, Baselines::default());
             }
         } else {
-            write_added(writer, world, page.slots(tick));
+            write_added(writer, world, page.members(tick));
         }
         let period = Tick::from(page.class.0);
         let checked = (tick / period + Tick::from(page.number / 2)).is_multiple_of(CHECKSUM_TICKS);
         writer.bit(checked);
         if checked {
             let mut checksum = Checksum::new();
-            for hot in page.slots(tick).iter().map(|&slot| world.history.get(slot)) {
+            for hot in page.members(tick).iter().map(|member| world.history.get(member.slot())) {
                 checksum.member(hot.entity, &world.history.frame(tick)[hot.offset as usize..][..hot.len.into()]);
             }
             writer.bits(checksum.finish(), Checksum::BITS);
@@ -83,70 +83,68 @@ impl PageCoder {
     ) {
         let (tick, Baselines { age, span }) = (world.tick(), baselines);
         let (newer, older) = (tick - Tick::from(age), tick - Tick::from(age + span));
-        let (edited, stayed) = (page.edited > older, page.slots(newer));
+        let (edited, stayed) = (page.edited > older, page.members(newer));
         // The old ones are in both baselines.
-        let (old, young) = stayed.split_at(page.slots(older).len());
+        let (old, young) = stayed.split_at(page.members(older).len());
         writer.bit(edited);
         if edited {
             write_removed(writer, page, newer);
             writer.count(young.len());
         }
-        let (old, young) = if span > 0 { (old, young) } else { (&[][..], stayed) };
-        let is_own = page.number & 1 == 1;
-        let spliced = (is_own && span > 0).then(|| self.splices_for(world, table, baselines, old.len())).flatten();
-        if spliced.is_none() {
-            self.code_members(world, table, baselines, old);
+        let (old, is_own) = (if span > 0 { old } else { &[] }, page.number & 1 == 1);
+        match (is_own && span > 0).then(|| self.splices_for(world, table, baselines, old.len())).flatten() {
+            Some(at) => {
+                let codes = &self.splices[at].codes[..];
+                self.codes.clear();
+                self.codes.extend(old.iter().map(|member| codes[member.slot().get() as usize]));
+            }
+            None => self.code_members(world, table, baselines, old),
         }
-        self.write_dense(writer, (world, table), baselines, [old, young], spliced);
+        self.codes.resize(stayed.len(), 0);
+        self.write_dense(writer, (world, table), baselines, stayed, old.len());
         self.write_rare(writer, (world, table), baselines);
         if edited {
-            write_added(writer, world, &page.slots(tick)[stayed.len()..]);
+            write_added(writer, world, &page.members(tick)[stayed.len()..]);
         }
     }
 
     /// Writes the dense lanes of the members that the newer baseline has, and lists those with a changed rare lane.
+    /// The first `old` are in the older baseline too.
     #[inline(never)]
     fn write_dense(
         &mut self,
         writer: &mut BitWriter,
         (world, table): (&World, &Table),
         baselines: Baselines,
-        [old, young]: [&[NonZeroU32]; 2],
-        spliced: Option<usize>,
+        members: &[Member],
+        old: usize,
     ) {
-        let (Self { recipes, splices, own, spilt, rare }, frames) = (self, Frames::new(world, baselines));
+        let (Self { recipes, codes, spilt, rare, .. }, frames) = (self, Frames::new(world, baselines));
         // Every lane takes a bit of the page's room, and its code at most a word.
         writer.burst((WORD * Page::room(&world.config)) as usize, |burst: &mut Burst| {
-            let mut write = std::convert::identity(
-                #[inline(always)]
-                |place: usize, slot: NonZeroU32, mut code: Coded| {
-                    if code & (WHOLE | RARE_CHANGED) != WHOLE {
-                        std::hint::cold_path();
-                        if code & WHOLE == 0 {
-                            let row = world.history.row(slot);
-                            let recipe = recipes.get(table, baselines.pair(), &world.store.layouts, row.layout);
-                            code = frames.code_one(recipe, row.offset, place < old.len(), spilt);
-                            spilt.drain(..).for_each(|(word, len)| burst.bits(word, len));
-                        }
-                        rare.extend((code & RARE_CHANGED != 0).then_some((place as u32, slot)));
-                    }
-                    burst.bits(code & mask(WORD), (code >> WORD) as u32 & 63);
-                },
-            );
-            match spliced.map(|at| &splices[at].codes[..]) {
-                Some(codes) => {
-                    for (place, &slot) in old.iter().enumerate() {
-                        write(place, slot, codes[slot.get() as usize]);
-                    }
+            let (bits, len) = (|code: Coded| code & mask(WORD), |code: Coded| (code >> WORD) as u32 & 63);
+            let mut place = 0;
+            while let Some(&(mut code)) = codes.get(place) {
+                // Each write waits for the last, so two codes go as one where they can.
+                if let Some(&next) = codes.get(place + 1)
+                    && (code & next & WHOLE) | ((code | next) & RARE_CHANGED) == WHOLE
+                    && len(code) + len(next) <= WORD
+                {
+                    burst.bits(bits(code) | bits(next) << len(code), len(code) + len(next));
+                    place += 2;
+                    continue;
                 }
-                None => {
-                    for (place, (&slot, &code)) in old.iter().zip(&*own).enumerate() {
-                        write(place, slot, code);
-                    }
+                if code & WHOLE == 0 {
+                    let row = world.history.row(members[place].slot());
+                    let recipe = recipes.get(table, baselines.pair(), &world.store.layouts, row.layout);
+                    code = frames.code_one(recipe, row.offset, place < old, spilt);
+                    spilt.drain(..).for_each(|(word, len)| burst.bits(word, len));
                 }
-            }
-            for (place, &slot) in (old.len()..).zip(young) {
-                write(place, slot, 0);
+                if code & RARE_CHANGED != 0 {
+                    rare.push((place as u32, members[place].slot()));
+                }
+                burst.bits(bits(code), len(code));
+                place += 1;
             }
         });
     }
@@ -182,13 +180,14 @@ impl PageCoder {
     }
 
     /// Codes the members that are in both baselines, for this page alone.
-    fn code_members(&mut self, world: &World, table: &Table, baselines: Baselines, old: &[NonZeroU32]) {
-        let (frames, row, mut start) = (Frames::new(world, baselines), |slot: &NonZeroU32| world.history.row(*slot), 0);
-        old.iter().for_each(|slot| frames.prefetch(row(slot).offset));
-        self.own.resize(old.len(), 0);
+    fn code_members(&mut self, world: &World, table: &Table, baselines: Baselines, old: &[Member]) {
+        let (frames, row, mut start) =
+            (Frames::new(world, baselines), |member: &Member| world.history.row(member.slot()), 0);
+        old.iter().for_each(|member| frames.prefetch(row(member).offset));
+        self.codes.resize(old.len(), 0);
         for run in old.chunk_by(|a, b| row(a).layout == row(b).layout) {
             let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, row(&run[0]).layout);
-            frames.code_all(recipe, (start..).zip(run.iter().map(|slot| row(slot).offset)), &mut self.own);
+            frames.code_all(recipe, (start..).zip(run.iter().map(|member| row(member).offset)), &mut self.codes);
             start += run.len();
         }
     }
@@ -202,9 +201,10 @@ impl PageCoder {
         mut report: impl FnMut(FieldId, u32),
     ) {
         let (tick, frames, layouts) = (world.tick(), Frames::new(world, baselines), &world.store.layouts);
-        let newer = if baselines.age == 0 { 0 } else { tick - Tick::from(baselines.age) };
-        let [old, stayed] = [newer - Tick::from(baselines.span), newer].map(|tick| page.slots(tick).len());
-        for (place, member) in page.slots(tick).iter().map(|&slot| world.history.row(slot)).enumerate() {
+        let newer = tick - Tick::from(baselines.age);
+        let count = |tick| if baselines.age == 0 { 0 } else { page.members(tick).len() };
+        let [old, stayed] = [newer - Tick::from(baselines.span), newer].map(count);
+        for (place, member) in page.members(tick).iter().map(|member| world.history.row(member.slot())).enumerate() {
             let lanes = &layouts[member.layout].paged;
             if place >= stayed {
                 lanes.iter().for_each(|lane| report(lane.field, lane.bits.into()));
@@ -233,10 +233,11 @@ fn write_removed(writer: &mut BitWriter, page: &Page, newer: Tick) {
 }
 
 /// The members that no baseline has, in full.
-fn write_added(writer: &mut BitWriter, world: &World, slots: &[NonZeroU32]) {
-    let (frame, added) = (world.history.frame(world.tick()), slots.iter().map(|&slot| world.history.get(slot)));
-    slots.iter().for_each(|&slot| prefetch::at(frame, world.history.row(slot).offset));
-    writer.count(slots.len());
+fn write_added(writer: &mut BitWriter, world: &World, members: &[Member]) {
+    let (frame, added) =
+        (world.history.frame(world.tick()), members.iter().map(|member| world.history.get(member.slot())));
+    members.iter().for_each(|member| prefetch::at(frame, world.history.row(member.slot()).offset));
+    writer.count(members.len());
     let Some(index_bits) = added.clone().map(|hot| width(hot.entity.into())).max() else { return };
     writer.bits(index_bits.into(), 5);
     let mut last = None;

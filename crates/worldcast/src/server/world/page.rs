@@ -17,6 +17,30 @@ const OVERHEAD_BITS: u32 = 240;
 /// The bits that a member may take in its page's list of members to skip.
 pub(super) const SKIP_BITS: u32 = 2;
 
+/// An entity's slot in the history, and how many ticks after the member before it it joined. That count stops at more
+/// than any baseline's age, so both fit a word and a roster is a few cache lines.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Member(u32);
+
+impl Member {
+    const LONGEST_GAP: Tick = 127;
+
+    fn new(slot: NonZeroU32, gap: Tick) -> Self {
+        const { assert!(MAX_ENTITIES < 1 << 25 && HISTORY < Self::LONGEST_GAP) };
+        Self(slot.get() << 7 | gap.min(Self::LONGEST_GAP) as u32)
+    }
+
+    #[inline(always)]
+    pub fn slot(self) -> NonZeroU32 {
+        NonZeroU32::new(self.0 >> 7).unwrap_or(NonZeroU32::MIN)
+    }
+
+    #[inline(always)]
+    fn gap(self) -> Tick {
+        Tick::from(self.0) & Self::LONGEST_GAP
+    }
+}
+
 /// A member that has left, which a baseline may still have. It was on the roster from `joined` until just before `left`.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Departed {
@@ -28,12 +52,11 @@ pub(super) struct Departed {
 
 #[derive(Default)]
 pub(crate) struct Page {
-    /// Its members' slots in the history, in the order of joining. Most updates read no more than these.
-    slots: Vec<NonZeroU32>,
-    /// The first tick that has each on the roster.
-    joins: Vec<Tick>,
+    /// In the order of joining, and when the last of them did.
+    members: Vec<Member>,
+    last_joined: Tick,
     /// In the order of joining.
-    pub(super) departed: Vec<Departed>,
+    pub(super) departed: SmallVec<[Departed; 2]>,
     /// Its number on the wire: even for a region's page, and odd for one client's own.
     pub number: u16,
     /// The ticks between its updates, and its band of distance.
@@ -89,60 +112,66 @@ impl Page {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.slots.is_empty()
+        self.members.is_empty()
     }
 
     /// Adds a member from tick `joined` on. None has joined later.
     pub fn join(&mut self, slot: NonZeroU32, load: u32, joined: Tick) {
-        self.slots.push(slot);
-        self.joins.push(joined);
+        self.members.push(Member::new(slot, joined - std::mem::replace(&mut self.last_joined, joined)));
         (self.load, self.edited, self.moved) = (self.load + load, self.edited.max(joined), self.moved.max(joined));
     }
 
     pub fn leave(&mut self, slot: NonZeroU32, load: u32, tick: Tick) {
-        let place = self.slots.iter().position(|&other| other == slot).expect("only a member leaves");
+        let place = self.members.iter().position(|member| member.slot() == slot).expect("only a member leaves");
+        let gap = self.members.remove(place).gap();
+        let joined = self.last_joined - self.members[place..].iter().map(|member| member.gap()).sum::<Tick>();
+        match self.members.get_mut(place) {
+            Some(next) => *next = Member::new(next.slot(), next.gap() + gap),
+            None => self.last_joined -= gap,
+        }
         let later = self.departed.partition_point(|other| other.place <= place);
         self.departed[later..].iter_mut().for_each(|other| other.place -= 1);
-        self.departed.insert(later, Departed { place, joined: self.joins.remove(place), left: tick });
-        self.slots.remove(place);
+        self.departed.insert(later, Departed { place, joined, left: tick });
         (self.load, self.edited) = (self.load - load, self.edited.max(tick));
     }
 
-    /// The slots of the present members that were on the roster at `tick`.
+    /// The present members that were on the roster at `tick`, which is no older than a baseline.
     #[inline]
-    pub fn slots(&self, tick: Tick) -> &[NonZeroU32] {
-        let newer =
-            if self.edited > tick { self.joins.iter().rev().take_while(|&&joined| joined > tick).count() } else { 0 };
-        &self.slots[..self.slots.len() - newer]
+    pub(super) fn members(&self, tick: Tick) -> &[Member] {
+        let (mut members, mut joined) = (&self.members[..], self.last_joined);
+        while joined > tick
+            && let [earlier @ .., last] = members
+        {
+            (members, joined) = (earlier, joined - last.gap());
+        }
+        members
     }
 
     /// The entities on the roster in this tick.
     pub fn roster(&self, world: &World) -> impl Iterator<Item = u32> {
-        self.slots(world.tick()).iter().map(|&slot| world.history.get(slot).entity)
+        self.members(world.tick()).iter().map(|member| world.history.get(member.slot()).entity)
     }
 
     /// Learns when a member last moved, and forgets those that no baseline from `acked` on can have.
     #[inline]
     pub fn refresh(&mut self, history: &History, tick: Tick, acked: Tick) {
-        self.departed.retain(|member| member.left > acked.max(tick.saturating_sub(HISTORY)));
+        if !self.departed.is_empty() {
+            self.departed.retain(|member| member.left > acked.max(tick.saturating_sub(HISTORY)));
+        }
         if history.all_moved() && !self.is_empty() {
             self.moved = self.moved.max(tick);
         }
-        let mut slots = self.slots.iter();
+        let mut members = self.members.iter();
         while self.moved < tick
-            && let Some(&slot) = slots.next()
+            && let Some(member) = members.next()
         {
-            self.moved = self.moved.max(history.moved(slot));
+            self.moved = self.moved.max(history.moved(member.slot()));
         }
     }
 
-    /// Fetches what an update in `tick` is likely to read.
     #[inline]
-    pub fn prefetch(&self, tick: Tick) {
-        prefetch::all(&self.slots[..]);
-        if self.edited + 8 > tick {
-            prefetch::at(&self.joins, self.joins.len().saturating_sub(1) as u32);
-            prefetch::all(&self.departed[..]);
-        }
+    pub fn prefetch(&self) {
+        prefetch::all(&self.members[..]);
+        prefetch::spilt(&self.departed);
     }
 }

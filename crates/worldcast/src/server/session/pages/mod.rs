@@ -199,9 +199,9 @@ impl Pages {
     }
 
     #[inline]
-    pub fn prefetch_members(&self, tick: Tick) {
+    pub fn prefetch_members(&self) {
         self.sets.iter().for_each(|set| prefetch::spilt(&set.feeds));
-        self.own.iter().take(4).for_each(|page| page.prefetch(tick));
+        self.own.iter().take(8).for_each(Page::prefetch);
     }
 }
 
