@@ -78,7 +78,7 @@ fn component(input: &DeriveInput) -> Result<Tokens> {
     let fields = members.iter().map(|member| &member.field);
     let writes =
         members.iter().enumerate().map(|(index, Member { key, .. })| quote!(writer.field(#index, &self.#key)?;));
-    let record = record(&members);
+    let (names, record) = (members.iter().map(|member| &member.name), record(&members));
     let reads = (0u8..=u8::MAX)
         .zip(&members)
         .map(|(index, Member { key, name, .. })| quote!(#key: reader.field(#index, #name)?));
@@ -86,6 +86,7 @@ fn component(input: &DeriveInput) -> Result<Tokens> {
         #[allow(unused_variables)]
         impl ::worldcast::Component for #ident {
             const NAME: &'static str = #name;
+            const FIELD_NAMES: &'static [&'static str] = &[#(#names),*];
 
             fn fields() -> ::std::vec::Vec<::worldcast::Field> {
                 ::std::vec![#(#fields),*]

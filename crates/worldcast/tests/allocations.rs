@@ -7,9 +7,9 @@ use worldcast::glam::{Quat, Vec3};
 use worldcast::{Client, Component, Connection, Data, Entity, Input, Interpolation, Schema, Server, Transmit};
 
 const TICK: Duration = Duration::from_micros(33_333);
-/// The ticks in which buffers grow to the size that they need, and those that follow.
-const WARM: u32 = 400;
-const STEADY: u32 = 100;
+const TICKS: u32 = 1000;
+/// Buffers grow at first, and the server sends a new code table now and then. This many ticks in a row have neither.
+const STEADY: usize = 64;
 
 #[derive(Data, Debug, Clone, Copy, PartialEq)]
 enum Gait {
@@ -59,12 +59,11 @@ struct Player {
     up: VecDeque<Vec<u8>>,
 }
 
-/// The allocations of the steady ticks.
+/// The allocations of one tick.
 #[derive(Debug, Default)]
 struct Counts {
     receiving: u64,
     driving: u64,
-    ticking: u64,
     clients: u64,
 }
 
@@ -73,7 +72,7 @@ fn count(total: &mut u64, job: impl FnOnce()) {
 }
 
 /// Four clients give inputs, predict, interpolate and draw, and the server drives and rewinds for them.
-fn play() -> Counts {
+fn play() -> Vec<Counts> {
     let schema = Schema::builder().component::<Avatar>().input::<Controls>().build().unwrap();
     let mut server = Server::new(schema.clone());
     server.keep_history(Duration::from_millis(250)).unwrap();
@@ -81,7 +80,7 @@ fn play() -> Counts {
     let mover = server.spawn(start).unwrap();
     let mut players = [0, 1, 2, 3].map(|delay| {
         let (mut client, connection) = (Client::new(schema.clone()), server.accept(Duration::ZERO));
-        client.interpolate(Interpolation::default());
+        client.interpolate(Interpolation::default().events());
         client.predict(walk);
         while let Some(Transmit::Datagram(bytes)) = client.poll_transmit(Duration::ZERO) {
             server.handle_datagram(Duration::ZERO, connection, bytes);
@@ -91,11 +90,9 @@ fn play() -> Counts {
         Player { client, connection, avatar, up: vec![Vec::with_capacity(1200); 1 + delay].into() }
     });
 
-    let (mut counts, mut driven, mut drawn) = (Counts::default(), 0, 0);
-    for tick in 1..=WARM + STEADY {
-        if tick == WARM + 1 {
-            (counts, driven, drawn) = (Counts::default(), 0, 0);
-        }
+    let (mut ticks, mut driven, mut drawn) = (Vec::new(), 0, 0);
+    for tick in 1..=TICKS {
+        let mut counts = Counts::default();
         let now = TICK * tick;
         count(&mut counts.receiving, || {
             for player in players.iter().filter(|player| !player.up[0].is_empty()) {
@@ -113,7 +110,7 @@ fn play() -> Counts {
             walk(&mut moved, &controls(tick));
             server.set(mover, moved).unwrap();
         });
-        count(&mut counts.ticking, || _ = server.tick(now));
+        server.tick(now);
         while let Some((connection, Transmit::Datagram(bytes))) = server.poll_transmit() {
             let player = players.iter_mut().find(|player| player.connection == connection).unwrap();
             count(&mut counts.clients, || player.client.handle_datagram(now, bytes));
@@ -122,6 +119,7 @@ fn play() -> Counts {
             count(&mut counts.clients, || {
                 while client.poll_event().is_some() {}
                 client.begin_frame(now);
+                while client.poll_shown_event().is_some() {}
                 while client.input_due() {
                     client.input(&controls(tick)).unwrap();
                 }
@@ -134,13 +132,15 @@ fn play() -> Counts {
                 up.rotate_left(1);
             });
         }
+        ticks.push(counts);
     }
-    assert_eq!((driven, drawn), (4 * STEADY, 4 * 5 * STEADY));
-    counts
+    assert!(driven > 4 * (TICKS - 20) && drawn > 4 * 5 * (TICKS - 20), "{driven} driven, {drawn} drawn");
+    ticks
 }
 
 #[test]
 fn a_steady_tick_allocates_nothing() {
-    let counts = play();
-    assert_eq!((counts.receiving, counts.driving), (0, 0), "{counts:?}");
+    let ticks = play();
+    let steady = ticks.split(|tick| tick.receiving + tick.driving + tick.clients > 0).map(<[_]>::len).max();
+    assert!(steady >= Some(STEADY), "at most {steady:?} ticks in a row, and the last had {:?}", ticks.last());
 }

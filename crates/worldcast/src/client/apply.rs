@@ -115,10 +115,12 @@ impl Client {
             _ => {
                 self.apply_leaves(&mut batch);
                 self.spare_batch = Some(batch);
+                self.follow_copies();
                 return true;
             }
         };
         batch.stage += 1;
+        self.follow_copies();
         match applied.and(self.copies.cut_cycles()) {
             Ok(()) => self.batches.push_front(batch),
             Err(fault) => {
@@ -144,6 +146,7 @@ impl Client {
                 Some(_) => {
                     // The game must not find an entity that it was never told of.
                     self.copies.all.drain(held..).for_each(|copy| _ = self.copies.places.remove(&copy.entity.index));
+                    self.copies.journal.iter_mut().for_each(Vec::clear);
                     return Err(Malformed("an entity takes the index of one that has not left"));
                 }
                 None => {

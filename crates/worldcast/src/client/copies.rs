@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, VecDeque};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::state::StateRef;
 use crate::limits::MAX_TORN_OFF;
-use crate::schema::{Access, ComponentId, Layout, LayoutId, Layouts, Packed, lanes};
+use crate::schema::{Access, ComponentId, Layout, LayoutId, Layouts, Packed};
 use crate::wire::Currency;
-use crate::{Entity, FieldId, Schema, Tick, Value};
+use crate::{Entity, Schema, Tick};
 
 /// A field that is no row of numbers.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Held {
     /// As it was sent. Absent until it has been.
     pub sent: Option<Packed>,
@@ -22,6 +23,11 @@ pub(super) struct Held {
 impl Held {
     pub fn value(&self) -> Option<&Packed> {
         self.shown.as_ref().or(self.sent.as_ref())
+    }
+
+    /// The entity that it refers to, held or not, if it is a reference.
+    pub fn target(&self) -> Option<Entity> {
+        if let Some(Packed::Ref(target)) = self.sent { Some(target) } else { None }
     }
 }
 
@@ -77,9 +83,31 @@ impl Copy {
     /// Its parent, and its order among the children.
     pub fn place(&self, layout: &Layout) -> Option<(Entity, u32)> {
         layout.find(ComponentId::PARENT)?;
-        let Some(&Packed::Ref(parent)) = self.rest.as_ref()?.packed[0].sent.as_ref() else { return None };
-        Some((parent, self.lanes[0]))
+        Some((self.packed().first()?.target()?, self.lanes[0]))
     }
+
+    #[inline]
+    pub fn packed(&self) -> &[Held] {
+        self.rest.as_ref().map_or(&[], |rest| &rest.packed)
+    }
+
+    #[inline]
+    pub fn state<'a>(&'a self, layouts: &'a Layouts) -> StateRef<'a> {
+        StateRef { layout: &layouts[self.layout], access: Some(self.access), lanes: &self.lanes, packed: self.packed() }
+    }
+}
+
+/// What has happened at a place among the copies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Written {
+    /// A copy was added there, at the end.
+    Entered,
+    /// A page gave the copy its lanes, which may be those that it had.
+    Paged,
+    /// Anything else of the copy may have changed.
+    Updated,
+    /// The copy was removed, and the last one took its place.
+    Left,
 }
 
 pub(super) struct Copies {
@@ -96,6 +124,8 @@ pub(super) struct Copies {
     pub adopted: Vec<u32>,
     /// As target and holder.
     pub references: BTreeSet<(u32, u32)>,
+    /// What the stage that is being applied has written, in order. It is kept only for interpolation.
+    pub journal: Option<Vec<(u32, Written)>>,
     /// Those that have left, and can still be read.
     departed: FxHashMap<Entity, Copy>,
     torn_off: (FxHashMap<Entity, Copy>, VecDeque<Entity>),
@@ -103,8 +133,26 @@ pub(super) struct Copies {
 
 impl Copies {
     pub fn new(schema: Schema) -> Self {
-        let (layouts, scratch, all, places, children, adopted, references, departed, torn_off) = Default::default();
-        Self { schema, layouts, scratch, all, places, children, adopted, references, departed, torn_off }
+        Self {
+            schema,
+            layouts: Layouts::default(),
+            scratch: Vec::new(),
+            all: Vec::new(),
+            places: FxHashMap::default(),
+            children: BTreeSet::new(),
+            adopted: Vec::new(),
+            references: BTreeSet::new(),
+            journal: None,
+            departed: FxHashMap::default(),
+            torn_off: Default::default(),
+        }
+    }
+
+    #[inline]
+    pub fn note(&mut self, place: usize, written: Written) {
+        if let Some(journal) = &mut self.journal {
+            journal.push((place as u32, written));
+        }
     }
 
     #[inline]
@@ -112,11 +160,13 @@ impl Copies {
         self.places.get(&index).map(|&place| place as usize)
     }
 
+    #[inline]
     pub fn held(&self, entity: Entity) -> Option<&Copy> {
         Some(&self.all[self.place_of(entity.index)?]).filter(|copy| copy.entity == entity)
     }
 
     /// A copy that is held, has just left, or was torn off.
+    #[inline]
     pub fn readable(&self, entity: Entity) -> Option<&Copy> {
         self.held(entity).or_else(|| self.departed.get(&entity)).or_else(|| self.torn_off.0.get(&entity))
     }
@@ -127,6 +177,7 @@ impl Copies {
 
     pub fn insert(&mut self, copy: Copy) -> usize {
         self.places.insert(copy.entity.index, self.all.len() as u32);
+        self.note(self.all.len(), Written::Entered);
         self.all.push(copy);
         self.all.len() - 1
     }
@@ -135,6 +186,7 @@ impl Copies {
     pub fn depart(&mut self, place: usize, torn_off: bool) {
         let copy = self.all.swap_remove(place);
         let index = copy.entity.index;
+        self.note(place, Written::Left);
         self.places.remove(&index);
         self.places.extend(self.all.get(place).map(|shifted| (shifted.entity.index, place as u32)));
         if let Some(rest) = &copy.rest {
@@ -170,16 +222,9 @@ impl Copies {
         self.torn_off.0.remove(&entity).is_some()
     }
 
-    /// Absent unless the client has been sent the field.
-    pub fn read(&self, copy: &Copy, id: FieldId) -> Option<Value> {
-        let field = self.layouts[copy.layout].field(id).filter(|field| field.audience & copy.access != 0)?;
-        let (component, ty) = (&self.schema[id.component], &self.schema[id].ty);
-        Some(match field.packed {
-            Some(at) => copy.held(at)?.unpack(ty),
-            None => {
-                let plan = &component.plan.0[component.plans[usize::from(id.index)].lanes.clone()];
-                lanes::read(ty, plan, &copy.lanes[field.lanes.clone()])
-            }
-        })
+    /// The state of a copy that is [readable](Self::readable).
+    #[inline]
+    pub fn state(&self, entity: Entity) -> Option<StateRef<'_>> {
+        Some(self.readable(entity)?.state(&self.layouts))
     }
 }

@@ -12,6 +12,7 @@ mod receive;
 mod record;
 mod seek;
 mod send;
+mod state;
 mod travel;
 mod update;
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::copies::Copies;
+use super::copies::{Copies, Written};
 use super::pages::{Member, Snapshot};
 use crate::bits::{Malformed, Parsed};
 use crate::unrolled::unrolled;
@@ -38,6 +38,13 @@ impl Copies {
                 self.apply_run(run, &page.lanes, tick, events, &mut reordered)?;
             }
             start = end + 1;
+        }
+        if let Some(journal) = &mut self.journal {
+            let is_written = |member: &&Member| {
+                let copy = self.all.get(member.hint as usize);
+                copy.is_some_and(|copy| copy.entity.index == member.entity && copy.tick == tick)
+            };
+            journal.extend(page.members.iter().filter(is_written).map(|member| (member.hint, Written::Paged)));
         }
         reordered.into_iter().for_each(|place| self.reindex(place));
         Ok(())

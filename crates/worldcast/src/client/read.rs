@@ -1,7 +1,7 @@
 //! Reading what a client holds.
 
 use super::Client;
-use crate::schema::{FieldReader, OWNER, lanes};
+use crate::schema::OWNER;
 use crate::{Change, Component, ComponentId, Entity, FieldId, Tick, Value};
 
 /// Reads. They give the server's values as quantised, and also work for an entity that has just left or was torn off.
@@ -18,17 +18,15 @@ impl Client {
 
     /// Every held entity with a `T`, in no particular order.
     pub fn iter<T: Component>(&self) -> impl Iterator<Item = (Entity, T)> {
-        self.entities().filter_map(|entity| Some((entity, self.get(entity)?)))
+        let (copies, component) = (&self.copies, self.schema().component(T::NAME));
+        copies.all.iter().filter_map(move |copy| {
+            Some((copy.entity, copy.state(&copies.layouts).sample().read(&copies.schema, component?, T::read)?))
+        })
     }
 
     /// A component. Fields that the client was not sent, or that the server lacks, are zero or empty.
     pub fn get<T: Component>(&self, entity: Entity) -> Option<T> {
-        let (copy, component) = (self.copies.readable(entity)?, self.schema().component(T::NAME)?);
-        let at = self.copies.layouts[copy.layout].find(component.id)?;
-        let packed = &|field| self.copies.read(copy, field);
-        lanes::with_numbers(&component.plan.0, &copy.lanes[at.lane..], |numbers| {
-            T::read(&FieldReader { component, numbers, access: Some(copy.access), packed })
-        })
+        self.copies.state(entity)?.sample().get(self.schema())
     }
 
     /// The component that a change is in, if that is a `T`.
@@ -39,13 +37,12 @@ impl Client {
 
     /// One field, if the client has been sent it.
     pub fn field(&self, entity: Entity, field: FieldId) -> Option<Value> {
-        self.copies.read(self.copies.readable(entity)?, field)
+        self.copies.state(entity)?.field(self.schema(), field)
     }
 
     /// A component, as a [`Value::Struct`] of the fields that the client has been sent.
     pub fn value(&self, entity: Entity, component: ComponentId) -> Option<Value> {
-        let declared = self.components(entity).contains(&component).then(|| &self.schema()[component])?;
-        Some(declared.value(|field| self.field(entity, field)))
+        self.copies.state(entity)?.sample().value(self.schema(), component)
     }
 
     /// The components that the entity has.

@@ -139,7 +139,7 @@ impl Client {
         if let Some((motion, shown)) = bookmark.shown {
             (self.events, self.motion) = (self.difference(&shown, &now), Some(motion));
             self.observe_events();
-            self.show_at_once();
+            self.adopt_copies();
         }
         self.events = self.difference(&bookmark.polled, &now);
     }

@@ -18,6 +18,8 @@ use crate::{Disconnect, Transmit};
 const HELLO_PAUSE: Micros = 100_000;
 /// The packets with fragments that may await an acknowledgement.
 const MAX_FLIGHTS: usize = 32;
+/// The buffers of items that are kept for their memory.
+const SPARE_ITEMS: usize = 2;
 
 struct Flight {
     sequence: u64,
@@ -34,8 +36,9 @@ pub(super) struct Uplink {
     eager: u8,
     packet_bytes: usize,
     pub outbox: Outbox<()>,
-    /// Items that are sent once, each with its length in bits and whether it follows an unfinished message.
-    once: VecDeque<(Vec<u8>, usize, bool)>,
+    /// Items that are sent once, each with whether it follows an unfinished message, and buffers for more.
+    once: VecDeque<(BitWriter, bool)>,
+    spare: SmallVec<[BitWriter; SPARE_ITEMS]>,
     flights: VecDeque<Flight>,
     pub round_trip: RoundTrip,
     last_sent: Micros,
@@ -57,6 +60,7 @@ impl Default for Uplink {
             packet_bytes,
             outbox,
             once,
+            spare: SmallVec::new(),
             flights,
             round_trip,
             last_sent,
@@ -104,13 +108,17 @@ impl Uplink {
         8 * self.packet_bytes - Header::BITS - Tag::BITS
     }
 
+    /// An empty buffer for an item.
+    pub fn item(&mut self) -> BitWriter {
+        self.spare.pop().unwrap_or_default()
+    }
+
     /// Queues an item to be sent once, unless it would not fit a packet.
     pub fn send_once(&mut self, item: BitWriter, follows: bool) -> bool {
-        let len = item.len();
-        let fits = len <= self.room();
+        let fits = item.len() <= self.room();
         if fits {
             self.once.drain(..self.once.len().saturating_sub(MAX_QUEUED_CALLS));
-            self.once.push_back((item.finish(), len, follows));
+            self.once.push_back((item, follows));
         }
         fits
     }
@@ -159,10 +167,12 @@ impl Uplink {
             received.write(packet, limit - packet.len());
         }
         let mut write_once = |packet: &mut BitWriter, followers: bool| {
-            while let Some((item, len, _)) =
-                self.once.pop_front_if(|item| packet.len() + item.1 <= limit && (followers || !item.2))
+            while let Some((mut item, _)) =
+                self.once.pop_front_if(|item| packet.len() + item.0.len() <= limit && (followers || !item.1))
             {
-                packet.append(&item, len);
+                packet.append(item.from(0), item.len());
+                item.clear();
+                self.spare.extend((self.spare.len() < SPARE_ITEMS).then_some(item));
             }
         };
         write_once(packet, false);

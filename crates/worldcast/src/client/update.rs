@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use smallvec::SmallVec;
 
 use super::apply::{Batch, Content, Record, Shape, Splice};
-use super::copies::{Copies, Copy, Held};
+use super::copies::{Copies, Copy, Held, Written};
 use crate::bits::{Malformed, Parsed};
 use crate::schema::diff::diff;
 use crate::schema::{ComponentId, OWNER, Packed};
@@ -295,7 +295,8 @@ impl Copies {
         }
     }
 
-    pub fn report(&self, place: usize, changes: Changes, events: &mut VecDeque<Event>) {
+    pub fn report(&mut self, place: usize, changes: Changes, events: &mut VecDeque<Event>) {
+        self.note(place, Written::Updated);
         let entity = self.all[place].entity;
         events.extend(changes.first);
         let change = |(component, fields, initial)| Event::Change(Change { entity, component, fields, initial });

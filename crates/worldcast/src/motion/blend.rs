@@ -70,6 +70,7 @@ pub(crate) fn shift_component(
 /// [Shifts](shift) a value of any type, such as a struct that has both a string and a float.
 pub(crate) fn shift_value(ty: &Type, base: &mut Value, (from, to): (&Value, &Value), share: f64) {
     match (ty, base, from, to) {
+        (_, _, Value::None, _) | (_, _, _, Value::None) | (_, Value::None, ..) => {}
         _ if share == 0.0 || from == to => {}
         (Type::Option(inner), base, ..) => shift_value(inner, base, (from, to), share),
         (Type::Struct(members), Value::Struct(base), Value::Struct(from), Value::Struct(to)) => {
@@ -77,18 +78,26 @@ pub(crate) fn shift_value(ty: &Type, base: &mut Value, (from, to): (&Value, &Val
                 shift_value(&member.ty, &mut base.1, (&from.1, &to.1), share);
             }
         }
-        (Type::Struct(_), ..) => {}
+        _ if !ty.is_plain() => {}
         (_, base, ..) => {
-            let numbers = |value: &Value| {
-                let mut numbers = [0.0; 4];
-                lanes::flatten(ty, value, &mut numbers).ok().map(|()| numbers)
-            };
-            if let [Some(mut shifted), Some(from), Some(to)] = [&*base, from, to].map(numbers) {
-                shift(ty, &mut shifted, (&from, &to), share);
-                *base = lanes::inflate(ty, &shifted);
+            let mut numbers = [0.0; 4];
+            if lanes::flatten(ty, base, &mut numbers).is_ok() {
+                shift_by_values(ty, &mut numbers, (from, to), share);
+                *base = lanes::inflate(ty, &numbers);
             }
         }
     }
+}
+
+/// [Shifts](shift) the numbers of a plain type by the change between two of its values.
+pub(crate) fn shift_by_values(ty: &Type, base: &mut [f64], values: (&Value, &Value), share: f64) {
+    lanes::with_scratch(base.len(), |from| {
+        lanes::with_scratch(base.len(), |to| {
+            if lanes::flatten(ty, values.0, from).is_ok() && lanes::flatten(ty, values.1, to).is_ok() {
+                shift(ty, base, (from, to), share);
+            }
+        });
+    });
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! A component on its way into the store. It is checked whole, so a refused write changes nothing.
 
 use super::{Component, ComponentId, ComponentType, Data, Fault, Packed, Schema, Value, lanes};
+use crate::Result;
 use crate::limits::MAX_VALUE_BYTES;
-use crate::{Error, Result};
 
 pub(crate) struct Draft {
     pub component: ComponentId,
@@ -42,13 +42,8 @@ impl Draft {
 
     #[inline(never)]
     pub fn finish(&mut self, component: &ComponentType) -> Result<()> {
-        lanes::quantise(&component.plan.0, &self.numbers, &mut self.lanes).map_err(|at| self.refusal(component, at))
-    }
-
-    #[cold]
-    fn refusal(&self, component: &ComponentType, at: usize) -> Error {
-        let field = component.plans.iter().take_while(|plan| plan.lanes.end <= at).count();
-        lanes::refusal(&component.plan.0, &self.numbers, at).inside(&component.fields[field].name).of(&component.name)
+        let quantised = lanes::quantise(&component.plan.0, &self.numbers, &mut self.lanes);
+        quantised.map_err(|at| component.refusal(&self.numbers, at))
     }
 
     /// It must then be [finished](Self::finish).
@@ -95,7 +90,7 @@ impl<'a> FieldWriter<'a> {
         self.value(index, value.to_value())
     }
 
-    fn value(&mut self, index: usize, value: Value) -> Result<()> {
+    pub(crate) fn value(&mut self, index: usize, value: Value) -> Result<()> {
         let component = self.component;
         self.put(index, value).map_err(|fault| fault.inside(&component.fields[index].name).of(&component.name))
     }

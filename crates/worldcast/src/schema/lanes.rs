@@ -213,10 +213,15 @@ pub(crate) fn refusal(plan: &[Lane], numbers: &[f64], at: usize) -> Fault {
 
 /// Lanes past their largest value read as that value.
 pub(crate) fn dequantise(plan: &[Lane], lanes: &[u32], numbers: &mut [f64]) {
+    let (lanes, numbers) = (&lanes[..plan.len()], &mut numbers[..plan.len()]);
     for (at, lane) in plan.iter().enumerate() {
         let value = |offset: usize| lanes[at + offset].min(plan[at + offset].max);
+        // The usual lane is tested for first, which is quicker than a jump through a table.
+        if let Op::Steps(linear) = &lane.op {
+            numbers[at] = linear.number(value(0));
+            continue;
+        }
         match lane.op {
-            Op::Steps(linear) => numbers[at] = linear.number(value(0)),
             Op::Exact { min, max } => {
                 numbers[at] = single(value(0)).max(min).min(max).into();
             }
@@ -237,7 +242,7 @@ pub(crate) fn dequantise(plan: &[Lane], lanes: &[u32], numbers: &mut [f64]) {
                 }
                 numbers[at + largest] = rest.max(0.0).sqrt();
             }
-            Op::Follows => {}
+            Op::Steps(_) | Op::Follows => {}
         }
     }
 }

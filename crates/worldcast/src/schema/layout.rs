@@ -4,8 +4,9 @@ use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
-use super::{Access, ComponentId, EVERYONE, FieldId, Schema};
+use super::{Access, ComponentId, EVERYONE, FieldId, Schema, Type};
 use crate::limits::MAX_LAYOUTS;
+use crate::{Component, Teleports};
 
 pub(crate) type LayoutId = u16;
 
@@ -26,6 +27,9 @@ pub(crate) struct FieldSlot {
     pub audience: Access,
     pub bulk: bool,
     pub has_refs: bool,
+    /// Whether a change of it is movement. A float counts only in an entity with nothing more spatial, so that health
+    /// that returns once a second does not pass for a slow send rate.
+    pub is_movement: bool,
 }
 
 /// A lane that everyone is sent, and that pages therefore carry.
@@ -59,13 +63,19 @@ pub(crate) struct Layout {
     pub paged: Vec<PagedLane>,
     /// The component with the entity's position, and the position's lanes.
     pub position: Option<(ComponentId, Range<usize>)>,
+    /// The lane that counts the entity's teleports.
+    pub teleports: Option<usize>,
     pub has_bulk: bool,
     pub has_refs: bool,
 }
 
 impl Layout {
-    fn new(schema: &Schema, components: &[ComponentId]) -> Self {
+    /// `components` must ascend.
+    pub fn new(schema: &Schema, components: &[ComponentId]) -> Self {
         let mut layout = Self { components: components.to_vec(), ..Self::default() };
+        let is_spatial = |ty: &Type| matches!(ty, Type::Vec2(_) | Type::Vec3(_) | Type::Angle(_) | Type::Rotation(_));
+        let has_spatial = components.iter().flat_map(|&id| &schema[id].fields).any(|field| field.ty.any(&is_spatial));
+        let moves = |ty: &Type| if has_spatial { is_spatial(ty) } else { matches!(ty, Type::Float(_)) };
         for component in components.iter().map(|&id| &schema[id]) {
             let start = layout.len;
             for ((id, field), plan) in component.field_ids().zip(&component.fields).zip(&component.plans) {
@@ -89,7 +99,11 @@ impl Layout {
                 layout.has_refs |= plan.has_refs;
                 let (audience, has_refs) = (plan.audience, plan.has_refs);
                 let packed = plan.packed.map(|own| start.packed + own);
-                layout.fields.push(FieldSlot { id, lanes, packed, audience, bulk: field.bulk, has_refs });
+                let is_movement = field.ty.any(&moves);
+                layout.fields.push(FieldSlot { id, lanes, packed, audience, bulk: field.bulk, has_refs, is_movement });
+            }
+            if component.name() == Teleports::NAME && !component.plan.0.is_empty() {
+                layout.teleports = Some(start.lane);
             }
             layout.offsets.push(start);
             layout.len = Offsets {

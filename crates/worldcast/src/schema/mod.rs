@@ -132,6 +132,13 @@ impl ComponentType {
         self.field_ids().find(|id| self.fields[usize::from(id.index)].name() == name)
     }
 
+    /// The error for a write whose number `at` has no lane.
+    #[cold]
+    pub(crate) fn refusal(&self, numbers: &[f64], at: usize) -> Error {
+        let field = self.plans.iter().take_while(|plan| plan.lanes.end <= at).count();
+        lanes::refusal(&self.plan.0, numbers, at).inside(&self.fields[field].name).of(&self.name)
+    }
+
     /// A struct of the fields that `read` gives.
     pub(crate) fn value(&self, read: impl Fn(FieldId) -> Option<Value>) -> Value {
         let members =

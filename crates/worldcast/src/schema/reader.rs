@@ -6,7 +6,7 @@ use super::{Access, ComponentType, Data, FieldId, Value, lanes};
 #[doc(hidden)]
 pub struct FieldReader<'a> {
     pub(crate) component: &'a ComponentType,
-    /// Those of its plain fields. Without any, `packed` reads those fields too.
+    /// Those of its plain fields.
     pub(crate) numbers: &'a [f64],
     /// The audiences whose fields are known, unless all fields are.
     pub(crate) access: Option<Access>,
@@ -22,7 +22,6 @@ impl FieldReader<'_> {
         if let Some((field, plan)) = self.component.fields.get(at).zip(self.component.plans.get(at))
             && field.name() == name
             && plan.packed.is_none()
-            && !self.numbers.is_empty()
             && plan.is_within(self.access)
             && let Some(value) = T::read_numbers(&field.ty, &self.numbers[plan.lanes.start..])
         {
@@ -39,8 +38,8 @@ impl FieldReader<'_> {
         let at = usize::from(id.index);
         let plan = self.component.plans.get(at).filter(|plan| plan.is_within(self.access))?;
         match plan.packed {
-            _ if plan.packed.is_some() || self.numbers.is_empty() => (self.packed)(id),
-            _ => Some(lanes::inflate(&self.component.fields[at].ty, &self.numbers[plan.lanes.start..])),
+            Some(_) => (self.packed)(id),
+            None => Some(lanes::inflate(&self.component.fields[at].ty, &self.numbers[plan.lanes.start..])),
         }
     }
 

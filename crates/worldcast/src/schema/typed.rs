@@ -41,6 +41,9 @@ pub trait Component: Sized + 'static {
     /// Its name in the schema.
     const NAME: &'static str;
 
+    #[doc(hidden)]
+    const FIELD_NAMES: &'static [&'static str];
+
     /// Its fields.
     fn fields() -> Vec<Field>;
 

@@ -244,3 +244,44 @@ fn a_player_who_gives_no_more_inputs_asks_for_the_report_that_a_prediction_needs
     game.idle(6);
     assert_eq!(game.client().predicted(cart), Some(at(7.0)));
 }
+
+#[test]
+fn a_client_whose_types_list_their_fields_in_another_order_predicts_rightly() {
+    #[derive(Component, Debug, PartialEq)]
+    #[component(name = "Pose")]
+    struct Reordered {
+        gear: u8,
+        #[field(angle)]
+        yaw: f64,
+        turn: Quat,
+    }
+    #[derive(Input)]
+    #[input(name = "Walk")]
+    struct Backwards {
+        number: u32,
+        by: f64,
+    }
+
+    let mut sim = Sim::new(Server::new(schema()), 1);
+    let mut client = Client::new(Schema::builder().component::<Reordered>().input::<Backwards>().build().unwrap());
+    client.predict(|pose: &mut Reordered, walk: &Backwards| {
+        (pose.yaw, pose.gear) = (walk.by, pose.gear + walk.number as u8)
+    });
+    let (player, hero) =
+        (sim.join(client, away(100)), sim.server().spawn(Pose { yaw: 0.0, turn: Quat::IDENTITY, gear: 0 }));
+    let (hero, id) = (hero.unwrap(), sim.id(player));
+    sim.server().set_owner(hero, id).unwrap();
+    for tick in 0..90 {
+        let step = |pose: &mut Pose, walk: &Walk| (pose.yaw, pose.gear) = (walk.by, pose.gear + walk.number as u8);
+        sim.server().drive(hero, step).unwrap();
+        sim.step_frames(FRAME_RATE, |_, client| {
+            while tick < 60 && client.input_due() {
+                client.input(&Backwards { number: 2, by: 0.5 }).unwrap();
+            }
+        });
+    }
+    let Pose { yaw, turn, gear } = sim.server().quantised(hero).unwrap();
+    assert!(gear > 80 && (yaw - 0.5).abs() < 0.01, "{gear} {yaw}");
+    assert_eq!(sim.client(player).predicted(hero), Some(Reordered { gear, yaw, turn }));
+    assert_eq!(sim.client(player).motion_stats().rollbacks, 0);
+}

@@ -37,6 +37,7 @@ pub(super) struct Clock {
     pub frame: Option<Micros>,
     /// The server's time and the shown one at that frame.
     hands: Option<(f64, f64)>,
+    shown: Option<Moment>,
 }
 
 impl Clock {
@@ -46,6 +47,11 @@ impl Clock {
 
     pub fn ticks(&self, time: Micros) -> f64 {
         time as f64 * 1e-6 * self.rate
+    }
+
+    /// When the last frame began, in ticks of the client's own time.
+    pub fn frame_ticks(&self) -> f64 {
+        self.ticks(self.frame.unwrap_or(0))
     }
 
     /// Notes a packet that has been accepted.
@@ -80,11 +86,11 @@ impl Clock {
         self.transits.push(now, transit);
     }
 
-    /// Moves both clocks on to `now`. Returns the ticks since the last frame.
-    pub fn advance(&mut self, now: Micros, round_trip: Micros, config: &Interpolation) -> f64 {
+    /// Moves both clocks on to `now`.
+    pub fn advance(&mut self, now: Micros, round_trip: Micros, config: &Interpolation) {
         let elapsed = self.frame.replace(now).map_or(0.0, |last| self.ticks(now - last));
         if self.transits.is_empty() {
-            return elapsed;
+            return;
         }
         let (local, low, jump) = (self.ticks(now), self.transits.low, JUMP * self.rate);
         let [least, most] = [config.min_delay, config.max_delay].map(|delay| self.ticks(micros(delay)));
@@ -101,15 +107,16 @@ impl Clock {
             let server = if server - targets.0 > jump { targets.0 } else { follow(server, targets.0) };
             (server, follow(shown, targets.1).min(horizon).max(shown))
         }));
-        elapsed
+        self.shown = self.hands.map(|hands| Moment::after(self.origin, hands.1));
     }
 
     pub fn server_time(&self) -> Option<Moment> {
         self.hands.map(|hands| Moment::after(self.origin, hands.0))
     }
 
+    #[inline]
     pub fn shown_time(&self) -> Option<Moment> {
-        self.hands.map(|hands| Moment::after(self.origin, hands.1))
+        self.shown
     }
 
     /// In ticks, how far the picture is behind the newest state that could have arrived.

@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 
+use super::predict::Prediction;
 use super::recent::Recent;
 use crate::bits::BitWriter;
 use crate::client::Client;
+use crate::client::send::Uplink;
 use crate::ids::Micros;
-use crate::wire::inputs::{Entry, Report, window, write_run};
-use crate::{Applied, Entity, Error, Input, Moment, Result, Schema, Tick, Value};
+use crate::wire::inputs::{Encoded, Entry, Report, window, write_run};
+use crate::{Error, Input, Moment, Result, Schema, Tick, Value};
 
 /// The reports that are kept, for state that is applied after later ones have come.
 const REPORTS: usize = 64;
@@ -60,8 +62,8 @@ impl Inputs {
     }
 
     /// The input with this input tick, which must be kept.
-    pub fn get(&self, tick: u64, schema: &Schema) -> Applied {
-        self.log[(tick - self.forgotten() - 1) as usize].0.encoded(schema).applied(Some(tick), &|_| true)
+    pub fn get<'a>(&'a self, tick: u64, schema: &'a Schema) -> Encoded<'a> {
+        self.log[(tick - self.forgotten() - 1) as usize].0.encoded(schema)
     }
 
     /// How far `now` is from the last input's time to the next one's.
@@ -110,26 +112,19 @@ impl Inputs {
         self.report = (tick, report);
     }
 
-    /// Items with every input that is not known to have arrived, if it is time to send them. While some are only
-    /// not known to be applied, or while the prediction `awaits_report`, an empty one asks for a report.
-    pub fn items(
-        &mut self,
-        now: Micros,
-        rate: f64,
-        room: usize,
-        predicted: &[Entity],
-        awaits_report: bool,
-    ) -> Vec<BitWriter> {
+    /// Queues every input that is not known to have arrived, if it is time to send them. While some are only not known
+    /// to be applied, or while the prediction awaits a report, an item without any asks for one.
+    pub fn send(&mut self, now: Micros, rate: f64, prediction: &Prediction, uplink: &mut Uplink) {
         let waited = self.sent.is_none_or(|sent| (now - sent) as f64 >= 1.5e6 / rate);
-        let (mut items, mut sent) = (Vec::new(), self.received);
-        while waited && (awaits_report || self.confirmed() < self.given) && (items.is_empty() || sent < self.given) {
+        let (mut sent, mut more) =
+            (self.received, waited && (prediction.awaits_report() || self.confirmed() < self.given));
+        while more {
             let entries = self.log.range((sent - self.forgotten()) as usize..).map(|entry| &entry.0);
-            let mut item = BitWriter::default();
-            sent += write_run(&mut item, room, (sent + 1, entries), predicted.iter().copied()) as u64;
-            items.push(item);
-            self.sent = Some(now);
+            let mut item = uplink.item();
+            sent += write_run(&mut item, uplink.room(), (sent + 1, entries), prediction.named()) as u64;
+            uplink.send_once(item, false);
+            (self.sent, more) = (Some(now), sent < self.given);
         }
-        items
     }
 }
 

@@ -1,10 +1,13 @@
 //! The client's clock, inputs, interpolation and prediction. All of it is made on first use.
 //!
-//! It learns of changes from the client's own events, so applying a packet costs the same with or without it.
+//! It learns of changes from the client's events and from a journal of the copies that a packet wrote, so applying a
+//! packet costs the same with or without it.
 
 mod body;
 mod clock;
+mod held_events;
 mod inputs;
+mod log;
 mod predict;
 mod recent;
 mod shown;
@@ -20,16 +23,17 @@ use self::inputs::Inputs;
 use self::predict::Prediction;
 pub use self::shown::Shown;
 use self::timeline::Timeline;
-use self::track::Track;
 use super::Client;
-use super::copies::{Copies, Copy};
 use crate::bits::{BitReader, Parsed};
+use crate::ids::Micros;
 use crate::wire::inputs::Report;
 use crate::wire::message;
-use crate::{Component, Entity, Event, Moment, Teleports, Tick, Value};
+use crate::{Event, Moment, Tick};
 
 /// The longest that any setting of an [`Interpolation`] can be.
 const MAX_SETTING: Duration = Duration::from_secs(2);
+/// A game that has begun no frame for this long counts as not drawing.
+const IDLE: Micros = 1_000_000;
 
 /// How a client interpolates. Times above 2 s count as 2 s.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,17 +88,6 @@ pub struct MotionStats {
     pub replayed: u64,
 }
 
-/// An entity's teleports and its parent. Nothing is blended across a change of either.
-type Marks = (Option<Value>, Option<Entity>);
-
-fn marks(copies: &Copies, copy: &Copy) -> Marks {
-    let teleports = copies.schema.component(Teleports::NAME).and_then(|component| component.field_ids().next());
-    (
-        teleports.and_then(|field| copies.read(copy, field)),
-        copy.place(&copies.layouts[copy.layout]).map(|place| place.0),
-    )
-}
-
 #[derive(Default)]
 pub(super) struct Motion {
     clock: Clock,
@@ -116,9 +109,9 @@ impl Client {
         self.with_motion(|Motion { clock, inputs, timeline, .. }, client| {
             let round_trip = inputs.round_trip.or(client.uplink.round_trip.smoothed).unwrap_or(0);
             let config = timeline.as_ref().map(|timeline| timeline.config.clone()).unwrap_or_default();
-            let elapsed = clock.advance(client.now, round_trip, &config);
+            clock.advance(client.now, round_trip, &config);
             if let Some(timeline) = timeline {
-                timeline.sweep(elapsed, &client.copies, clock);
+                timeline.forget(&client.copies, clock);
             }
         });
     }
@@ -133,14 +126,8 @@ impl Client {
 
     /// Has what is [shown](Self::shown) interpolated from now on, or changes the settings.
     pub fn interpolate(&mut self, config: Interpolation) {
-        self.with_motion(|Motion { clock, timeline, .. }, client| {
-            let adopt = || {
-                let mut timeline = Timeline::default();
-                timeline.adopt(&client.copies, clock);
-                timeline
-            };
-            timeline.get_or_insert_with(adopt).config = config;
-        });
+        self.with_motion(|motion, _| motion.timeline.get_or_insert_default().config = config);
+        self.adopt_copies();
     }
 
     /// What to draw in this frame.
@@ -154,7 +141,7 @@ impl Client {
     /// They are those that [`poll_event`](Self::poll_event) gave earlier, in the same order for each entity.
     pub fn poll_shown_event(&mut self) -> Option<Event> {
         let Motion { clock, timeline, .. } = self.motion.as_deref_mut()?;
-        timeline.as_mut()?.poll(clock.shown_time().map_or(0, Moment::tick))
+        timeline.as_mut()?.events.poll(clock.shown_time().map_or(0, Moment::tick))
     }
 
     /// The figures of its interpolation and prediction.
@@ -184,9 +171,13 @@ impl Client {
     #[inline]
     pub(super) fn time_packet(&mut self, sequence: u64, tick: Tick) {
         if self.motion.is_some() {
+            self.adopt_copies();
             self.with_motion(|Motion { clock, timeline, unchecked, .. }, client| {
-                if let Some(timeline) = timeline.as_mut().filter(|_| tick > clock.newest) {
-                    timeline.sweep(0.0, &client.copies, clock);
+                // A game that draws no frames forgets nothing otherwise.
+                if let Some(timeline) =
+                    timeline.as_mut().filter(|_| clock.frame.is_none_or(|frame| client.now - frame > IDLE))
+                {
+                    timeline.forget(&client.copies, clock);
                 }
                 clock.hear(client.now, sequence, tick);
                 *unchecked = true;
@@ -200,6 +191,16 @@ impl Client {
             motion.inputs.take_report(tick, report, self.now, motion.clock.rate);
         }
         Ok(())
+    }
+
+    /// Has the timeline take in what a stage of a packet has written to the copies.
+    #[inline]
+    pub(super) fn follow_copies(&mut self) {
+        if self.copies.journal.as_ref().is_some_and(|journal| !journal.is_empty())
+            && let Some(Motion { clock, timeline: Some(timeline), .. }) = self.motion.as_deref_mut()
+        {
+            timeline.follow(&mut self.copies, clock);
+        }
     }
 
     /// Takes in the events that are about to be polled, which all come from one stage of a packet.
@@ -229,11 +230,9 @@ impl Client {
             }
             matches.iter().rev().for_each(|&(handle, entity)| events.push_front(Event::Matched(handle, entity)));
             let Some(timeline) = timeline else { return };
-            timeline.observe(events.iter(), &client.copies, clock);
+            timeline.hold(&events, &client.copies, clock);
             // What was shown as a prediction must not vanish until the picture reaches its spawn.
-            for copy in matches.iter().filter_map(|pair| client.copies.held(pair.1)) {
-                timeline.tracks.insert(copy.entity, Track::new(copy, 0, clock));
-            }
+            matches.iter().for_each(|&(_, entity)| timeline.show_at_once(entity, &client.copies, clock));
         });
         self.events = events;
     }
@@ -266,22 +265,19 @@ impl Client {
         if motion.timeline.is_some() && !std::mem::replace(&mut motion.announced, true) {
             self.uplink.outbox.push(message::start(message::INTERPOLATES).finish(), None, ());
         }
-        let (named, awaits_report) = (motion.prediction.named(), !motion.prediction.awaiting_report.is_empty());
-        for item in motion.inputs.items(self.now, motion.clock.rate, self.uplink.room(), &named, awaits_report) {
-            self.uplink.send_once(item, false);
-        }
+        motion.inputs.send(self.now, motion.clock.rate, &motion.prediction, &mut self.uplink);
     }
 
     /// Takes the shown events that have not been polled, whether or not the picture has reached them.
     pub(super) fn take_shown_events(&mut self) -> Vec<Event> {
         let timeline = self.motion.as_mut().and_then(|motion| motion.timeline.as_mut());
-        timeline.map(|timeline| std::iter::from_fn(|| timeline.poll(Tick::MAX)).collect()).unwrap_or_default()
+        timeline.map(|timeline| std::iter::from_fn(|| timeline.events.poll(Tick::MAX)).collect()).unwrap_or_default()
     }
 
-    /// Shows all that the client holds without waiting for the picture to reach it.
-    pub(super) fn show_at_once(&mut self) {
+    /// Starts a timeline that is new or has restarted on all that the client holds, and shows that at once.
+    pub(super) fn adopt_copies(&mut self) {
         if let Some(Motion { clock, timeline: Some(timeline), .. }) = self.motion.as_deref_mut() {
-            timeline.adopt(&self.copies, clock);
+            timeline.adopt(&mut self.copies, clock);
         }
     }
 
@@ -292,7 +288,7 @@ impl Client {
         };
         (*clock, *inputs, *announced) = (Clock::new(clock.rate), Inputs::default(), false);
         if let Some(timeline) = timeline {
-            timeline.restart();
+            timeline.restart(&mut self.copies);
         }
         self.events.extend(prediction.abandon());
     }

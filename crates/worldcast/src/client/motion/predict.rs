@@ -1,16 +1,19 @@
 //! Steps the entities that the client owns ahead of the server, and sets them right when it disagrees.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::body::{Body, State, Step};
+use smallvec::SmallVec;
+
+use super::body::{Body, Shape, State, Step};
 use super::inputs::Inputs;
-use super::marks;
 use crate::client::Client;
+use crate::client::state::StateRef;
 use crate::ids::{Micros, micros};
 use crate::limits::MAX_PREDICTED;
-use crate::schema::FieldReader;
-use crate::{Component, ComponentId, Entity, FieldId, Input, Value};
+use crate::schema::Layout;
+use crate::{Component, ComponentId, Entity, Input, Schema, Value};
 
 const SMOOTHING: Micros = 100_000;
 
@@ -60,20 +63,36 @@ fn catch_up(
 ) -> u64 {
     let next = body.first + body.states.len() as u64;
     for tick in next..=inputs.given {
-        let mut input = inputs.get(tick, client.schema());
-        input.value.mask(&|entity| client.contains(entity));
-        let (state, components) = (body.state().clone(), &body.components[..]);
-        let mut step = Step { client, entity, input: &input, components, state, replay, jumped: false };
-        body.rules.iter().for_each(|&rule| (rules[rule].step)(&mut step));
+        // Two states stay, to draw between. The oldest that goes lends its memory to the new one.
+        let mut state = State::default();
+        while body.first < inputs.forgotten() && body.states.len() > 1 {
+            (state, body.first) = (body.states.pop_front().expect("there are two"), body.first + 1);
+        }
+        state.copy_from(body.states.back().expect("a body has a state"));
+        let (input, applied, shape) = ((inputs.get(tick, client.schema()), tick), &OnceLock::new(), &body.shape);
+        let mut step = Step { client, entity, input, applied, shape, state: &mut state, replay, jumped: false };
+        shape.rules.iter().for_each(|&rule| (rules[rule].step)(&mut step));
         body.jumped = step.jumped;
-        body.states.push_back(step.state);
-    }
-    // Two stay, to draw between.
-    while body.first < inputs.forgotten() && body.states.len() > 2 {
-        body.states.pop_front();
-        body.first += 1;
+        body.states.push_back(state);
     }
     inputs.given + 1 - next
+}
+
+/// Gives a predicted spawn the shape of the entity that it has become. It keeps what was predicted, of the fields that
+/// go on being so, and takes the others from `held`.
+fn reshape_spawn(body: &mut Body, shape: Shape, held: StateRef, schema: &Schema) {
+    for old in &mut body.states {
+        let mut new = State::of(&shape.layout, held, schema);
+        for field in shape.layout.fields.iter().filter(|field| held.field(schema, field.id).is_some()) {
+            match body.shape.layout.field(field.id).map(|was| (was, was.packed.zip(field.packed))) {
+                Some((_, Some((was, at)))) => new.packed[at] = std::mem::take(&mut old.packed[was]),
+                Some((was, None)) => new.lanes[field.lanes.clone()].copy_from_slice(&old.lanes[was.lanes.clone()]),
+                None => {}
+            }
+        }
+        *old = new;
+    }
+    (body.shape, body.marks) = (shape, held.marks());
 }
 
 impl Prediction {
@@ -82,25 +101,29 @@ impl Prediction {
     }
 
     /// The rules for an entity with these components, and the components that they name.
-    pub fn rules_for(&self, components: &[ComponentId], client: &Client) -> (Vec<usize>, Vec<ComponentId>) {
-        let (mut rules, mut named) = (Vec::new(), BTreeSet::new());
+    pub fn rules_for(&self, components: &[ComponentId], schema: &Schema) -> (SmallVec<[usize; 2]>, Vec<ComponentId>) {
+        let (mut rules, mut named) = (SmallVec::new(), Vec::new());
+        let find = |name: &String| schema.component(name).map(|found| found.id).filter(|id| components.contains(id));
         for (at, rule) in self.rules.iter().enumerate() {
-            let find = |name: &String| {
-                client.schema().component(name).map(|found| found.id).filter(|id| components.contains(id))
-            };
-            if let Some(ids) = rule.components.iter().map(find).collect::<Option<Vec<_>>>() {
+            if rule.components.iter().all(|name| find(name).is_some()) {
                 rules.push(at);
-                named.extend(ids);
+                named.extend(rule.components.iter().filter_map(find));
             }
         }
-        (rules, named.into_iter().collect())
+        named.sort_unstable();
+        named.dedup();
+        (rules, named)
+    }
+
+    pub fn awaits_report(&self) -> bool {
+        !self.awaiting_report.is_empty()
     }
 
     /// The entities that the server should report on. Those that await a report come first, since not all may fit.
-    pub fn named(&self) -> Vec<Entity> {
+    pub fn named(&self) -> impl Iterator<Item = Entity> {
         let bodies = self.bodies.iter().filter(|(_, body)| body.spawn.is_none()).map(|(entity, _)| entity);
         let others = bodies.filter(|entity| !self.awaiting_report.contains(entity));
-        self.awaiting_report.iter().chain(others).copied().take(MAX_PREDICTED).collect()
+        self.awaiting_report.iter().chain(others).copied().take(MAX_PREDICTED)
     }
 
     /// Steps every body with the input that has just been given.
@@ -114,57 +137,68 @@ impl Prediction {
     pub fn reconcile(&mut self, client: &Client, inputs: &Inputs) {
         self.bodies.retain(|entity, body| body.spawn.is_some() || self.owned.contains(entity));
         self.awaiting_report.clear();
-        for entity in self.owned.iter().copied().collect::<Vec<_>>() {
-            let old = self.bodies.remove(&entity);
-            let body = (self.bodies.len() < MAX_PREDICTED).then(|| self.review(entity, old, client, inputs)).flatten();
-            self.bodies.extend(body.map(|body| (entity, body)));
+        let (owned, mut bodies) = (std::mem::take(&mut self.owned), std::mem::take(&mut self.bodies));
+        for &entity in &owned {
+            if let Some(body) = bodies.get_mut(&entity) {
+                if !self.review(entity, body, client, inputs) {
+                    bodies.remove(&entity);
+                }
+            } else if bodies.len() < MAX_PREDICTED {
+                let mut body = Body::default();
+                bodies.extend(self.review(entity, &mut body, client, inputs).then_some((entity, body)));
+            }
         }
+        (self.owned, self.bodies) = (owned, bodies);
     }
 
-    fn review(&mut self, entity: Entity, old: Option<Body>, client: &Client, inputs: &Inputs) -> Option<Body> {
-        let copy = client.copies.held(entity).filter(|copy| !copy.stale)?;
-        let (rules, components) =
-            Some(self.rules_for(client.components(entity), client)).filter(|found| !found.0.is_empty())?;
-        let fields = components.iter().flat_map(|&id| client.schema()[id].field_ids());
-        let truth = State(fields.filter_map(|field| Some((field, client.field(entity, field)?))).collect());
+    /// Sets a body right, or starts one that has no state. Returns whether the entity is predicted.
+    fn review(&mut self, entity: Entity, body: &mut Body, client: &Client, inputs: &Inputs) -> bool {
+        let Some(copy) = client.copies.held(entity).filter(|copy| !copy.stale) else { return false };
+        let (schema, held) = (client.schema(), copy.state(&client.copies.layouts));
+        let (shaped_for, mut new_shape) = (Some((copy.layout, self.rules.len())), None);
+        if body.shaped_for != shaped_for {
+            let (rules, components) = self.rules_for(&held.layout.components, schema);
+            if rules.is_empty() {
+                return false;
+            }
+            let is_same = rules == body.shape.rules && components == body.shape.layout.components;
+            let shape = Shape { rules, layout: Layout::new(schema, &components), access: held.access };
+            if body.spawn.take().is_some() {
+                reshape_spawn(body, shape, held, schema);
+            } else if !is_same {
+                new_shape = Some(shape);
+            }
+            body.shaped_for = shaped_for.filter(|_| new_shape.is_none());
+        }
         // An entity that rests is sent nothing, so its copy also stands for the tick of a report that says so.
         let (reported, report) = &inputs.report;
         let rests =
             report.resting.iter().any(|&(other, age)| other == entity && reported.saturating_sub(age) <= copy.tick);
         let tick = if rests { copy.tick.max(*reported) } else { copy.tick };
-        let (applied, marks) = (inputs.applied_at(tick), marks(&client.copies, copy));
-
-        let mut body = old.unwrap_or_default();
-        if body.spawn.take().is_some() {
-            // It keeps what was predicted, of the fields that go on being so.
-            let project = |state: &State| {
-                State(truth.0.iter().map(|(field, held)| (*field, state.get(*field).unwrap_or(held).clone())).collect())
-            };
-            body.states = body.states.iter().map(project).collect();
-            (body.rules, body.components, body.marks) = (rules.clone(), components.clone(), marks.clone());
-        }
-        let (is_new, reshaped) = (body.states.is_empty(), (&body.rules, &body.components) != (&rules, &components));
-        let Some(applied) = applied else {
+        let (is_new, marks) = (body.states.is_empty(), held.marks());
+        let Some(applied) = inputs.applied_at(tick) else {
             // A start from a guess would apply an input twice, or not at all.
-            self.awaiting_report.extend(reshaped.then_some(entity));
-            return (!is_new).then_some(body);
+            self.awaiting_report.extend(new_shape.map(|_| entity));
+            return !is_new;
         };
-        if !reshaped {
+        if new_shape.is_none() {
             if tick <= body.checked || applied < body.first {
-                return Some(body);
-            }
-            if body.states.get((applied - body.first) as usize) == Some(&truth) {
+                return true;
+            } else if body.agrees(applied, held, schema) {
                 (body.checked, body.marks) = (tick, marks);
-                return Some(body);
+                return true;
             }
             self.rollbacks += 1;
         }
-        let shown = (!is_new && body.marks == marks).then(|| body.eased(client.schema(), client.now, self.smoothing));
-        (body.rules, body.components, body.checked, body.marks) = (rules, components, tick, marks);
-        (body.first, body.states) = (applied, [truth].into());
-        self.replayed += catch_up(&mut self.rules, (entity, &mut body), client, inputs, true);
-        body.correct(shown, client.now);
-        Some(body)
+        let smooths = !is_new && body.marks == marks;
+        let before = if smooths { body.before_correction(schema, client.now, self.smoothing) } else { Vec::new() };
+        body.shape = Shape { access: held.access, ..new_shape.unwrap_or_else(|| std::mem::take(&mut body.shape)) };
+        (body.shaped_for, body.checked, body.marks, body.first) = (shaped_for, tick, marks, applied);
+        body.states.clear();
+        body.states.push_back(State::of(&body.shape.layout, held, schema));
+        self.replayed += catch_up(&mut self.rules, (entity, body), client, inputs, true);
+        body.correct(before, schema, client.now);
+        true
     }
 }
 
@@ -177,14 +211,15 @@ impl Client {
     /// differs from what was predicted. A step to a value that the server would refuse changes nothing.
     pub fn predict<T: Component, I: Input>(&mut self, mut step: impl FnMut(&mut T, &I) + Send + Sync + 'static) {
         self.predict_with(&[T::NAME], move |turn| {
-            if let Some((mut state, input)) = turn.get::<T>().zip(turn.input().get::<I>()) {
+            let input = turn.input.0.get::<I>(&|entity| turn.client.contains(entity));
+            if let Some((mut state, input)) = turn.get::<T>().zip(input) {
                 step(&mut state, &input);
                 _ = turn.set(&state);
             }
         });
     }
 
-    /// The same for every owned entity that has all of these components, and for inputs of any type. Rules that apply
+    /// [Predicts](Self::predict) every owned entity that has all of these components, and for inputs of any type. Rules that apply
     /// to one entity run in the order that they were given.
     pub fn predict_with(&mut self, components: &[&str], step: impl FnMut(&mut Step) + Send + Sync + 'static) {
         self.with_motion(|motion, client| {
@@ -205,22 +240,16 @@ impl Client {
     /// A component after the last input, unsmoothed, if it is predicted.
     pub fn predicted<T: Component>(&self, entity: Entity) -> Option<T> {
         let component = self.schema().component(T::NAME)?;
-        let body = self.body_with(entity, component.id)?;
-        T::read(&FieldReader {
-            component,
-            numbers: &[],
-            access: None,
-            packed: &|field: FieldId| body.state().get(field).cloned(),
-        })
+        self.body_with(entity, component.id)?.state().sample().read(self.schema(), component, T::read)
     }
 
-    /// The same as a [`Value::Struct`].
+    /// A component after the last input, unsmoothed and as a [`Value::Struct`], if it is predicted.
     pub fn predicted_value(&self, entity: Entity, component: ComponentId) -> Option<Value> {
-        let body = self.body_with(entity, component)?;
-        Some(self.schema()[component].value(|field| body.state().get(field).cloned()))
+        self.body_with(entity, component)?.state().sample().value(self.schema(), component)
     }
 
-    fn body_with(&self, entity: Entity, component: ComponentId) -> Option<&Body> {
-        self.motion.as_ref()?.prediction.bodies.get(&entity).filter(|body| body.components.contains(&component))
+    #[inline]
+    pub(super) fn body_with(&self, entity: Entity, component: ComponentId) -> Option<&Body> {
+        self.motion.as_ref()?.prediction.bodies.get(&entity).filter(|body| body.shape.layout.find(component).is_some())
     }
 }

@@ -34,9 +34,16 @@ impl Recent {
         while self.samples.len() > MOST || (self.samples.len() > LEAST && now - self.samples[0].0 > WINDOW) {
             self.samples.pop_front();
         }
-        let (mut values, len) = ([0.0; MOST], self.samples.len());
-        values.iter_mut().zip(&self.samples).for_each(|(value, sample)| *value = sample.1);
-        let (lower, &mut high, _) = values[..len].select_nth_unstable_by(len - 1 - len / OUTLIERS, f64::total_cmp);
-        (self.low, self.high) = (lower.iter().copied().fold(high, f64::min), high);
+        // The outliers and the sample below them, the highest first.
+        let (mut top, outliers) = ([f64::MIN; MOST / OUTLIERS + 1], self.samples.len() / OUTLIERS);
+        self.low = value;
+        for &(_, sample) in &self.samples {
+            self.low = if sample < self.low { sample } else { self.low };
+            if sample > top[outliers] {
+                top.iter_mut()
+                    .fold(sample, |sample, kept| if sample > *kept { std::mem::replace(kept, sample) } else { sample });
+            }
+        }
+        self.high = top[outliers];
     }
 }

@@ -1,10 +1,9 @@
 //! Reading what to draw.
 
-use super::body::Body;
-use super::track::Sample;
+use super::timeline::Timeline;
+use super::track::{Shot, Track};
 use crate::client::Client;
-use crate::motion::blend::shift_value;
-use crate::schema::FieldReader;
+use crate::client::state::Sample;
 use crate::{Component, ComponentId, Entity, FieldId, Moment, Schema, Value};
 
 /// What to draw in the frame that has [begun](Client::begin_frame). [`Client::shown`] makes one.
@@ -14,11 +13,6 @@ use crate::{Component, ComponentId, Entity, FieldId, Moment, Schema, Value};
 #[derive(Debug, Clone, Copy)]
 pub struct Shown<'a> {
     pub(super) client: &'a Client,
-}
-
-struct Source<'a> {
-    body: Option<&'a Body>,
-    sample: Option<Sample<'a>>,
 }
 
 impl<'a> Shown<'a> {
@@ -35,86 +29,92 @@ impl<'a> Shown<'a> {
 
     /// Whether the entity is there at that time.
     pub fn contains(self, entity: Entity) -> bool {
-        let Source { body, sample } = self.source(entity);
-        body.is_some() || sample.is_some_and(|sample| !sample.gone)
+        self.is_predicted(entity) || self.shot(entity, None).is_some_and(|shot| !shot.gone)
     }
 
     /// Every entity that is, predicted spawns included, in no particular order.
     pub fn entities(self) -> impl Iterator<Item = Entity> + 'a {
-        let motion = self.client.motion.as_deref();
-        let timeline = motion.and_then(|motion| motion.timeline.as_ref());
-        let tracked = timeline.into_iter().flat_map(|timeline| timeline.tracks.keys().copied());
-        let held = timeline.is_none().then(|| self.client.entities()).into_iter().flatten();
-        let spawns = motion.into_iter().flat_map(|motion| motion.prediction.spawns());
-        tracked.chain(held).filter(move |&entity| self.contains(entity)).chain(spawns)
+        self.shots().map(|(entity, _)| entity)
     }
 
     /// Every such entity with a `T`, in no particular order.
     pub fn iter<T: Component>(self) -> impl Iterator<Item = (Entity, T)> + 'a {
-        self.entities().filter_map(move |entity| Some((entity, self.get(entity)?)))
+        let (schema, component) = (self.schema(), self.schema().component(T::NAME));
+        self.shots().filter_map(move |(entity, shot)| {
+            let sample = self.predicted(entity, component?.id).or(shot.map(|shot| shot.sample))?;
+            Some((entity, sample.read(schema, component?, T::read)?))
+        })
     }
 
     /// A component. An entity that has left can be read for a second longer.
     pub fn get<T: Component>(self, entity: Entity) -> Option<T> {
-        let component = self.client.schema().component(T::NAME)?;
-        let source = self.source_with(entity, component.id)?;
-        T::read(&FieldReader { component, numbers: &[], access: None, packed: &|field| self.read(&source, field) })
+        let component = self.schema().component(T::NAME)?;
+        self.sample(entity, component.id)?.read(self.schema(), component, T::read)
     }
 
     /// A component, as a [`Value::Struct`] of the fields that the client has been sent.
     pub fn value(self, entity: Entity, component: ComponentId) -> Option<Value> {
-        let source = self.source_with(entity, component)?;
-        Some(self.client.schema()[component].value(|field| self.read(&source, field)))
+        self.sample(entity, component)?.value(self.schema(), component)
     }
 
     /// One field.
     pub fn field(self, entity: Entity, field: FieldId) -> Option<Value> {
-        self.read(&self.source(entity), field)
+        self.sample(entity, field.component)?.field(self.schema(), field)
     }
 
     /// Whether the entity is carried on past its newest state, because the next is late.
     pub fn is_extrapolated(self, entity: Entity) -> bool {
-        let Source { body, sample } = self.source(entity);
-        body.is_none() && sample.is_some_and(|sample| sample.extrapolated)
+        !self.is_predicted(entity) && self.shot(entity, None).is_some_and(|shot| shot.extrapolated)
     }
 
-    fn source(self, entity: Entity) -> Source<'a> {
-        let held = || {
-            let (copy, gone) = (self.client.copies.readable(entity)?, !self.client.contains(entity));
-            Some(Sample { copy, change: None, gone, extrapolated: false })
-        };
-        let Some(motion) = self.client.motion.as_deref() else { return Source { body: None, sample: held() } };
-        let body = motion.prediction.bodies.get(&entity);
-        let sample = match motion.timeline.as_ref().zip(motion.clock.shown_time()) {
-            Some((timeline, time)) => timeline.sample(entity, time, &motion.clock).or_else(|| body.and(held())),
-            None => held(),
-        };
-        Source { body, sample }
+    #[inline]
+    fn timeline(self) -> Option<&'a Timeline> {
+        self.client.motion.as_ref()?.timeline.as_ref()
     }
 
-    fn source_with(self, entity: Entity, component: ComponentId) -> Option<Source<'a>> {
-        Some(self.source(entity)).filter(|Source { body, sample }| {
-            body.is_some_and(|body| body.components.contains(&component))
-                || sample
-                    .as_ref()
-                    .is_some_and(|sample| self.client.copies.layouts[sample.copy.layout].find(component).is_some())
-        })
+    #[inline]
+    fn is_predicted(self, entity: Entity) -> bool {
+        self.client.motion.as_ref().is_some_and(|motion| motion.prediction.bodies.contains_key(&entity))
     }
 
-    fn read(self, source: &Source, field: FieldId) -> Option<Value> {
-        let (copies, motion) = (&self.client.copies, self.client.motion.as_deref());
-        if let Some(value) =
-            source.body.zip(motion).and_then(|(body, motion)| body.shown(field, &copies.schema, motion))
+    /// The entity's prediction, if that has the component.
+    #[inline]
+    fn predicted(self, entity: Entity, component: ComponentId) -> Option<Sample<'a>> {
+        Some(self.client.body_with(entity, component)?.shown(self.client.motion.as_ref()?))
+    }
+
+    #[inline(always)]
+    fn sample(self, entity: Entity, component: ComponentId) -> Option<Sample<'a>> {
+        self.predicted(entity, component).or_else(|| Some(self.shot(entity, None)?.sample))
+    }
+
+    /// Every entity that is shown, with what the server has said of it.
+    #[inline]
+    fn shots(self) -> impl Iterator<Item = (Entity, Option<Shot<'a>>)> {
+        let tracked = self.timeline().into_iter().flat_map(Timeline::tracks).map(|track| (track.entity, Some(track)));
+        let held = self.timeline().is_none().then(|| self.client.entities()).into_iter().flatten();
+        let known = tracked.chain(held.map(|entity| (entity, None))).filter_map(move |(entity, track)| {
+            let shot = self.shot(entity, track);
+            (shot.as_ref().is_some_and(|shot| !shot.gone) || self.is_predicted(entity)).then_some((entity, shot))
+        });
+        let spawns = self.client.motion.iter().flat_map(|motion| motion.prediction.spawns());
+        known.chain(spawns.map(|handle| (handle, None)))
+    }
+
+    /// What the server has said of the entity, interpolated if the client does that. `track` saves looking it up.
+    #[inline(always)]
+    fn shot(self, entity: Entity, track: Option<&'a Track>) -> Option<Shot<'a>> {
+        let copies = &self.client.copies;
+        if let Some((motion, timeline)) = self.client.motion.as_ref().zip(self.timeline())
+            && let Some(time) = motion.clock.shown_time()
         {
-            return Some(value);
+            let track = track.or_else(|| timeline.track(entity, copies));
+            let shot = track.and_then(|track| timeline.shot(track, time, copies, &motion.clock));
+            // A predicted entity is there before the picture reaches it.
+            if shot.is_some() || !self.is_predicted(entity) {
+                return shot;
+            }
         }
-        let sample = source.sample.as_ref()?;
-        let (mut value, ty) = (copies.read(sample.copy, field)?, &copies.schema[field].ty);
-        if let Some((from, to, share)) = sample.change
-            && let Some((from, to)) = copies.read(from, field).zip(copies.read(to, field))
-        {
-            shift_value(ty, &mut value, (&from, &to), share);
-        }
-        Some(value)
+        Some(Shot { sample: copies.state(entity)?.sample(), gone: !self.client.contains(entity), extrapolated: false })
     }
 }

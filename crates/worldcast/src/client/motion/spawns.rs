@@ -1,12 +1,14 @@
 //! Entities that a client shows before the server has made them.
 
-use super::body::{Body, Spawn, State};
+use super::body::{Body, Shape, Spawn, State};
 use super::inputs::Inputs;
 use super::predict::Prediction;
 use crate::client::Client;
+use crate::client::copies::Held;
 use crate::error::require;
 use crate::ids::Micros;
 use crate::limits::MAX_PREDICTED;
+use crate::schema::{Layout, Packed};
 use crate::wire::inputs::SPAWN_BITS;
 use crate::{Component, Entity, Error, Event, Predicted, Result, Value};
 
@@ -60,20 +62,29 @@ impl Client {
         self.predict_spawn_with([(T::NAME, component.members())])
     }
 
-    /// The same for several components, each a name and a [`Value::Struct`]. Fields that are left out are zero.
+    /// [Predicts a spawn](Self::predict_spawn) with several components, each a name and a [`Value::Struct`]. Fields that are left out are zero.
     pub fn predict_spawn_with<'a>(&mut self, components: impl IntoIterator<Item = (&'a str, Value)>) -> Result<Entity> {
         let declared = |name: &str| self.schema().component(name).ok_or_else(|| Error::Undeclared(name.into()));
         declared(Predicted::NAME)?;
-        let (mut state, mut ids) = (State::default(), Vec::new());
+        let (mut given, mut ids) = (Vec::new(), Vec::new());
         for (name, value) in components {
             let component = declared(name)?;
             require(!ids.contains(&component.id), || format!("`{name}` is given twice"))?;
             ids.push(component.id);
-            state.0.extend(component.field_ids().map(|field| (field, Value::zero(&self.schema()[field].ty))));
-            state.0.sort_by_key(|entry| entry.0);
-            state.write(component, &value)?;
+            given.push((component, value));
         }
         ids.sort_unstable();
+        let mut shape = Shape { layout: Layout::new(self.schema(), &ids), ..Shape::default() };
+        let (len, known) = (shape.layout.len, Held { sent: Some(Packed::None), shown: None });
+        let mut state = State { lanes: vec![0; len.lane].into(), packed: vec![known; len.packed] };
+        for (component, value) in given {
+            state.write_value(
+                &shape,
+                component,
+                &component.value(|field| Some(Value::zero(&self.schema()[field].ty))),
+            )?;
+            state.write_value(&shape, component, &value)?;
+        }
         self.with_motion(|motion, client| {
             let (prediction, input) = (&mut motion.prediction, motion.inputs.given);
             require(input > motion.inputs.confirmed(), || {
@@ -87,8 +98,9 @@ impl Client {
             }
             (prediction.spawned, prediction.last_spawn) = ((input, nth + 1), prediction.last_spawn % u16::MAX + 1);
             let (handle, mut body) = (Entity { index: prediction.last_spawn.into(), generation: 0 }, Body::default());
-            (body.rules, body.first, body.states) = (prediction.rules_for(&ids, client).0, input, [state].into());
-            (body.components, body.spawn) = (ids, Some(Spawn { input, nth, deadline: None }));
+            shape.rules = prediction.rules_for(&ids, client.schema()).0;
+            (body.shape, body.first, body.states) = (shape, input, [state].into());
+            body.spawn = Some(Spawn { input, nth, deadline: None });
             prediction.bodies.insert(handle, body);
             Ok(handle)
         })

@@ -1,16 +1,18 @@
 //! Keeps a track for each entity, and holds events back until the picture reaches them.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::Interpolation;
 use super::clock::Clock;
-use super::track::{News, Sample, Track};
-use super::{Interpolation, marks};
-use crate::client::copies::Copies;
+use super::held_events::HeldEvents;
+use super::log::Log;
+use super::track::{Context, Shot, Track};
+use crate::client::copies::{Copies, Written};
 use crate::ids::micros;
-use crate::limits::MAX_EVENTS;
-use crate::{Change, Entity, Event, Moment, Tick, Type};
+use crate::prefetch::{self, AHEAD};
+use crate::{Entity, Event, Moment, Tick};
 
 /// The most seconds of states that are kept for a game that draws no frames.
 const MAX_BACKLOG: f64 = 6.0;
@@ -18,12 +20,13 @@ const MAX_BACKLOG: f64 = 6.0;
 #[derive(Default)]
 pub(super) struct Timeline {
     pub config: Interpolation,
-    pub tracks: FxHashMap<Entity, Track>,
-    /// Those with a past or a future.
-    active: Vec<Entity>,
-    /// By when they are shown, and then in their own order.
-    events: BTreeMap<(Tick, u64), Event>,
-    next_event: u64,
+    /// One for each of the client's copies, in the same order.
+    tracks: Vec<Track>,
+    /// Those of entities that have left, and when each did, in order.
+    left: FxHashMap<Entity, Track>,
+    leavers: VecDeque<(Entity, Tick)>,
+    log: Log,
+    pub events: HeldEvents,
 }
 
 fn subject(event: &Event) -> Option<Entity> {
@@ -37,114 +40,127 @@ fn subject(event: &Event) -> Option<Entity> {
     }
 }
 
-/// Whether a change is movement, whose pace shows the entity's send rate. A float counts only in an entity with
-/// nothing more spatial, so that health that returns once a second does not pass for a slow rate.
-fn is_movement(copies: &Copies, change: &Change) -> bool {
-    let spatial =
-        |ty: &Type| ty.any(&|ty| matches!(ty, Type::Vec2(_) | Type::Vec3(_) | Type::Angle(_) | Type::Rotation(_)));
-    let changed = || change.fields().map(|field| &copies.schema[field].ty);
-    let mut fields = copies.held(change.entity).into_iter().flat_map(|copy| &copies.layouts[copy.layout].fields);
-    changed().any(spatial)
-        || (changed().any(|ty| ty.any(&|ty| matches!(ty, Type::Float(_))))
-            && !fields.any(|field| spatial(&copies.schema[field.id].ty)))
-}
-
 impl Timeline {
-    /// Shows what the client already holds, from now on.
-    pub fn adopt(&mut self, copies: &Copies, clock: &Clock) {
-        copies.all.iter().for_each(|copy| _ = self.tracks.insert(copy.entity, Track::new(copy, 0, clock)));
-    }
-
-    /// Forgets every state, and makes the events that wait due at once. Those about fields go, as their values have.
-    pub fn restart(&mut self) {
-        self.tracks.clear();
-        self.active.clear();
-        let kept = std::mem::take(&mut self.events).into_values();
-        kept.filter(|event| !matches!(event, Event::Change(_) | Event::Edit(_) | Event::Remove(..)))
-            .for_each(|event| self.hold(0, event));
-    }
-
-    fn hold(&mut self, until: Tick, event: Event) {
-        self.next_event += 1;
-        self.events.insert((until, self.next_event), event);
-        if self.events.len() > MAX_EVENTS {
-            self.events.pop_first();
+    /// Shows what the client already holds at once, and follows it from now on, unless it does so already.
+    pub fn adopt(&mut self, copies: &mut Copies, clock: &Clock) {
+        if copies.journal.is_none() {
+            self.tracks = copies.all.iter().map(|copy| Track::new(copy, 0, clock)).collect();
+            copies.journal = Some(Vec::new());
         }
     }
 
-    /// Takes in the events of one stage of a packet, while `copies` is as they say.
-    pub fn observe<'a>(&mut self, events: impl Iterator<Item = &'a Event>, copies: &Copies, clock: &Clock) {
-        // An entity's events come together, and it gets one state for them all.
-        let mut open: Option<(Entity, News)> = None;
-        let (events, holds_events) = (Vec::from_iter(events), self.config.events);
-        for event in &events {
-            let news = match event {
-                Event::Enter(_) => News::Jump,
-                Event::Change(change) if is_movement(copies, change) => News::Moved,
-                Event::Change(_) | Event::Remove(..) | Event::Stale(..) | Event::Owned(..) => News::Other,
-                &&Event::Leave(entity, _) => {
-                    if let Some(track) = self.touch(entity) {
-                        track.leave(clock.newest);
-                    }
-                    continue;
+    /// Shows a held entity at once, without waiting for the picture to reach its spawn.
+    pub fn show_at_once(&mut self, entity: Entity, copies: &Copies, clock: &Clock) {
+        if let Some(place) = self.place_of(entity, copies) {
+            self.tracks[place] = Track::new(&copies.all[place], 0, clock);
+        }
+    }
+
+    /// Forgets every state until it next [adopts](Self::adopt), and makes the events that wait due at once.
+    pub fn restart(&mut self, copies: &mut Copies) {
+        self.events.restart();
+        *self = Self { config: self.config.clone(), events: std::mem::take(&mut self.events), ..Self::default() };
+        copies.journal = None;
+    }
+
+    #[inline]
+    fn context<'a>(&self, copies: &'a Copies, clock: &'a Clock, time: Moment) -> Context<'a> {
+        Context { clock, layouts: &copies.layouts, time, reach: clock.ticks(micros(self.config.extrapolation)) }
+    }
+
+    /// The earliest time that can still be shown.
+    fn oldest(clock: &Clock) -> Moment {
+        match clock.shown_time() {
+            Some(shown) if shown.since(clock.newest) > -MAX_BACKLOG * clock.rate => shown,
+            _ => Moment::after(clock.newest, -MAX_BACKLOG * clock.rate),
+        }
+    }
+
+    /// Takes in what one stage of a packet has written to the copies.
+    pub fn follow(&mut self, copies: &mut Copies, clock: &Clock) {
+        let Some(mut journal) = copies.journal.take() else { return };
+        let context = &self.context(copies, clock, Self::oldest(clock));
+        self.log.begin(clock.newest);
+        for (at, &(place, written)) in journal.iter().enumerate() {
+            if let Some(soon) = journal.get(at + AHEAD / 2).and_then(|soon| self.tracks.get(soon.0 as usize)) {
+                prefetch::all(soon);
+            }
+            let (place, log) = (place as usize, &mut self.log);
+            match written {
+                Written::Entered => {
+                    let copy = &copies.all[place];
+                    let mut known = self.left.remove(&copy.entity);
+                    known.iter_mut().for_each(|track| track.follow(copy, false, log, context));
+                    self.tracks.push(known.unwrap_or_else(|| Track::new(copy, copy.tick, clock)));
                 }
-                _ => continue,
-            };
-            let entity = subject(event).expect("such an event is about an entity");
-            match &mut open {
-                Some(open) if open.0 == entity => open.1 = if open.1 == News::Other { news } else { open.1 },
-                _ => open.replace((entity, news)).into_iter().for_each(|done| self.note(done, copies, clock)),
+                Written::Paged | Written::Updated => {
+                    self.tracks[place].follow(&copies.all[place], written == Written::Paged, log, context);
+                }
+                Written::Left => {
+                    let mut track = self.tracks.swap_remove(place);
+                    track.leave(log, context);
+                    self.leavers.push_back((track.entity, clock.newest));
+                    self.left.insert(track.entity, track);
+                }
             }
         }
-        if let Some(done) = open {
-            self.note(done, copies, clock);
+        journal.clear();
+        copies.journal = Some(journal);
+    }
+
+    /// Forgets what the picture has passed.
+    pub fn forget(&mut self, copies: &Copies, clock: &Clock) {
+        let context = &self.context(copies, clock, Self::oldest(clock));
+        let heard = Moment::from(clock.newest);
+        self.log.forget(if context.time < heard { context.time } else { heard }, context.reach);
+        // One that has left stays readable for a second, for the game to poll its leave.
+        while let Some(&(entity, tick)) = self.leavers.front()
+            && context.time.since(tick) > clock.rate
+            && self.left.get(&entity).is_none_or(|track| track.has_rested(clock.rate, context))
+        {
+            self.leavers.pop_front();
+            self.left.remove(&entity);
         }
-        for &event in events.iter().filter(|_| holds_events) {
-            let until = subject(event).and_then(|entity| self.tracks.get_mut(&entity)).map_or(clock.newest, |track| {
-                track.last_event = track.last_event.max(track.shown_at(clock.newest));
-                track.last_event
+    }
+
+    /// Holds back the events of one stage of a packet, if the game wants them.
+    pub fn hold(&mut self, events: &VecDeque<Event>, copies: &Copies, clock: &Clock) {
+        if !self.config.events {
+            return;
+        }
+        for event in events {
+            let track = subject(event).and_then(|entity| match self.place_of(entity, copies) {
+                Some(place) => self.tracks.get_mut(place),
+                None => self.left.get_mut(&entity),
             });
-            self.hold(until, event.clone());
+            let until = track.map_or(clock.newest, |track| track.schedule(clock.newest));
+            self.events.hold(until, event.clone());
         }
     }
 
-    fn touch(&mut self, entity: Entity) -> Option<&mut Track> {
-        let track = self.tracks.get_mut(&entity)?;
-        self.active.extend((!std::mem::replace(&mut track.active, true)).then_some(entity));
-        Some(track)
+    #[inline]
+    fn place_of(&self, entity: Entity, copies: &Copies) -> Option<usize> {
+        copies.place_of(entity.index).filter(|&place| self.tracks.get(place).is_some_and(|own| own.entity == entity))
     }
 
-    fn note(&mut self, (entity, news): (Entity, News), copies: &Copies, clock: &Clock) {
-        let Some(copy) = copies.held(entity) else { return };
-        match self.touch(entity) {
-            Some(track) if marks(copies, track.newest()) != marks(copies, copy) => track.push(copy, News::Jump, clock),
-            Some(track) => track.push(copy, news, clock),
-            None => _ = self.tracks.insert(entity, Track::new(copy, copy.tick, clock)),
-        }
+    #[inline]
+    pub fn track(&self, entity: Entity, copies: &Copies) -> Option<&Track> {
+        self.place_of(entity, copies).map(|place| &self.tracks[place]).or_else(|| self.left.get(&entity))
     }
 
-    fn reach(&self, clock: &Clock) -> f64 {
-        clock.ticks(micros(self.config.extrapolation))
+    pub fn tracks(&self) -> impl Iterator<Item = &Track> {
+        self.tracks.iter().chain(self.left.values())
     }
 
-    /// Notices the entities that were sent again unchanged, and forgets what the picture has passed.
-    pub fn sweep(&mut self, elapsed: f64, copies: &Copies, clock: &Clock) {
-        let oldest = Moment::after(clock.newest, -MAX_BACKLOG * clock.rate);
-        let (time, reach) = (clock.shown_time().filter(|&shown| shown > oldest).unwrap_or(oldest), self.reach(clock));
-        self.active.retain(|entity| {
-            let Some(track) = self.tracks.get_mut(entity) else { return false };
-            if let Some(copy) = copies.held(*entity) {
-                track.repeat(copy.tick, clock);
-            }
-            if track.sweep(time, elapsed, reach, clock) { track.active } else { self.tracks.remove(entity).is_none() }
-        });
-    }
-
-    pub fn sample(&self, entity: Entity, time: Moment, clock: &Clock) -> Option<Sample<'_>> {
-        self.tracks.get(&entity)?.sample(time, self.reach(clock), clock)
-    }
-
-    pub fn poll(&mut self, time: Tick) -> Option<Event> {
-        self.events.first_entry().filter(|first| first.key().0 <= time).map(|first| first.remove())
+    /// An entity at `time`, unless it has yet to enter then.
+    #[inline(always)]
+    pub fn shot<'a>(
+        &'a self,
+        track: &'a Track,
+        time: Moment,
+        copies: &'a Copies,
+        clock: &'a Clock,
+    ) -> Option<Shot<'a>> {
+        track.shot(&self.log, &self.context(copies, clock, time))
     }
 }
