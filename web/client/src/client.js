@@ -249,7 +249,8 @@ export class Client {
   /** The figures of its interpolation and prediction. @returns {MotionStats} */
   get motionStats() {
     const { clock, inputs, prediction } = this.#motion;
-    const [delay, unconfirmed] = [(1000 * clock.delay()) / clock.rate, inputs.given - inputs.report.applied];
+    const delay = (1000 * clock.delay()) / clock.rate;
+    const unconfirmed = inputs.given - inputs.report.applied;
     return { delay, unconfirmed, rollbacks: prediction.rollbacks, replayed: prediction.replayed };
   }
 

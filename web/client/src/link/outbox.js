@@ -59,7 +59,8 @@ export class Outbox {
 
   /** Returns the message's number. @param {Writer} body @param {number} after Its predecessor, or -1. */
   push(body, after = -1) {
-    const [id, bytes] = [this.floor + this.messages.length, body.finish()];
+    const id = this.floor + this.messages.length;
+    const bytes = body.finish();
     this.messages.push({ id, after, bytes, count: 0, missing: Infinity });
     this.size += bytes.length;
     return id;

@@ -38,13 +38,13 @@ export function gather(component, read) {
  * @param {Values} values @param {Component} component @param {Record<string, unknown>} fields
  */
 export function write(values, component, fields) {
-  const written = component.fields
-    .filter((field) => values.has(field) && Object.hasOwn(fields, field.name))
-    .map((field) => {
-      const { value } = encodeValue(`${component.name}.${field.name}`, field.type, fields[field.name], MAX_FIELD_BYTES);
-      return { field, value };
-    });
-  for (const { field, value } of written) values.set(field, value);
+  const written = new Map();
+  for (const field of component.fields) {
+    const { name, type } = field;
+    if (!values.has(field) || !Object.hasOwn(fields, name)) continue;
+    written.set(field, encodeValue(`${component.name}.${name}`, type, fields[name], MAX_FIELD_BYTES).value);
+  }
+  for (const [field, value] of written) values.set(field, value);
 }
 
 export class Body {

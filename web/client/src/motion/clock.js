@@ -33,8 +33,9 @@ export class Clock {
   #transits = new Recent();
   /** For each tick, how far behind the client's time the picture had to be so as not to run out before it came. */
   #needs = new Recent();
-  /** @type {{ since: number, packets: number } | undefined} */
-  #late;
+  /** How many packets in a row have been a jump late, and since when. */
+  #late = 0;
+  #lateSince = 0;
 
   /** @param {number} microseconds */
   ticks(microseconds) {
@@ -53,11 +54,12 @@ export class Clock {
 
     const transit = this.ticks(now) - tick;
     if (!first && transit > this.#transits.low + JUMP * this.rate) {
-      const late = (this.#late ??= { since: now, packets: 0 });
-      if (++late.packets < PAUSE_PACKETS || now - late.since < PAUSE_TIME) return;
-      [this.#transits, this.#needs] = [new Recent(), new Recent()];
+      if (!this.#late) this.#lateSince = now;
+      if (++this.#late < PAUSE_PACKETS || now - this.#lateSince < PAUSE_TIME) return;
+      this.#transits = new Recent();
+      this.#needs = new Recent();
     }
-    this.#late = undefined;
+    this.#late = 0;
     // Of packets that come together, only the last says how long the link takes.
     const together = now - Math.min(BURST, 250_000 / this.rate);
     const burst = this.#needs.retract(together) ?? -Infinity;

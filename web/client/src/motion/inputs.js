@@ -81,7 +81,8 @@ export class Inputs {
 
   /** @param {Given} input */
   push(input) {
-    const [interval, now] = [1e6 / this.#clock.rate, input.time];
+    const interval = 1e6 / this.#clock.rate;
+    const now = input.time;
     this.given++;
     this.#lastSent = -Infinity;
     // The first two go together, so that the server has one in hand until the link has been measured.

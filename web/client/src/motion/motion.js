@@ -8,9 +8,9 @@ import { Message, startMessage } from "../wire/tags.js";
 import { encodeValue } from "../wire/values.js";
 import { Clock } from "./clock.js";
 import { Inputs } from "./inputs.js";
+import { Timeline } from "./timeline.js";
 import { Prediction } from "./prediction.js";
 import { Picture } from "./shown.js";
-import { Timeline } from "./timeline.js";
 
 /** @import { Session } from "../session/session.js" */
 /** @import { Event, Interpolation } from "../types.js" */

@@ -39,7 +39,8 @@ export class Prediction {
   /** What the client owns, once there is a rule. @type {Set<Entity>} */
   #owned = new Set();
   /** The input tick and the count of the latest predicted spawns. */
-  #spawned = { input: 0, count: 0 };
+  #spawnInput = 0;
+  #spawnCount = 0;
   #lastSpawn = 0;
   #motion;
 
@@ -135,12 +136,16 @@ export class Prediction {
     );
     const components = parts.map((part) => part.component);
     /** @type {Values} */
-    const truth = new Map(parts.flatMap((part) => part.slots).map((slot) => [slot.field, copy.field(slot)]));
-    for (const [field, value] of truth) if (value === undefined) truth.delete(field);
+    const truth = new Map();
+    for (const slot of parts.flatMap((part) => part.slots)) {
+      const value = copy.field(slot);
+      if (value !== undefined) truth.set(slot.field, value);
+    }
     // An entity that rests is sent nothing, so its copy also stands for the tick of a report that says so.
     const rests = inputs.reportTick - (inputs.report.resting.get(copy.entity) ?? -Infinity) <= copy.tick;
     const tick = rests ? Math.max(copy.tick, inputs.reportTick) : copy.tick;
-    const [applied, marks] = [inputs.appliedAt(tick), copy.marks()];
+    const applied = inputs.appliedAt(tick);
+    const marks = copy.marks();
 
     if (body.spawn) {
       // It keeps what was predicted, of the fields that go on being so.
@@ -212,16 +217,18 @@ export class Prediction {
     });
     const state = new Map(components.flatMap(({ fields }) => fields.map((field) => [field, zero(field.type)])));
     for (const component of components) write(state, component, given[component.name]);
-    const nth = this.#spawned.input === input ? this.#spawned.count : 0;
+    const nth = this.#spawnInput === input ? this.#spawnCount : 0;
     if (input <= report.applied) throw new Error("a predicted spawn belongs to an input: give that first");
     if (this.bodies.size >= MAX_PREDICTED || nth === MAX_SPAWNS_OF_INPUT) {
       throw new RangeError(
         `at most ${MAX_PREDICTED} entities are predicted, and ${MAX_SPAWNS_OF_INPUT} from one input`,
       );
     }
-    this.#spawned = { input, count: nth + 1 };
+    this.#spawnInput = input;
+    this.#spawnCount = nth + 1;
     this.#lastSpawn = (this.#lastSpawn % MAX_SPAWN_INDEX) + 1;
-    const [handle, rules] = [entityOf(this.#lastSpawn, 0), this.#rulesFor(components)];
+    const handle = entityOf(this.#lastSpawn, 0);
+    const rules = this.#rulesFor(components);
     this.bodies.set(
       handle,
       Object.assign(new Body(), { components, rules, first: input, states: [state], spawn: { input, nth } }),
@@ -232,14 +239,17 @@ export class Prediction {
   /** Withdraws the spawns that the server has not made, or all of them. @returns {Event[]} */
   withdraw(all = false) {
     const { inputs, session } = this.#motion;
-    return [...this.bodies].flatMap(([handle, { spawn }]) => {
-      if (!spawn) return [];
+    /** @type {Event[]} */
+    const events = [];
+    for (const [handle, { spawn }] of this.bodies) {
+      if (!spawn) continue;
       const back = inputs.report.applied - spawn.input;
       const refused = back < SPAWN_BITS && ((inputs.report.spawns >> back) & 1) === 0;
-      if (!all && !(back >= 0 && (refused || session.now >= (spawn.deadline ??= session.now + PATIENCE)))) return [];
+      if (!all && !(back >= 0 && (refused || session.now >= (spawn.deadline ??= session.now + PATIENCE)))) continue;
       this.bodies.delete(handle);
-      return [{ type: "withdrawn", spawn: handle }];
-    });
+      events.push({ type: "withdrawn", spawn: handle });
+    }
+    return events;
   }
 
   /** Stops predicting the entities of this zone. */
@@ -248,7 +258,7 @@ export class Prediction {
     this.bodies.clear();
     this.#owned.clear();
     this.awaitingReport.clear();
-    this.#spawned = { input: 0, count: 0 };
+    this.#spawnInput = 0;
     return withdrawn;
   }
 }

@@ -23,7 +23,8 @@ export function equal(a, b) {
 /** The order of a map's keys. @param {Type} type @param {any} a @param {any} b */
 export function compareKeys(type, a, b) {
   if (type.plain) {
-    const [first, second] = [pack(type, a), pack(type, b)];
+    const first = pack(type, a);
+    const second = pack(type, b);
     return first[0] - second[0] || first[1] - second[1] || 0;
   }
   // UTF-8 sorts by code point, whereas `<` sorts by UTF-16 unit.
@@ -51,7 +52,8 @@ export function mask(type, value, keep) {
       const { kind, variants, shownAs } = type.key;
       const entries = new Map();
       for (const [sent, item] of value) {
-        const [key, shown] = [kind === "enum" ? shownAs[variants.indexOf(sent)] : sent, mask(type.inner, item, keep)];
+        const key = kind === "enum" ? shownAs[variants.indexOf(sent)] : sent;
+        const shown = mask(type.inner, item, keep);
         if (!entries.has(key)) entries.set(key, shown);
       }
       return entries;

@@ -110,7 +110,8 @@ export class Calls {
 
   /** @param {Reader} reader @returns {(() => Event) | undefined} */
   readVerdict(reader) {
-    const [id, reason] = [reader.number(8), reader.choice(VERDICTS, "a verdict")];
+    const id = reader.number(8);
+    const reason = reader.choice(VERDICTS, "a verdict");
     reader.padding();
     this.#open.delete(id);
     if (this.#unanswered.delete(id)) return undefined;

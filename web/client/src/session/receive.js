@@ -55,7 +55,8 @@ export function takeDatagram(session, reader) {
 /** @param {Session} session @param {Reader} reader */
 function takeWelcome(session, reader) {
   const { stay } = session;
-  const [number, stayNumber] = [readLong(reader), reader.bits(32)];
+  const number = readLong(reader);
+  const stayNumber = reader.bits(32);
   if (stayNumber > stay.number) {
     session.beginStay(stayNumber, number);
     session.datagrams.unshift(reader);

@@ -1,12 +1,12 @@
 // One session with a server: what to do next, when it is interrupted, and how it ends. Times are in microseconds.
 
+import { Malformed, Reader, cutText } from "../wire/bits.js";
+import { mismatch } from "../schema/match.js";
 import { Stay } from "./stay.js";
 import { MAX_PACKET_BYTES, MAX_REASON_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
 import { RoundTrip } from "../link/outbox.js";
 import { applyFallbacks } from "../schema/fallbacks.js";
-import { mismatch } from "../schema/match.js";
 import { World } from "../state/apply.js";
-import { Malformed, Reader, cutText } from "../wire/bits.js";
 import { beyondOffer } from "../wire/protocol.js";
 import { Calls } from "./calls.js";
 import { takeDatagram } from "./receive.js";

@@ -22,11 +22,13 @@ const OVERHEAD_BITS = 120;
 /** Times come out in microseconds. @param {Reader} reader @param {Stats} stats */
 export function readWelcome(reader, stats) {
   const id = `c${reader.bits(32)}v${reader.bits(32)}`;
-  const [tickRate, packetBytes] = [reader.f64(), reader.number(0)];
+  const tickRate = reader.f64();
+  const packetBytes = reader.number(0);
   ensure(tickRate >= 1 && tickRate <= 1000, "the tick rate is out of range");
   ensure(packetBytes >= MIN_PACKET_BYTES && packetBytes <= MAX_PACKET_BYTES, "the packet size is out of range");
   const [timeout, grace] = [reader.number(8), reader.number(8)].map((time) => Math.min(time, 2 ** 32 - 1) * 1000);
-  const [zone, schema] = [reader.name(), readSchema(reader)];
+  const zone = reader.name();
+  const schema = readSchema(reader);
   const pages = new Pages(schema, readTable(reader, initialTable(schema.widths)), stats);
   return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages, agreement: readAgreement(reader) };
 }

@@ -53,7 +53,8 @@ function myers(old, now) {
 /** @param {readonly unknown[]} before @param {readonly unknown[]} after @param {Emit} emit */
 function editList(before, after, emit) {
   const shortest = Math.min(before.length, after.length);
-  let [prefix, suffix] = [0, 0];
+  let prefix = 0;
+  let suffix = 0;
   while (prefix < shortest && equal(before[prefix], after[prefix])) prefix++;
   while (prefix + suffix < shortest && equal(before.at(-1 - suffix), after.at(-1 - suffix))) suffix++;
   const [old, now] = [before, after].map((list) => list.slice(prefix, list.length - suffix));
@@ -69,7 +70,8 @@ function editList(before, after, emit) {
   }
   for (const [a, b, c, d] of script) {
     for (let step = 0; step < Math.max(b - a, d - c); step++) {
-      const [was, is] = [step < b - a ? old[a + step] : undefined, step < d - c ? now[c + step] : undefined];
+      const was = step < b - a ? old[a + step] : undefined;
+      const is = step < d - c ? now[c + step] : undefined;
       if (!equal(was, is)) emit(prefix + c + Math.min(step, d - c), was, is);
     }
   }

@@ -134,7 +134,8 @@ export class Update {
       slots.forEach(({ field: { name, type }, at }, place) => {
         if (!this.#touched[at]) return;
         if (!type.plain) {
-          const [old, now] = [shown[at], mask(type, sent[at], this.#copies.holds)];
+          const old = shown[at];
+          const now = mask(type, sent[at], this.#copies.holds);
           if (equal(old, now)) return;
           shown[at] = now;
           if (type.isCollection && old && now) {

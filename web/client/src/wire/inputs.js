@@ -20,7 +20,8 @@ const WAIT_STEP = 500;
 
 /** @param {Reader} reader */
 export function readReport(reader) {
-  const [applied, waiting] = [reader.number(8), reader.number(1)];
+  const applied = reader.number(8);
+  const waiting = reader.number(1);
   const waited = reader.bit() ? reader.number(6) * WAIT_STEP : undefined;
   const spawns = reader.bit() ? reader.bits(SPAWN_BITS) : 0;
   /** The ticks since each of some predicted entities changed. @type {Map<Entity, number>} */
@@ -31,7 +32,8 @@ export function readReport(reader) {
 
 /** @param {Entry} entry @param {Entry | undefined} before */
 function writeEntry({ name, value, bits, view }, before) {
-  const [writer, tick] = [new Writer().bit(true), Math.floor(view)];
+  const writer = new Writer().bit(true);
+  const tick = Math.floor(view);
   const step = tick - Math.floor(before?.view ?? 0);
   if (before) writer.number(step < 0 ? -2 * step - 1 : 2 * step, 2);
   else writer.number(tick, 8);

@@ -25,7 +25,8 @@ export const offer = () =>
 export function readExtensions(reader, visit) {
   while (reader.peek() & 1) {
     reader.skip(1);
-    const [kind, length] = [reader.number(2), reader.number(3)];
+    const kind = reader.number(2);
+    const length = reader.number(3);
     const end = reader.at + length;
     ensure(end <= reader.end, "an extension is cut short");
     visit?.(kind);
@@ -36,7 +37,8 @@ export function readExtensions(reader, visit) {
 
 /** What the extensions of a welcome say that the session speaks. @param {Reader} reader */
 export function readAgreement(reader) {
-  let [version, capabilities] = [OLDEST_VERSION, 0];
+  let version = OLDEST_VERSION;
+  let capabilities = 0;
   readExtensions(reader, (kind) => {
     if (kind === PROTOCOL) [version, capabilities] = [reader.bits(16), reader.bits(32)];
   });

@@ -64,7 +64,8 @@ function readType(reader, depth) {
     case "bool":
       return new Type(kind);
     case "int": {
-      const [min, max] = [reader.signed(4), reader.signed(4)];
+      const min = reader.signed(4);
+      const max = reader.signed(4);
       ensure(min <= max && [min, max].every(Number.isSafeInteger), "an int's range is not valid");
       return new Type(kind, { min, max });
     }
@@ -113,7 +114,8 @@ function readType(reader, depth) {
 /** @param {Reader} reader @param {number} depth That of what has the fields. @returns {Field[]} */
 function readFields(reader, depth) {
   const fields = reader.list(() => {
-    const [name, type] = [reader.name(), readType(reader, depth + 1)];
+    const name = reader.name();
+    const type = readType(reader, depth + 1);
     const audience = reader.choice(AUDIENCES, "an audience");
     const group = audience === "group" ? reader.name() : undefined;
     const flags = reader.number(0);
@@ -138,7 +140,8 @@ function isWeak(type) {
 
 /** @param {Reader} reader */
 function readComponent(reader) {
-  const [name, fields] = [reader.name(), readFields(reader, 0)];
+  const name = reader.name();
+  const fields = readFields(reader, 0);
   const positions = fields.filter((field) => field.position);
   const lanes = fields.reduce((sum, field) => sum + field.type.tops.length, 0);
   ensure(positions.length < 2 && positions.every(({ type }) => type.scales.length > 1), "a position is not valid");
@@ -149,13 +152,16 @@ function readComponent(reader) {
 
 /** @param {Reader} reader @returns {CallType} */
 function readCall(reader) {
-  const [name, args] = [reader.name(), readStruct(reader, 0)];
+  const name = reader.name();
+  const args = readStruct(reader, 0);
   const attach = reader.below(0, 4, "a call's attachment");
   const caller = reader.choice(/** @type {const} */ (["server", "owner", "anyone"]), "a call's caller");
   const flags = reader.number(0);
-  const [reliable, ordered] = [(flags & 1) > 0, (flags & 2) > 0];
+  const reliable = (flags & 1) > 0;
+  const ordered = (flags & 2) > 0;
   const reply = flags & 4 ? readType(reader, 0) : undefined;
-  const [rate, timeout] = [reader.f64(), reader.number(0)];
+  const rate = reader.f64();
+  const timeout = reader.number(0);
   ensure(!reply || (reliable && isWeak(reply)), "a request is unreliable, or its reply requires an entity");
   ensure(rate > 0 && rate <= 1e6 && timeout >= 1 && timeout <= DAY, "a call's rate or timeout is out of range");
   return { name, args, attach, caller, reliable, ordered, reply, rate, timeout };
@@ -163,7 +169,8 @@ function readCall(reader) {
 
 /** @param {Reader} reader */
 function readInput(reader) {
-  const [name, args] = [reader.name(), readStruct(reader, 0)];
+  const name = reader.name();
+  const args = readStruct(reader, 0);
   ensure(isWeak(args), "an input requires an entity");
   return {
     name,
