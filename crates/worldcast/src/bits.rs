@@ -207,11 +207,15 @@ impl BitWriter {
 #[inline(always)]
 fn load(bytes: &[u8], at: usize) -> u64 {
     #[cold]
-    fn near_end(rest: &[u8]) -> u64 {
+    fn short(rest: &[u8]) -> u64 {
         rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
     }
     let rest = bytes.get(at..).unwrap_or_default();
-    rest.first_chunk().map_or_else(|| near_end(rest), |word| u64::from_le_bytes(*word))
+    match (rest.first_chunk(), bytes.last_chunk()) {
+        (Some(word), _) => u64::from_le_bytes(*word),
+        (None, Some(last)) => u64::from_le_bytes(*last).unbounded_shr(64 - 8 * rest.len() as u32),
+        (None, None) => short(rest),
+    }
 }
 
 /// Reads zeros past the end, so that hot loops need not branch; [`check`](Self::check) tells afterwards.

@@ -64,6 +64,7 @@ struct Player {
 struct Counts {
     receiving: u64,
     driving: u64,
+    ticking: u64,
     clients: u64,
 }
 
@@ -110,7 +111,7 @@ fn play() -> Vec<Counts> {
             walk(&mut moved, &controls(tick));
             server.set(mover, moved).unwrap();
         });
-        server.tick(now);
+        count(&mut counts.ticking, || _ = server.tick(now));
         while let Some((connection, Transmit::Datagram(bytes))) = server.poll_transmit() {
             let player = players.iter_mut().find(|player| player.connection == connection).unwrap();
             count(&mut counts.clients, || player.client.handle_datagram(now, bytes));
@@ -141,6 +142,7 @@ fn play() -> Vec<Counts> {
 #[test]
 fn a_steady_tick_allocates_nothing() {
     let ticks = play();
-    let steady = ticks.split(|tick| tick.receiving + tick.driving + tick.clients > 0).map(<[_]>::len).max();
+    let steady =
+        ticks.split(|tick| tick.receiving + tick.driving + tick.ticking + tick.clients > 0).map(<[_]>::len).max();
     assert!(steady >= Some(STEADY), "at most {steady:?} ticks in a row, and the last had {:?}", ticks.last());
 }

@@ -53,7 +53,7 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub fn new(cell: f32, height_counts: bool, crowd: Crowd) -> Self {
+    pub fn new(cell: f32, height_counts: bool, crowd: Option<Crowd>) -> Self {
         Self {
             cell,
             height: u8::from(height_counts).into(),
@@ -61,7 +61,7 @@ impl Grid {
             places: Vec::new(),
             spots: Vec::new(),
             // A cell is a column of any height, which never lies wholly in a spherical view.
-            layers: vec![Layer::new(Reach::Radius, cell, (!height_counts).then_some(crowd))],
+            layers: vec![Layer::new(Reach::Radius, cell, crowd.filter(|_| !height_counts))],
             watches: Vec::new(),
             subjects: Vec::new(),
             free_watches: Vec::new(),

@@ -30,7 +30,7 @@ use self::session::{Effects, MadeCall, Session, Sessions, Stage, Worker};
 use self::stages::Stopwatch;
 pub use self::stats::Stats;
 pub use self::travel::Traveller;
-use self::world::{Ages, Changes, Tuner, World};
+use self::world::{Ages, Changes, Tuner, World, recycle};
 use crate::connection::Connections;
 use crate::ids::micros;
 use crate::limits::MAX_EVENTS;
@@ -258,10 +258,9 @@ fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, effects: &mut Ef
         world.set_holder(index, client, holds);
     }
     for &(region, client, subscribes) in &effects.subscriptions {
-        let subscribers = &mut world.regions[region].subscribers;
-        _ = if subscribes { subscribers.insert(client) } else { subscribers.remove(&client) };
+        world.regions.set_subscriber(region, client, subscribes);
     }
-    effects.holdings.clear();
+    recycle(&mut effects.holdings);
     effects.subscriptions.clear();
     if !effects.events.is_empty() {
         events.extend(effects.events.drain(..));

@@ -146,7 +146,11 @@ impl Server {
     pub fn set_priority(&mut self, entity: Entity, priority: f32) -> Result<()> {
         let index = self.world.store.living(entity)?;
         require((1.0 / 64.0..=64.0).contains(&priority), || format!("a priority is from 1/64 to 64, not {priority}"))?;
-        self.world.policies[index as usize].priority = priority;
+        // An entity with a priority of its own leaves its cell's region.
+        if (std::mem::replace(&mut self.world.policies[index as usize].priority, priority) == 1.0) != (priority == 1.0)
+        {
+            self.world.mark_relevancy_dirty(index);
+        }
         Ok(())
     }
 

@@ -18,6 +18,7 @@ mod manual;
 mod notifications;
 mod protocol;
 mod relevancy;
+mod sharing;
 mod sizes;
 mod travel;
 mod trust;

@@ -35,6 +35,7 @@ impl Server {
         session.set_budget(usize::MAX);
         session.view_mut().see_all();
         entities.into_iter().for_each(|entity| session.view_mut().recheck(entity.index));
+        self.world.is_recorded = true;
         self.recorder = Some(Box::new(Recorder { client, connection, id }));
         Ok(())
     }
@@ -53,6 +54,7 @@ impl Server {
     pub fn finish_recording(&mut self) -> Vec<u8> {
         self.feed_recorder();
         let Some(mut recorder) = self.recorder.take() else { return Vec::new() };
+        self.world.is_recorded = false;
         let bytes = recorder.client.finish_recording();
         recorder.client.disconnect("the recording is finished");
         self.exchange(Duration::from_micros(self.world.now), recorder.connection, &mut recorder.client);

@@ -81,7 +81,7 @@ impl Queue {
 }
 
 #[derive(Default)]
-struct Subject {
+struct EntityCalls {
     queues: [Queue; 4],
     score: f32,
 }
@@ -93,7 +93,7 @@ pub(crate) struct CallQueues {
     next_deadline: Micros,
     /// Made since the last tick, and not yet admitted.
     new: VecDeque<Arc<MadeCall>>,
-    subjects: FxHashMap<u32, Box<Subject>>,
+    subjects: FxHashMap<u32, Box<EntityCalls>>,
     /// Unreliable calls that have been sent. What they name stays until the tick is over.
     spent: Vec<Arc<MadeCall>>,
     /// How many waiting calls name each entity.

@@ -23,3 +23,11 @@ pub(crate) struct Effects {
     /// The entities that a call has stopped naming.
     pub(super) unnamed: Vec<u32>,
 }
+
+impl Effects {
+    /// Whether one part of a session has asked something of another.
+    #[inline]
+    pub(super) fn needs_follow_up(&self) -> bool {
+        self.cancelled.len() + self.withdrawn.len() + self.unnamed.len() > 0
+    }
+}

@@ -9,7 +9,6 @@ const EMPTY: u32 = u32::MAX;
 /// Open addressing with linear probing, at most three quarters full.
 #[derive(Default)]
 pub(super) struct EntityMap<V> {
-    /// None, or a power of two of them.
     buckets: Box<[(u32, V)]>,
     len: usize,
 }
@@ -21,6 +20,11 @@ impl<V: Default> EntityMap<V> {
         ((u64::from(key.wrapping_mul(0x9e37_79b9)) * self.buckets.len() as u64) >> 32) as usize
     }
 
+    #[inline(always)]
+    fn after(&self, at: usize) -> usize {
+        if at + 1 == self.buckets.len() { 0 } else { at + 1 }
+    }
+
     /// The key's bucket, or else the empty one where it would go.
     #[inline(always)]
     fn search(&self, key: u32) -> Result<usize, usize> {
@@ -29,7 +33,7 @@ impl<V: Default> EntityMap<V> {
             match self.buckets.get(at).map_or(EMPTY, |bucket| bucket.0) {
                 EMPTY => return Err(at),
                 found if found == key => return Ok(at),
-                _ => at = (at + 1) & (self.buckets.len() - 1),
+                _ => at = self.after(at),
             }
         }
     }
@@ -59,7 +63,7 @@ impl<V: Default> EntityMap<V> {
     #[inline]
     pub fn insert(&mut self, key: u32, value: V) {
         if 4 * (self.len + 1) > 3 * self.buckets.len() {
-            self.resize((2 * self.buckets.len()).max(8));
+            self.resize(self.buckets.len() * 3 / 2 + 8);
         }
         let at = self.search(key).expect_err("the key is new");
         (self.buckets[at], self.len) = ((key, value), self.len + 1);
@@ -67,16 +71,16 @@ impl<V: Default> EntityMap<V> {
 
     #[inline]
     pub fn remove(&mut self, key: u32) -> Option<V> {
-        let (mut hole, wrap) = (self.search(key).ok()?, self.buckets.len() - 1);
+        let mut hole = self.search(key).ok()?;
         let (_, value) = std::mem::replace(&mut self.buckets[hole], (EMPTY, V::default()));
         self.len -= 1;
         // A later key moves into the hole if its search passes that.
-        let mut at = (hole + 1) & wrap;
+        let mut at = self.after(hole);
         while self.buckets[at].0 != EMPTY {
-            if at.wrapping_sub(self.home(self.buckets[at].0)) & wrap >= at.wrapping_sub(hole) & wrap {
+            if at.wrapping_sub(self.home(self.buckets[at].0)) >= at.wrapping_sub(hole) {
                 self.buckets.swap(std::mem::replace(&mut hole, at), at);
             }
-            at = (at + 1) & wrap;
+            at = self.after(at);
         }
         Some(value)
     }
@@ -85,7 +89,7 @@ impl<V: Default> EntityMap<V> {
     #[inline]
     pub fn tidy(&mut self) {
         if self.buckets.len() > 8 * self.len + 1024 {
-            self.resize((2 * self.len).next_power_of_two());
+            self.resize(2 * self.len);
         }
     }
 

@@ -120,6 +120,7 @@ fn serve(
         if stage != Stage::View {
             session.send(world, worker);
         }
+        debug_assert!(!worker.work.effects.needs_follow_up(), "the next session would act on it");
         wakes[at] = if moves || stage == Stage::View { 0 } else { session.idle_until(world) };
     }
 }

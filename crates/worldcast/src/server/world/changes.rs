@@ -42,6 +42,15 @@ pub(crate) struct RegionChanges {
     pub joined: Vec<(u32, Option<RegionId>)>,
 }
 
+/// Empties a buffer for the next tick, and gives back the memory of a burst that is over.
+#[inline]
+pub(crate) fn recycle<T>(buffer: &mut Vec<T>) {
+    if buffer.capacity() > 8 * buffer.len() + (1 << 16) {
+        *buffer = Vec::new();
+    }
+    buffer.clear();
+}
+
 /// The result of one commit. Its buffers are given back to the next.
 #[derive(Default)]
 pub(crate) struct Changes {
@@ -58,6 +67,7 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(super) fn clear(&mut self) {
+        recycle(&mut self.notices);
         self.ends.clear();
         self.everyone.clear();
         for id in self.changed_regions.drain(..) {
@@ -90,16 +100,19 @@ impl Changes {
 
     /// Sorts the notices by client, by counting, which keeps each client's in order.
     pub(super) fn finish(&mut self) {
-        let Some(last) = self.unsorted.iter().map(|entry| usize::from(entry.0)).max() else { return };
+        let Some(last) = self.unsorted.iter().map(|entry| usize::from(entry.0)).max() else {
+            return recycle(&mut self.unsorted);
+        };
         self.ends.resize(last + 1, 0);
         self.unsorted.iter().for_each(|entry| self.ends[usize::from(entry.0)] += 1);
         self.ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
         self.notices.resize(self.unsorted.len(), Notice::Resubscribe);
-        for (client, notice) in self.unsorted.drain(..) {
+        for (client, notice) in self.unsorted.iter().copied() {
             let end = &mut self.ends[usize::from(client)];
             self.notices[*end as usize] = notice;
             *end += 1;
         }
+        recycle(&mut self.unsorted);
     }
 
     #[inline]

@@ -91,10 +91,17 @@ impl World {
         self.relevancy_dirty = dirty;
     }
 
-    /// Reaches every client that some part of the entity's rule holds for.
+    /// Reaches every client that some part of the entity's rule holds for, but for its region's subscribers.
     fn recheck_candidates(&self, index: u32, changes: &mut Changes) {
-        let mut always = false;
-        let mut recheck = |client: u16| changes.tell(client, Notice::Recheck(index));
+        let (region, mut always) = (self.region_for(index), false);
+        if region == Some(RegionId::EVERYWHERE) {
+            return;
+        }
+        let mut recheck = |client: u16| {
+            if region.is_none_or(|id| !self.regions[id].subscribers.contains(&client)) {
+                changes.tell(client, Notice::Recheck(index));
+            }
+        };
         self.grid.crossings(index, None, &mut recheck);
         self.relevancy(index).rule.each_leaf(&mut |leaf| match self.resolve(index, leaf) {
             Rule::Always => always = true,
@@ -106,7 +113,7 @@ impl World {
             }
             _ => {}
         });
-        if always && self.region_for(index) != Some(RegionId::EVERYWHERE) {
+        if always {
             changes.tell_everyone(index);
         }
     }
@@ -118,7 +125,7 @@ impl World {
 
     fn touch(&self, index: u32, touch: Touch, changes: &mut Changes) {
         let (policy, notice) = (self.policy(index), Notice::Touched(index, touch));
-        if let Touch::Changed(OWNER) = touch {
+        if matches!(touch, Touch::Changed(OWNER)) && !self.is_recorded {
             return policy.owner().into_iter().for_each(|owner| changes.tell(owner.index as u16, notice));
         }
         self.tell_holders(index, notice, changes);

@@ -45,7 +45,7 @@ impl Hot {
 
 /// Where a slot's lanes are in each frame, and their layout.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Row {
+pub(crate) struct Stretch {
     pub offset: u32,
     pub layout: LayoutId,
 }
@@ -67,7 +67,7 @@ pub(crate) struct History {
     hot: Vec<Hot>,
     /// By slot. Slot 0 is unused.
     entries: Vec<Entry>,
-    rows: Vec<Row>,
+    rows: Vec<Stretch>,
     /// The tick that is being committed, and how many have been written in it.
     tick: Tick,
     written: usize,
@@ -82,7 +82,7 @@ impl Default for History {
             gaps: FxHashMap::default(),
             hot: Vec::new(),
             entries: vec![Entry::default()],
-            rows: vec![Row::default()],
+            rows: vec![Stretch::default()],
             tick: 0,
             written: 0,
             free: Vec::new(),
@@ -97,7 +97,7 @@ impl History {
     }
 
     #[inline(always)]
-    pub fn row(&self, slot: NonZeroU32) -> Row {
+    pub fn row(&self, slot: NonZeroU32) -> Stretch {
         self.rows[slot.get() as usize]
     }
 
@@ -146,11 +146,11 @@ impl History {
         });
         hot.slot = self.free.pop().unwrap_or_else(|| {
             self.entries.push(Entry::default());
-            self.rows.push(Row::default());
+            self.rows.push(Stretch::default());
             NonZeroU32::new(self.entries.len() as u32 - 1).expect("slot 0 is taken")
         });
         self.entries[hot.slot.get() as usize] = Entry { place: self.hot.len() as u32, moved: 0 };
-        self.rows[hot.slot.get() as usize] = Row { offset: hot.offset, layout: hot.layout };
+        self.rows[hot.slot.get() as usize] = Stretch { offset: hot.offset, layout: hot.layout };
         self.hot.push(hot);
         self.get(hot.slot)
     }
@@ -202,7 +202,7 @@ pub(crate) struct Writer<'a> {
     tick: Tick,
     frame: &'a mut [u32],
     entries: &'a mut [Entry],
-    rows: &'a [Row],
+    rows: &'a [Stretch],
     written: &'a mut usize,
 }
 

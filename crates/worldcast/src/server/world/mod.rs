@@ -20,7 +20,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-pub(super) use self::changes::{Changes, Notice, RegionChanges, Touch};
+pub(super) use self::changes::{Changes, Notice, RegionChanges, Touch, recycle};
 pub(super) use self::coder::PageCoder;
 pub(super) use self::history::{History, Hot};
 pub(super) use self::page::{Baselines, Page};
@@ -123,6 +123,8 @@ pub(super) struct World {
     viewpoints: Viewpoints,
     pub table: Arc<Table>,
     pub spans: Spans,
+    /// Whether a client is sent the owners' fields of every entity, for a recording.
+    pub is_recorded: bool,
     relevancy_dirty: Vec<u32>,
     /// The entities that may change regions in this commit.
     unsettled: Vec<u32>,
@@ -140,11 +142,12 @@ impl World {
     pub fn new(schema: Schema, config: ServerConfig) -> Self {
         Self {
             now: 0,
-            grid: Grid::new(config.cell, config.height_counts, config.crowd),
+            grid: Grid::new(config.cell, config.height_counts, config.tiers.is_empty().then_some(config.crowd)),
             table: Arc::new(Table::initial(&schema)),
             store: Store::new(schema, config.first_counter, config.first_counter.min(u32::MAX.into()) as u32),
             spans: std::array::from_fn(|age| tuner::spans(age as u8)[0]),
             config,
+            is_recorded: false,
             policies: Vec::new(),
             groups: FxHashMap::default(),
             always: Vec::new(),

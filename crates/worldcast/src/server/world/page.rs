@@ -129,6 +129,7 @@ impl Page {
             Some(next) => *next = Member::new(next.slot(), next.gap() + gap),
             None => self.last_joined -= gap,
         }
+        self.departed.retain(|member| member.left + HISTORY > tick);
         let later = self.departed.partition_point(|other| other.place <= place);
         self.departed[later..].iter_mut().for_each(|other| other.place -= 1);
         self.departed.insert(later, Departed { place, joined, left: tick });
@@ -173,5 +174,20 @@ impl Page {
     pub fn prefetch(&self) {
         prefetch::all(&self.members[..]);
         prefetch::spilt(&self.departed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_that_is_never_sent_forgets_those_who_left() {
+        let mut page = Page::default();
+        for tick in 1..1000 {
+            page.join(NonZeroU32::MIN, 1, tick);
+            page.leave(NonZeroU32::MIN, 1, tick + 1);
+        }
+        assert_eq!(page.departed.len(), HISTORY as usize);
     }
 }

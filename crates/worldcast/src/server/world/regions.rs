@@ -30,16 +30,17 @@ impl RegionId {
 
 #[derive(Default)]
 pub(crate) struct Region {
-    cell: Option<CellKey>,
-    /// How many entities are in it.
-    pub len: usize,
+    /// As of the last commit, in no order.
+    members: Vec<u32>,
     pub pages: SmallVec<[Page; 1]>,
-    pub subscribers: BTreeSet<u16>,
+    pub(super) subscribers: BTreeSet<u16>,
 }
 
 pub(crate) struct Regions {
     all: Vec<Region>,
     by_cell: FxHashMap<CellKey, RegionId>,
+    /// By entity, its place among its region's members.
+    places: Vec<u32>,
     /// Those that the last commit closed. Their subscribers have until the next to read of it.
     closed: Vec<RegionId>,
     free: Vec<RegionId>,
@@ -53,6 +54,7 @@ impl Default for Regions {
         Self {
             all: vec![Region::default()],
             by_cell: FxHashMap::default(),
+            places: Vec::new(),
             closed: Vec::new(),
             free: Vec::new(),
             next_page: 0,
@@ -88,8 +90,29 @@ impl Regions {
         let fresh = u16::try_from(self.all.len() + 1).ok().and_then(NonZeroU16::new).map(RegionId);
         let Some(id) = self.free.pop().or(fresh) else { return };
         self.all.resize_with(self.all.len().max(id.index() + 1), Region::default);
-        self[id].cell = Some(cell);
         self.by_cell.insert(cell, id);
+    }
+
+    pub fn members(&self, id: RegionId) -> impl ExactSizeIterator<Item = u32> {
+        self[id].members.iter().copied()
+    }
+
+    fn add_member(&mut self, id: RegionId, index: u32) {
+        self.places.resize(self.places.len().max(index as usize + 1), 0);
+        self.places[index as usize] = self[id].members.len() as u32;
+        self[id].members.push(index);
+    }
+
+    fn remove_member(&mut self, id: RegionId, index: u32) {
+        let (members, place) = (&mut self.all[id.index()].members, self.places[index as usize]);
+        members.swap_remove(place as usize);
+        if let Some(&shifted) = members.get(place as usize) {
+            self.places[shifted as usize] = place;
+        }
+    }
+
+    pub fn set_subscriber(&mut self, id: RegionId, client: u16, subscribes: bool) {
+        _ = if subscribes { self[id].subscribers.insert(client) } else { self[id].subscribers.remove(&client) };
     }
 
     /// Finds room for an entity in one of the region's pages, unless page numbers have run out.
@@ -108,13 +131,6 @@ impl Regions {
 }
 
 impl World {
-    /// The entities in a region.
-    pub fn members(&self, id: RegionId) -> impl Iterator<Item = u32> {
-        let in_cell = self.regions[id].cell.into_iter().flat_map(|cell| self.grid.entities_in(cell));
-        let always = (id == RegionId::EVERYWHERE).then(|| self.always()).into_iter().flatten();
-        in_cell.chain(always).filter(move |&index| self.policy(index).region == Some(id))
-    }
-
     /// Adds the regions that a viewpoint should subscribe to, given those that it `has`. It takes one that is a margin
     /// inside its range, and keeps it while it sees all of it.
     ///
@@ -147,7 +163,8 @@ impl World {
             && (self.config.tiers.is_empty() || layout.position.is_none());
         match self.resolve(index, &self.relevancy(index).rule) {
             Rule::Always if plain => Some(RegionId::EVERYWHERE),
-            Rule::Near(None) if plain && self.regions.has_cells() => {
+            // A shared page has one priority for all its members.
+            Rule::Near(None) if plain && policy.priority == 1.0 && self.regions.has_cells() => {
                 self.regions.by_cell.get(&self.grid.cell_of(index)?).copied()
             }
             _ => None,
@@ -199,11 +216,11 @@ impl World {
         }
         self.policies[index as usize].region = to;
         if let Some(id) = from {
-            self.regions[id].len -= 1;
+            self.regions.remove_member(id, index);
             changes.region_mut(id).left.push((index, to));
         }
         if let Some(id) = to {
-            self.regions[id].len += 1;
+            self.regions.add_member(id, index);
             changes.region_mut(id).joined.push((index, from));
         }
     }

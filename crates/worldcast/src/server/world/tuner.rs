@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Baselines, World};
 use crate::Tick;
@@ -77,7 +78,7 @@ fn cost(counts: &[(u32, f32)], code: Code, offset: u32, bits: u8) -> f32 {
 impl Sample {
     /// The parameters that suit the sample, unless `current` are nearly as good.
     fn fit(&self, current: Param, bits: u8) -> Option<Param> {
-        let used = |counts: &[u16; BINS]| -> Vec<(u32, f32)> {
+        let used = |counts: &[u16; BINS]| -> SmallVec<[(u32, f32); BINS]> {
             (0..BINS).filter(|&bin| counts[bin] > 0).map(|bin| (middle(bin), counts[bin].into())).collect()
         };
         let counts = self.counts.each_ref().map(used);

@@ -35,7 +35,7 @@ pub(crate) struct PageCache {
     /// The first `places.len()` are this tick's, and the rest keep their buffers.
     runs: Vec<CachedRun>,
     /// By table, first page and baselines.
-    places: FxHashMap<(u32, u16, Baselines), u32>,
+    places: FxHashMap<u64, u32>,
     scratch: BitWriter,
     /// How often a page has been taken from the cache, and how often a run of several.
     hits: [u64; 2],
@@ -67,9 +67,9 @@ impl PageCache {
         self.hits
     }
 
-    /// Writes the update of a page that is one client's own. Returns the baselines that it has.
+    /// Writes the update of a page, past the cache. Returns the baselines that it has.
     #[inline]
-    pub(super) fn write_own(&mut self, bits: &mut BitWriter, coding: Coding, page: &Page) -> Baselines {
+    pub(super) fn write_one(&mut self, bits: &mut BitWriter, coding: Coding, page: &Page) -> Baselines {
         self.ages.note(coding.baselines);
         self.coder.write(bits, coding.world, coding.table, page, coding.baselines)
     }
@@ -108,7 +108,11 @@ impl PageCache {
     /// The place of the run that starts with `page`, which is coded if it has not been.
     #[inline]
     fn find(&mut self, coding: Coding, page: &Page) -> usize {
-        let (key, fresh) = ((coding.table.version, page.number, coding.baselines), self.places.len() as u32);
+        let (Baselines { age, span }, fresh) = (coding.baselines, self.places.len() as u32);
+        let key = u64::from(coding.table.version) << 32
+            | u64::from(page.number) << 16
+            | u64::from(age) << 8
+            | u64::from(span);
         let at = *self.places.entry(key).or_insert(fresh);
         if at == fresh {
             self.code(at as usize, coding, page);
@@ -121,7 +125,7 @@ impl PageCache {
         // The coder asks for far more room than it uses, so it gets one buffer and not one for each run.
         let mut scratch = std::mem::take(&mut self.scratch);
         scratch.clear();
-        let baselines = self.write_own(&mut scratch, coding, page);
+        let baselines = self.write_one(&mut scratch, coding, page);
         self.runs.resize_with(self.runs.len().max(at + 1), CachedRun::default);
         let run = &mut self.runs[at];
         run.bits.clear();

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 pub(crate) use self::cache::PageCache;
 use self::cache::{Coding, write_page_number};
 use self::feed::Feed;
+use super::Effects;
 use super::delivery::Item;
 use super::entity_map::EntityMap;
 use super::packet::{PacketBuilder, Placed};
@@ -21,7 +22,7 @@ use crate::server::world::{Hot, Page, RegionId, World};
 use crate::wire::code::Table;
 use crate::wire::message;
 use crate::wire::page::MAX_PAGES;
-use crate::{Tick, prefetch};
+use crate::{Cause, Disconnect, Tick, prefetch};
 
 /// While distance matters, each page's members are measured once in this many ticks.
 const SWEEP_TICKS: Tick = 8;
@@ -55,9 +56,6 @@ struct Membership {
     load: u16,
     slot: Option<NonZeroU32>,
 }
-
-/// The client has as many pages of its own as it can have.
-pub(crate) struct TooManyPages;
 
 pub(crate) struct Pages {
     /// Ascending by region, so the first is for the client's own pages.
@@ -129,16 +127,19 @@ impl Pages {
 
     /// Puts an entity in one of the client's own pages from tick `joined` on, if it is hot and no page carries it yet.
     #[inline]
-    pub fn join(&mut self, world: &World, viewer: &Viewer, index: u32, joined: Tick) -> Result<(), TooManyPages> {
-        let Some(hot) = world.hot(index).filter(|_| self.place(world, index).is_none()) else { return Ok(()) };
+    pub fn join(&mut self, world: &World, viewer: &Viewer, index: u32, joined: Tick, effects: &mut Effects) {
+        let Some(hot) = world.hot(index).filter(|_| self.place(world, index).is_none()) else { return };
         let (class, load) = (self.class(world, viewer, hot, 1.0), Page::load(&world.store.layouts[hot.layout]));
         let number = |at| (2 * at + 1 < MAX_PAGES).then_some(2 * at as u16 + 1);
-        let at = Page::find(&mut self.own, class, Page::room(&world.config) - load, number).ok_or(TooManyPages)?;
+        let Some(at) = Page::find(&mut self.own, class, Page::room(&world.config) - load, number) else {
+            return effects
+                .ended
+                .push((viewer.id(), Disconnect::new(Cause::Limit, "too many moving entities are in view")));
+        };
         self.own[usize::from(at)].join(hot.slot, load, joined);
         self.sets[0].feeds.resize(self.own.len(), Feed::default());
         self.sets[0].feeds[usize::from(at)].force(joined);
         self.own_members.insert(index, Membership { page: at, load: load as u16, slot: Some(hot.slot) });
-        Ok(())
     }
 
     /// Takes the entity out of the client's own page, if it is in one. It then says at which tick that page last
@@ -281,7 +282,7 @@ impl Pages {
             write_page_number(writer.bits, &pages[0], writer.context.next_page);
             match run.region {
                 Some(_) => (count, baselines) = cache.write_shared(writer.bits, writer.limit, coding, pages),
-                None => baselines = cache.write_own(writer.bits, coding, &pages[0]),
+                None => baselines = cache.write_one(writer.bits, coding, &pages[0]),
             }
             writer.context.next_page = pages[count - 1].number + 2;
             if plain == 0 {
@@ -324,10 +325,10 @@ impl Pages {
     /// While distance matters, for tiers or a `tight` budget, measures the members of some pages, and moves those
     /// that belong in another.
     #[inline]
-    pub fn sweep(&mut self, world: &World, viewer: &Viewer, tight: bool) -> Result<(), TooManyPages> {
+    pub fn sweep(&mut self, world: &World, viewer: &Viewer, tight: bool, effects: &mut Effects) {
         self.banded = tight;
         if !tight && world.config.tiers.is_empty() {
-            return Ok(());
+            return;
         }
         let (tick, mut misplaced) = (world.tick(), SmallVec::<[u32; 32]>::new());
         let phase = tick + Tick::from(viewer.id().index);
@@ -349,9 +350,9 @@ impl Pages {
                 }
             }
         }
-        misplaced.into_iter().try_for_each(|index| {
+        for index in misplaced {
             self.leave(world, index);
-            self.join(world, viewer, index, tick)
-        })
+            self.join(world, viewer, index, tick, effects);
+        }
     }
 }

@@ -80,8 +80,7 @@ impl Replication {
     /// Carries out what the parts have asked of one another. Returns whether there was anything.
     #[inline(always)]
     pub fn follow_up(&mut self, world: &World, work: &mut Workspace) -> bool {
-        let Effects { cancelled, withdrawn, unnamed, .. } = &work.effects;
-        let any = cancelled.len() + withdrawn.len() + unnamed.len() > 0;
+        let any = work.effects.needs_follow_up();
         if any {
             self.follow_up_all(world, work);
         }

@@ -69,9 +69,7 @@ impl Sender<'_> {
     pub fn rank(&mut self, scheduler: &Scheduler) {
         let (world, bound, has_pages) = (self.world, scheduler.is_bound(), !self.world.history.all().is_empty());
         if has_pages {
-            let (view, mut cx) = self.state.view_in(world, self.work);
-            let swept = cx.pages.sweep(world, view.viewer(), scheduler.is_tight());
-            view.check_pages(&mut cx, swept);
+            self.state.pages.sweep(world, self.state.view.viewer(), scheduler.is_tight(), &mut self.work.effects);
         }
         let (Replication { view, pages, calls, messages, .. }, Workspace { jobs, skips, unit, .. }) =
             (&mut *self.state, &mut *self.work);

@@ -2,10 +2,10 @@
 
 use super::replica::NEVER;
 use super::{LeaveNotice, Phase, View, ViewContext};
+use crate::Tick;
 use crate::server::session::delivery::Item;
-use crate::server::session::pages::{Pages, TooManyPages};
+use crate::server::session::pages::Pages;
 use crate::server::world::{Hot, Touch, World};
-use crate::{Cause, Disconnect, Tick};
 
 /// What changes.
 impl View {
@@ -85,15 +85,7 @@ impl View {
         if cx.world.policy(index).hot.is_some()
             && self.replicas.record(index).is_some_and(|record| record.told() && record.is_live())
         {
-            let joined = cx.pages.join(cx.world, &self.viewer, index, joined);
-            self.check_pages(cx, joined);
-        }
-    }
-
-    pub fn check_pages(&self, cx: &mut ViewContext, outcome: Result<(), TooManyPages>) {
-        if outcome.is_err() {
-            let reason = Disconnect::new(Cause::Limit, "too many moving entities are in view");
-            cx.effects.ended.push((self.viewer.id(), reason));
+            cx.pages.join(cx.world, &self.viewer, index, joined, cx.effects);
         }
     }
 
@@ -269,7 +261,7 @@ impl View {
     }
 }
 
-/// What arrives. This may come before the view has read a commit's changes, so it asks for no implied replica.
+/// What arrives. This may come before the view has read a commit's changes, so it changes no implied replica but an awaited one.
 impl View {
     /// Notes that the message that held an item is no longer being sent.
     pub fn thaw(&mut self, item: Item, message: u64) {

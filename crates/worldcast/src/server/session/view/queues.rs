@@ -68,7 +68,8 @@ impl EnterQueue {
     pub fn peek(&mut self) -> Option<u32> {
         let at = self.entries.len().checked_sub(self.passed_over + 1).filter(|_| self.passed_over < MAX_PASSED_OVER)?;
         if std::mem::take(&mut self.unsorted) {
-            self.entries.sort_unstable_by(|a, b| b.cmp(a));
+            // This sort merges a few new entries into many sorted ones in linear time.
+            self.entries.sort_by(|a, b| b.cmp(a));
         }
         Some(index_of(self.entries[at]))
     }

@@ -62,14 +62,14 @@ impl View {
             cx.effects.coverage.cells_left += 1;
             cx.pages.unsubscribe(region);
             self.replicas.set_subscribed(region, false);
-            world.members(region).for_each(|index| self.uncover(cx, index));
+            world.regions.members(region).for_each(|index| self.uncover(cx, index));
         }
         for &region in wanted.iter().filter(|region| old.binary_search(region).is_err()) {
             cx.effects.subscriptions.push((region, client as u16, true));
             cx.effects.coverage.cells_joined += u64::from(region != RegionId::EVERYWHERE);
             cx.pages.subscribe(region, world.tick());
             self.replicas.set_subscribed(region, true);
-            world.members(region).for_each(|index| self.cover(cx, index));
+            world.regions.members(region).for_each(|index| self.cover(cx, index));
         }
     }
 

@@ -78,15 +78,18 @@ impl Replicas {
 
     pub fn record_all(&mut self, world: &World) {
         let regions = self.regions.clone();
-        regions.into_iter().flat_map(|region| world.members(region)).for_each(|index| _ = self.edit(world, index));
+        regions
+            .into_iter()
+            .flat_map(|region| world.regions.members(region))
+            .for_each(|index| _ = self.edit(world, index));
     }
 
     pub fn len(&self, world: &World) -> usize {
-        self.uncovered + self.regions.iter().map(|&region| world.regions[region].len).sum::<usize>()
+        self.uncovered + self.regions.iter().map(|&region| world.regions.members(region).len()).sum::<usize>()
     }
 
     pub fn indices<'a>(&'a self, world: &'a World) -> impl Iterator<Item = u32> {
-        self.uncovered().chain(self.regions.iter().flat_map(|&region| world.members(region)))
+        self.uncovered().chain(self.regions.iter().flat_map(|&region| world.regions.members(region)))
     }
 
     /// The entities that list this client as a holder.
