@@ -145,4 +145,7 @@ fn a_steady_tick_allocates_nothing() {
     let steady =
         ticks.split(|tick| tick.receiving + tick.driving + tick.ticking + tick.clients > 0).map(<[_]>::len).max();
     assert!(steady >= Some(STEADY), "at most {steady:?} ticks in a row, and the last had {:?}", ticks.last());
+    // The tuner weighs its samples less often than that, and a new table takes only a few allocations.
+    let late: u64 = ticks[ticks.len() / 2..].iter().map(|tick| tick.ticking).sum();
+    assert!(late < 200, "{late} allocations in the server's later ticks");
 }
