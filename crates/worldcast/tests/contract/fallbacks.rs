@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::fixture::*;
 
-/// The same declarations around each side's own `Mood`.
+/// Declares components and calls around one side's own `Mood`.
 macro_rules! game {
     ($side:ident { $($variants:tt)* }) => {
         mod $side {
