@@ -22,8 +22,8 @@ pub(super) struct Downlink {
     spare: Vec<Vec<u8>>,
     /// Those that overtook the welcome.
     early: VecDeque<Vec<u8>>,
-    /// The stay of the last welcome. Data packets numbered below `floor` are from an earlier one.
-    pub stay: u32,
+    /// The zone epoch of the last welcome. Data packets numbered below `floor` are from an earlier one.
+    pub zone_epoch: u32,
     floor: u64,
     /// The highest number and tick of the data packets so far.
     pub newest: Option<(u64, Tick)>,
@@ -44,7 +44,7 @@ impl Default for Downlink {
             queue,
             spare,
             early,
-            stay: 0,
+            zone_epoch: 0,
             floor: 0,
             newest,
             received,
@@ -58,10 +58,10 @@ impl Default for Downlink {
 }
 
 impl Downlink {
-    /// Forgets all of the last zone. The packet that began the new stay is read again afterwards.
-    pub fn begin_stay(&mut self, stay: u32, floor: u64, packet: &[u8]) {
+    /// Forgets all of the last zone. The packet that announced the new one is read again afterwards.
+    pub fn enter_zone(&mut self, zone_epoch: u32, floor: u64, packet: &[u8]) {
         self.queue.push_front(packet.to_vec());
-        *self = Self { queue: std::mem::take(&mut self.queue), stay, floor, ..Self::default() };
+        *self = Self { queue: std::mem::take(&mut self.queue), zone_epoch, floor, ..Self::default() };
     }
 
     pub fn clear(&mut self) {
@@ -115,13 +115,13 @@ impl Client {
         }
         let (reader, newest) = (&mut BitReader::new(bytes), self.downlink.newest);
         match Header::read(reader, newest)? {
-            Some(Header::Welcome { sequence, stay }) if stay > self.downlink.stay => {
-                self.downlink.begin_stay(stay, sequence, bytes);
+            Some(Header::Welcome { sequence, zone_epoch }) if zone_epoch > self.downlink.zone_epoch => {
+                self.downlink.enter_zone(zone_epoch, sequence, bytes);
                 self.leave_zone();
             }
             Some(Header::Data { sequence, .. }) if sequence < self.downlink.floor => self.stats.stale_packets += 1,
-            Some(Header::Welcome { sequence, stay })
-                if stay == self.downlink.stay && !self.downlink.received.contains(sequence) =>
+            Some(Header::Welcome { sequence, zone_epoch })
+                if zone_epoch == self.downlink.zone_epoch && !self.downlink.received.contains(sequence) =>
             {
                 self.read_greeting(reader)?;
                 self.downlink.received.insert(sequence, Received::CLIENT_REPEATS);

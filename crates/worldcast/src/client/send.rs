@@ -79,7 +79,7 @@ impl Uplink {
     }
 
     /// Forgets all that was meant for the last zone.
-    pub fn begin_stay(&mut self) {
+    pub fn enter_zone(&mut self) {
         *self = Self {
             introduce: self.introduce,
             close: self.close.take(),
@@ -147,7 +147,7 @@ impl Uplink {
     }
 
     /// Writes the next data packet, if there is anything to say.
-    fn write_data(&mut self, received: &mut Received, stay: u32, now: Micros) -> bool {
+    fn write_data(&mut self, received: &mut Received, zone_epoch: u32, now: Micros) -> bool {
         self.expire(now);
         let may_send = self.flights.iter().filter(|flight| !flight.overdue).count() < MAX_FLIGHTS;
         let has_items = !self.once.is_empty() || (may_send && self.outbox.peek().is_some());
@@ -156,7 +156,7 @@ impl Uplink {
             return false;
         }
         let (packet, limit) = (&mut self.packet, 8 * self.packet_bytes - Tag::BITS);
-        ClientHeader { stay, loaded: self.loaded, sequence: self.next }.write(packet);
+        ClientHeader { zone_epoch, loaded: self.loaded, sequence: self.next }.write(packet);
         self.eager = self.eager.saturating_sub(1);
         if std::mem::take(&mut self.resync) {
             Tag::Resync.write(packet);
@@ -211,9 +211,9 @@ impl Client {
         uplink.packet.clear();
         if let Some(next) = &mut uplink.introduce {
             *next = (self.now >= *next).then_some(self.now + HELLO_PAUSE)?;
-            self.hello.stay = self.downlink.stay;
+            self.hello.zone_epoch = self.downlink.zone_epoch;
             self.hello.write(&mut uplink.packet, if self.terms.is_some() { RESUME } else { HELLO });
-        } else if !uplink.write_data(&mut self.downlink.received, self.downlink.stay, self.now) {
+        } else if !uplink.write_data(&mut self.downlink.received, self.downlink.zone_epoch, self.now) {
             return None;
         }
         let len = uplink.packet.align();

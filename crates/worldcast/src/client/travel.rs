@@ -21,7 +21,7 @@ impl Client {
     /// [loads zones](crate::ClientConfig::loads_zones) needs to, once after each welcome.
     pub fn finish_loading(&mut self) {
         if self.welcomed {
-            self.uplink.finish_loading(self.hello.loads || self.downlink.stay > 0);
+            self.uplink.finish_loading(self.hello.loads || self.downlink.zone_epoch > 0);
         }
     }
 
@@ -33,7 +33,7 @@ impl Client {
         batch.leaves.sort_unstable_by_key(|leave| leave.0);
         self.apply_leaves(&mut batch);
         self.abandon_calls();
-        self.uplink.begin_stay();
+        self.uplink.enter_zone();
         (self.pages, self.welcomed, self.synced) = (Pages::default(), false, false);
     }
 }

@@ -231,12 +231,12 @@ impl Server {
 
     #[inline]
     fn read_data(&mut self, client: ClientId, reader: &mut BitReader) -> Parsed<()> {
-        let ClientHeader { stay, loaded, sequence } = ClientHeader::read(reader)?;
+        let ClientHeader { zone_epoch, loaded, sequence } = ClientHeader::read(reader)?;
         let session = self.session_mut(client).expect("a connection's client has a session");
         let (sent, mut packet) = (session.next_packet(), Accepted { sequence, ..Accepted::default() });
-        if stay > session.zone_epoch() {
+        if zone_epoch > session.zone_epoch() {
             return Err(Malformed("it is for a zone that the client was never sent to"));
-        } else if stay < session.zone_epoch() {
+        } else if zone_epoch < session.zone_epoch() {
             // It was meant for the last zone, and says only that the client is alive.
             _ = self.with_session(client, |session, world, worker| session.hear(world.now, &mut worker.work.effects));
             return Ok(());

@@ -17,7 +17,7 @@ pub(super) enum Counter {
 pub(super) type Meter = FxHashMap<Counter, u64>;
 
 /// One client's figures. Totals count from when it connected.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
     /// The smoothed time from sending a packet to handling its acknowledgement, once one has come.
@@ -46,21 +46,6 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub(super) const NONE: Self = Self {
-        round_trip: None,
-        loss: 0.0,
-        packets: 0,
-        lost_packets: 0,
-        bytes: 0,
-        budget: 0,
-        entities: 0,
-        packets_in_flight: 0,
-        queued_calls: 0,
-        queued_bytes: 0,
-        synced: false,
-        meter: Meter::with_hasher(rustc_hash::FxBuildHasher),
-    };
-
     fn bytes_where(&self, test: impl Fn(Counter) -> bool) -> f64 {
         self.meter.iter().filter(|entry| test(*entry.0)).map(|entry| entry.1).sum::<u64>() as f64 / 8.0
     }

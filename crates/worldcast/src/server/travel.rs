@@ -1,7 +1,7 @@
 //! Hands a client from one zone's server to another's, on one connection.
 //!
-//! Packet numbers run on through the move, and each side's packets name the *stay*, so neither takes a packet of the
-//! old zone for one of the new. The new zone sends only its welcome until that is acknowledged.
+//! Packet numbers run on through the move, and each side's packets name the *zone epoch*, so neither takes a packet
+//! of the old zone for one of the new. The new zone sends only its welcome until that is acknowledged.
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use crate::{Cause, ClientId, Connection, Disconnect, Hello, Result};
 #[must_use]
 pub struct Traveller {
     hello: Hello,
-    stay: u32,
+    zone_epoch: u32,
     sequence: u64,
     /// What carries its connection, unless it has lost that.
     carrier: Option<Carrier>,
@@ -30,9 +30,9 @@ impl Traveller {
     /// A client whose last zone was on another host, and which has said `hello` on a new connection to this one.
     #[doc(hidden)]
     pub fn from_another_host(hello: &Hello, name: &str, carrier: Carrier) -> Self {
-        let stay = hello.stay.saturating_add(1);
+        let zone_epoch = hello.zone_epoch.saturating_add(1);
         let hello = Hello { resumes: false, name: name.into(), ..hello.clone() };
-        Self { hello, stay, sequence: 1, carrier: Some(carrier), grace: None }
+        Self { hello, zone_epoch, sequence: 1, carrier: Some(carrier), grace: None }
     }
 
     /// What it said of itself when it first connected.
@@ -51,7 +51,7 @@ impl Server {
         let connection = session.take_connection();
         let mut traveller = Traveller {
             hello: session.hello().clone(),
-            stay: session.zone_epoch().saturating_add(1),
+            zone_epoch: session.zone_epoch().saturating_add(1),
             sequence: session.next_packet(),
             carrier: None,
             grace: session.expires().map(|expires| expires.saturating_sub(now)),
@@ -74,7 +74,7 @@ impl Server {
             return Err(Box::new(traveller));
         }
         self.set_time(now);
-        let client = self.start_session(traveller.hello, traveller.stay, traveller.sequence);
+        let client = self.start_session(traveller.hello, traveller.zone_epoch, traveller.sequence);
         let connection = traveller.carrier.map(|carrier| self.open(now, carrier));
         if let Some(connection) = connection {
             self.bind(client, connection);
@@ -91,8 +91,8 @@ impl Server {
     #[doc(hidden)]
     pub fn may_have_strayed(&self, hello: &Hello) -> bool {
         let session = self.client_of(hello).and_then(|client| self.session(client).ok());
-        // Both hosts may have moved it on to the same stay, but it can have loaded only one of them.
-        let unsure = |stay, loading| hello.stay > stay || (hello.stay == stay && stay > 0 && loading);
+        // Both hosts may have moved it on to the same epoch, but it can have loaded only one of them.
+        let unsure = |epoch, loading| hello.zone_epoch > epoch || (hello.zone_epoch == epoch && epoch > 0 && loading);
         session.is_some_and(|session| unsure(session.zone_epoch(), session.is_loading()))
     }
 

@@ -55,7 +55,7 @@ impl Acker {
         if let Some(hello) = &self.hello {
             hello.write(&mut self.packet, HELLO);
         } else {
-            ClientHeader { stay: 0, loaded: true, sequence: self.next }.write(&mut self.packet);
+            ClientHeader { zone_epoch: 0, loaded: true, sequence: self.next }.write(&mut self.packet);
             Tag::Acks.write(&mut self.packet);
             self.received.write(&mut self.packet, 4 * MAX_PACKET_BYTES);
             Tag::End.write(&mut self.packet);

@@ -19,8 +19,8 @@ pub struct Hello {
     /// The secret that lets it resume.
     pub(crate) key: u128,
     pub(crate) resumes: bool,
-    /// The stay that it resumes.
-    pub(crate) stay: u32,
+    /// The zone epoch that it resumes.
+    pub(crate) zone_epoch: u32,
     pub(crate) name: String,
     pub(crate) zone: String,
     pub(crate) token: String,
@@ -111,7 +111,7 @@ impl Hello {
             [&self.name, &self.zone, &self.token].into_iter().for_each(|text| writer.blob(text.as_bytes()));
             writer.bit(self.loads);
         } else {
-            writer.bits(self.stay.into(), 32);
+            writer.bits(self.zone_epoch.into(), 32);
         }
         self.offer.write(writer);
     }
@@ -137,7 +137,7 @@ impl Hello {
             (hello.name, hello.zone) = (reader.text(MAX_NAME_BYTES)?, reader.text(MAX_NAME_BYTES)?);
             (hello.token, hello.loads) = (reader.text(MAX_TOKEN_BYTES)?, reader.bit());
         } else {
-            hello.stay = reader.bits(32) as u32;
+            hello.zone_epoch = reader.bits(32) as u32;
         }
         reader.check().map(|()| hello)
     }

@@ -76,8 +76,8 @@ pub(crate) enum Header {
         /// Which of the client's two tables of code parameters applies.
         table: bool,
     },
-    /// A fragment of a welcome follows. `stay` counts the zones that the client was in before.
-    Welcome { sequence: u64, stay: u32 },
+    /// A fragment of a welcome follows. `zone_epoch` counts the zones that the client was in before.
+    Welcome { sequence: u64, zone_epoch: u32 },
 }
 
 impl Header {
@@ -97,10 +97,10 @@ impl Header {
                 writer.bits(sequence, 56);
                 writer.bits(tick, 56);
             }
-            Self::Welcome { sequence, stay } => {
+            Self::Welcome { sequence, zone_epoch } => {
                 writer.bits(0, 2);
                 writer.bits(sequence, 56);
-                writer.bits(stay.into(), 32);
+                writer.bits(zone_epoch.into(), 32);
             }
         }
     }
@@ -118,7 +118,7 @@ impl Header {
         } else if reader.bit() {
             Some(Self::Data { table: reader.bit(), sequence: reader.bits(56), tick: reader.bits(56) })
         } else {
-            Some(Self::Welcome { sequence: reader.bits(56), stay: reader.bits(32) as u32 })
+            Some(Self::Welcome { sequence: reader.bits(56), zone_epoch: reader.bits(32) as u32 })
         };
         reader.check()?;
         match header {
@@ -135,7 +135,7 @@ impl Header {
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct ClientHeader {
     /// That of the last welcome that it has had a fragment of.
-    pub stay: u32,
+    pub zone_epoch: u32,
     /// Whether it is ready for the zone's state.
     pub loaded: bool,
     pub sequence: u64,
@@ -144,15 +144,15 @@ pub(crate) struct ClientHeader {
 impl ClientHeader {
     pub fn write(self, writer: &mut BitWriter) {
         writer.bits(handshake::DATA, 8);
-        writer.number(self.stay.into(), 0);
+        writer.number(self.zone_epoch.into(), 0);
         writer.bit(self.loaded);
         writer.number(self.sequence, ID_ORDER);
     }
 
     #[inline]
     pub fn read(reader: &mut BitReader) -> Parsed<Self> {
-        let stay = u32::try_from(reader.number(0)).map_err(|_| Malformed("a counter is too large"))?;
-        let header = Self { stay, loaded: reader.bit(), sequence: reader.number(ID_ORDER) };
+        let zone_epoch = u32::try_from(reader.number(0)).map_err(|_| Malformed("a counter is too large"))?;
+        let header = Self { zone_epoch, loaded: reader.bit(), sequence: reader.number(ID_ORDER) };
         reader.check().map(|()| header)
     }
 }

@@ -28,9 +28,9 @@ fn fragment(id: u64, message: &str) -> String {
 }
 
 /// That of a server with the default settings and an empty schema.
-fn welcome(number: u64, stay: u32, settings: &str) -> Vec<u8> {
+fn welcome(number: u64, zone_epoch: u32, settings: &str) -> Vec<u8> {
     let body = format!("u32=0 u32=1 f64=30 n0=1150 n8=5000 n8=30000 text= n0=0 n0=0 n0=0 n0=0 {settings}");
-    bytes(&format!("00 u56={number} u32={stay} {} {END}", fragment(0, &body)))
+    bytes(&format!("00 u56={number} u32={zone_epoch} {} {END}", fragment(0, &body)))
 }
 
 fn greeted(hello: &[u8]) -> (Server, Connection) {

@@ -151,7 +151,7 @@ impl Delivery {
             lost_packets: self.lost,
             bytes: self.bytes,
             packets_in_flight: self.flights.len(),
-            ..Stats::NONE
+            ..Stats::default()
         }
     }
 

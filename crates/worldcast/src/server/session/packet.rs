@@ -217,7 +217,7 @@ impl<'a> PacketBuilder<'a> {
 
     /// Sends a packet with one fragment of the welcome, and returns whether the budget allowed it.
     pub fn send_welcome(&mut self, zone_epoch: u32, fragment: u32, write: impl FnOnce(&mut BitWriter)) -> bool {
-        let Some(packet) = self.open(Header::Welcome { sequence: self.delivery.next(), stay: zone_epoch }) else {
+        let Some(packet) = self.open(Header::Welcome { sequence: self.delivery.next(), zone_epoch }) else {
             return false;
         };
         write(&mut self.out.bytes);

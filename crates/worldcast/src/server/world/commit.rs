@@ -34,7 +34,7 @@ impl World {
         self.found = found;
 
         let start = unsettled.len();
-        self.history.finish(tick, REST_TICKS, &mut unsettled);
+        self.history.finish(REST_TICKS, &mut unsettled);
         unsettled.drain(start..).for_each(|rested| self.cool(rested, &mut changes));
         self.update_regions(&mut unsettled, &mut changes);
         self.unsettled = unsettled;
@@ -48,7 +48,7 @@ impl World {
     /// Commits the store and writes hot entities' movement to the history. It lists whatever else must be published.
     #[inline(never)]
     fn commit_store(&mut self, rest: &mut Vec<Found>) {
-        let (policies, mut frame) = (&self.policies[..], self.history.writer(self.store.tick));
+        let (policies, mut frame) = (&self.policies[..], self.history.writer());
         self.store.commit(
             policies,
             #[inline(always)]
@@ -141,7 +141,7 @@ impl World {
         match moved_after.map(|last| self.heat(index, last, changes)) {
             Some(Some(slot)) => {
                 let (layout, lanes) = (self.store.layout(index), self.store.row(index).lanes());
-                self.history.writer(self.store.tick).write(slot, layout, lanes);
+                self.history.writer().write(slot, layout, lanes);
             }
             Some(None) => self.touch(index, Touch::Moved, changes),
             None => {}

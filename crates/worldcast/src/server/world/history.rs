@@ -174,16 +174,17 @@ impl History {
     }
 
     #[inline(always)]
-    pub fn writer(&mut self, tick: Tick) -> Writer<'_> {
-        let frame = &mut self.frames[(tick % HISTORY) as usize];
-        Writer { tick, frame, entries: &mut self.entries, rows: &self.rows, written: &mut self.written }
+    pub fn writer(&mut self) -> Writer<'_> {
+        let frame = &mut self.frames[(self.tick % HISTORY) as usize];
+        Writer { tick: self.tick, frame, entries: &mut self.entries, rows: &self.rows, written: &mut self.written }
     }
 
     /// Carries over the lanes of entities that did not move, and lists those that have not for `rest` ticks.
-    pub fn finish(&mut self, tick: Tick, rest: Tick, rested: &mut Vec<u32>) {
+    pub fn finish(&mut self, rest: Tick, rested: &mut Vec<u32>) {
         if self.all_moved() {
             return;
         }
+        let tick = self.tick;
         let rings = [tick, tick - 1].map(|tick| (tick % HISTORY) as usize);
         let [frame, last] = self.frames.get_disjoint_mut(rings).expect("two ticks in a row have two frames");
         let hot = self.hot.iter().map(|hot| (hot, self.entries[hot.slot.get() as usize].moved));

@@ -26,6 +26,12 @@ struct Arrivals {
     last_sent: Tick,
 }
 
+impl Arrivals {
+    fn awaits(&self, index: u32) -> bool {
+        self.awaited >> (index % 64) & 1 == 1
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Replicas {
     records: EntityMap<Replica>,
@@ -148,7 +154,7 @@ impl Replicas {
     fn implied(&self, world: &World, index: u32) -> Replica {
         let (tick, bit) = (world.tick(), 1 << (index % 64));
         let mut replica = Replica { covered: true, ..Replica::new(Phase::Wanted, self.usual_access, tick) };
-        if let Some(arrivals) = self.arrivals.get(&(index / 64)).filter(|arrivals| arrivals.awaited & bit != 0) {
+        if let Some(arrivals) = self.arrivals.get(&(index / 64)).filter(|arrivals| arrivals.awaits(index)) {
             replica.first_view = arrivals.first_view & bit != 0;
             if arrivals.sent & bit != 0 {
                 // Nothing says exactly when its enter was sent, so a record must send it whole.
@@ -215,8 +221,7 @@ impl Replicas {
     /// Notes that an enter has been sent, if its replica is implied and awaits one. Returns whether it is.
     #[inline]
     pub fn mark_enter_sent(&mut self, index: u32, tick: Tick) -> bool {
-        let arrivals =
-            self.arrivals.get_mut(&(index / 64)).filter(|arrivals| arrivals.awaited >> (index % 64) & 1 == 1);
+        let arrivals = self.arrivals.get_mut(&(index / 64)).filter(|arrivals| arrivals.awaits(index));
         arrivals
             .map(|arrivals| (arrivals.sent, arrivals.last_sent) = (arrivals.sent | 1 << (index % 64), tick))
             .is_some()
@@ -227,7 +232,7 @@ impl Replicas {
     pub fn settle_enter(&mut self, world: &World, index: u32, arrived: bool) {
         if arrived {
             self.first_view -= usize::from(self.take_arrival(index));
-        } else if self.arrivals.get(&(index / 64)).is_some_and(|arrivals| arrivals.awaited >> (index % 64) & 1 == 1) {
+        } else if self.arrivals.get(&(index / 64)).is_some_and(|arrivals| arrivals.awaits(index)) {
             self.make_record(world, index);
         }
     }
