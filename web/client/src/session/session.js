@@ -7,7 +7,6 @@ import { MAX_PACKET_BYTES, MAX_REASON_BYTES, MAX_WAITING_DATAGRAMS } from "../li
 import { RoundTrip } from "../link/outbox.js";
 import { applyFallbacks } from "../schema/fallbacks.js";
 import { World } from "../state/apply.js";
-import { beyondOffer } from "../wire/protocol.js";
 import { Calls } from "./calls.js";
 import { takeDatagram } from "./receive.js";
 import { REMINDERS, greetings, nextDatagram } from "./send.js";
@@ -215,8 +214,7 @@ export class Session {
   /** @param {Terms} terms */
   welcome(terms) {
     const { stay, options } = this;
-    const tooNew = beyondOffer(terms.agreement);
-    if (tooNew) return this.close("version", tooNew);
+    if (terms.tooNew) return this.close("version", terms.tooNew);
     const fault = options.expect && mismatch(options.expect, terms.schema.describe());
     if (fault) return this.close("schema", `${fault}; generate the types again with \`worldcast types\``);
     if (options.expect) applyFallbacks(options.expect, terms.schema);

@@ -30,7 +30,7 @@ export function readWelcome(reader, stats) {
   const zone = reader.name();
   const schema = readSchema(reader);
   const pages = new Pages(schema, readTable(reader, initialTable(schema.widths)), stats);
-  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages, agreement: readAgreement(reader) };
+  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages, tooNew: readAgreement(reader) };
 }
 
 export class Stay {

@@ -35,22 +35,19 @@ export function readExtensions(reader, visit) {
   }
 }
 
-/** What the extensions of a welcome say that the session speaks. @param {Reader} reader */
-export function readAgreement(reader) {
-  let version = OLDEST_VERSION;
-  let capabilities = 0;
-  readExtensions(reader, (kind) => {
-    if (kind === PROTOCOL) [version, capabilities] = [reader.bits(16), reader.bits(32)];
-  });
-  return { version, capabilities };
-}
-
 /**
- * Why this client cannot speak what was agreed. Only a later client's recording, or a faulty server, gives a reason.
- * @param {{ version: number, capabilities: number }} agreement
+ * Reads what a welcome's extensions say that the session speaks, and returns why this client cannot. Only a later
+ * client's recording, or a faulty server, gives a reason.
+ * @param {Reader} reader
  */
-export function beyondOffer({ version, capabilities }) {
-  if (version <= NEWEST_VERSION && (capabilities & ~CAPABILITIES) === 0) return undefined;
-  const speaks = `protocol ${version} with capabilities 0x${capabilities.toString(16)}`;
-  return `the session speaks ${speaks}: it needs a newer Worldcast`;
+export function readAgreement(reader) {
+  let tooNew = "";
+  readExtensions(reader, (kind) => {
+    if (kind !== PROTOCOL) return;
+    const version = reader.bits(16);
+    const capabilities = reader.bits(32);
+    if (version <= NEWEST_VERSION && !(capabilities & ~CAPABILITIES)) return;
+    tooNew = `the session speaks protocol ${version} with capabilities ${capabilities}: it needs a newer Worldcast`;
+  });
+  return tooNew;
 }

@@ -54,8 +54,6 @@ export class ValueReader {
         this.#spend(bytes.length);
         return type.kind === "text" ? decodeText(bytes) : bytes;
       }
-      case "enum":
-        return type.shownAs[this.#readVariant(type)];
       case "interned":
         return this.#readInterned(type);
       case "reference":
@@ -83,17 +81,9 @@ export class ValueReader {
   elements({ kind, key, inner }) {
     if (kind === "list") return this.#reader.list(() => this.#part(inner));
     // Splices count a map's entries as they were sent, so keys have the server's names until `mask`.
-    const readKey = () => (key.kind === "enum" ? key.variants[this.#readVariant(key)] : this.#part(key));
-    const entries = this.#reader.list(() => [readKey(), this.#part(inner)]);
+    const asSent = /** @type {Type} */ ({ ...key, shownAs: key.variants });
+    const entries = this.#reader.list(() => [this.#part(asSent), this.#part(inner)]);
     return inOrder(key, entries);
-  }
-
-  /** @param {Type} type */
-  #readVariant({ widths, tops }) {
-    const lane = this.#reader.bits(widths[0]);
-    this.#spend(UNIT_SIZE);
-    ensure(lane <= tops[0], "a value is out of range");
-    return lane;
   }
 
   /** @param {Type} type */
@@ -116,10 +106,8 @@ export class ValueReader {
     this.#spend(UNIT_SIZE * lanes.length);
     const value = unpack(type, lanes, 0);
     const canonical =
-      type.kind === "rotation"
-        ? lanes.every((lane, at) => lane <= type.tops[at]) && value[lanes[0]] > 0.25
-        : equal(pack(type, value), lanes);
-    ensure(canonical, "a value is out of range");
+      type.kind === "rotation" ? value[lanes[0]] > 0.25 : type.kind === "enum" || equal(pack(type, value), lanes);
+    ensure(canonical && lanes.every((lane, at) => lane <= type.tops[at]), "a value is out of range");
     return Object.freeze(value);
   }
 }
