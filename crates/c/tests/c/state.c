@@ -242,6 +242,36 @@ static void rules_and_viewpoints_decide_who_holds_what(void) {
     CHECK(seen(0, WCAST_EVENT_LEAVE, tree)->reason == WCAST_LEAVE_REVOKED);
 }
 
+static void a_variant_that_a_client_lacks_reads_as_its_fallback(void) {
+    WcastRow rows[] = {
+        {.kind = WCAST_KIND_COMPONENT, .name = "Sky"},
+        {1, WCAST_KIND_ENUM, .name = "weather"},
+        {2, WCAST_KIND_VARIANT, .name = "Clear"},
+        {2, WCAST_KIND_VARIANT, .name = "Hail"},
+    };
+    WcastSchema *schema;
+    start(rows, COUNT(rows), NULL, 0);
+
+    // The first player makes way for one whose game has no hail.
+    rows[3] = (WcastRow){2, WCAST_KIND_VARIANT, "Unknown", .flags = WCAST_ROW_FALLBACK};
+    OK(wcast_schema_new(rows, COUNT(rows), sizeof *rows, &schema));
+    OK(wcast_client_free(rig.clients[0]));
+    OK(wcast_client_new(schema, NULL, &rig.clients[0]));
+    OK(wcast_server_accept(rig.server, rig.now, &rig.connections[0]));
+    OK(wcast_schema_free(schema));
+    OK(wcast_value_set_text(fresh(), "Sky.weather", "Hail"));
+    WcastEntity sky = spawn(rig.value);
+    settle();
+    for (int player = 0; player < PLAYERS; player++) {
+        OK(wcast_client_get(rig.clients[player], WCAST_READ_HELD, sky, wcast_id("Sky"), rig.value));
+        CHECK(is_text(rig.value, "weather", player ? "Hail" : "Unknown"));
+    }
+
+    rows[2].flags = WCAST_ROW_FALLBACK;
+    FAILS(wcast_schema_new(rows, COUNT(rows), sizeof *rows, &schema), SCHEMA, "one fallback");
+    stop();
+}
+
 int main(void) {
     WcastServerConfig config = {.size = sizeof config, .linger = WCAST_ZERO_SECONDS};
     start(ROWS, COUNT(ROWS), &config, 0.3);
@@ -256,5 +286,6 @@ int main(void) {
     OK(wcast_server_session(rig.server, rig.ids[0], &session));
     CHECK(session.lost_packets > 10 && session.synced && session.connection == rig.connections[0]);
     stop();
+    a_variant_that_a_client_lacks_reads_as_its_fallback();
     return 0;
 }
