@@ -283,6 +283,33 @@ fn nothing_starves() {
 }
 
 #[test]
+fn enters_and_large_values_each_get_a_quarter_of_a_budget_that_updates_would_fill() {
+    const BUDGET: usize = 1000;
+    const LARGE: usize = 5000;
+    let mut game = Game::with(ServerConfig::default().budget(BUDGET));
+    let crowd: Vec<_> = (0..1000).map(|_| game.spawn((at(0.0), Blob(noise(4, 0))))).collect();
+    let poster = game.spawn((at(0.0), Blob(noise(4, 0))));
+    let a = game.player();
+    game.settle();
+    let mut rng = Rng::new(1);
+    let mut overload = |game: &mut Game, ticks: usize| {
+        for _ in 0..ticks {
+            crowd.iter().for_each(|&entity| game.set(entity, Blob(noise(4, rng.next()))));
+            assert!(game.cost(a, 1) > BUDGET * 3 / 4, "the updates left budget to spare");
+        }
+    };
+    overload(&mut game, 10);
+
+    // Either is about `LARGE` bytes. The rest of the time is for headers, and for the value's turn among the updates.
+    let ticks = LARGE / (BUDGET / 4) * 3 / 2;
+    let newcomers: Vec<_> = (0..100).map(|n| game.spawn((at(90.0), Blob(noise(LARGE / 100 - 5, n))))).collect();
+    game.set(poster, Blob(noise(LARGE, 1)));
+    overload(&mut game, ticks);
+    assert!(newcomers.iter().all(|&entity| game.holds(a, entity)), "updates starved the enters");
+    assert!(game.get(a, poster) == Some(Blob(noise(LARGE, 1))), "updates starved the large value");
+}
+
+#[test]
 fn a_final_state_that_arrives_late_keeps_its_own_tick() {
     for enter_lost in [false, true] {
         let mut game = Game::new();
