@@ -150,7 +150,7 @@ impl BitWriter {
             end.pending = spill(word(last));
         }
         end.at += words.len() * 8;
-        let (rest, last) = (len as u32 % 64, load(bytes, words.len() * 8));
+        let (rest, last) = (len as u32 % 64, BitReader::new(&bytes[words.len() * 8..]).peek());
         let low = rest.min(32);
         end.put(&mut self.bytes, last & mask(low), low);
         end.put(&mut self.bytes, last >> low & mask(rest - low), rest - low);
@@ -203,37 +203,28 @@ impl BitWriter {
     }
 }
 
-/// Eight bytes from `at`, with zeros past the end.
-#[inline(always)]
-fn load(bytes: &[u8], at: usize) -> u64 {
-    #[cold]
-    fn short(rest: &[u8]) -> u64 {
-        rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-    }
-    let rest = bytes.get(at..).unwrap_or_default();
-    match (rest.first_chunk(), bytes.last_chunk()) {
-        (Some(word), _) => u64::from_le_bytes(*word),
-        (None, Some(last)) => u64::from_le_bytes(*last).unbounded_shr(64 - 8 * rest.len() as u32),
-        (None, None) => short(rest),
-    }
-}
-
 /// Reads zeros past the end, so that hot loops need not branch; [`check`](Self::check) tells afterwards.
 #[derive(Clone, Copy)]
 pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
     at: usize,
+    /// The last eight bytes, with zeros before them if there are fewer.
+    tail: u64,
 }
 
 impl<'a> BitReader<'a> {
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0 }
+        let few = || bytes.iter().fold(0, |tail, &byte| tail >> 8 | u64::from(byte) << 56);
+        Self { bytes, at: 0, tail: bytes.last_chunk().map_or_else(few, |last| u64::from_le_bytes(*last)) }
     }
 
     /// At least the next [`WORD`] bits.
     #[inline(always)]
     pub fn peek(&self) -> u64 {
-        load(self.bytes, self.at / 8) >> (self.at % 8)
+        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
+        let last = || self.tail.unbounded_shr(64 - 8 * rest.len() as u32);
+        rest.first_chunk().map_or_else(last, |word| u64::from_le_bytes(*word)) >> (self.at % 8)
     }
 
     #[inline(always)]
