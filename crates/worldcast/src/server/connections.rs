@@ -54,7 +54,7 @@ impl Server {
             send(connection, close);
         }
         for worker in std::iter::once(&mut self.between).chain(&mut self.workers) {
-            while let Some((connection, bytes)) = worker.out.poll() {
+            while let Some((connection, bytes)) = worker.poll() {
                 if let Some(connection) = self.connections.name_at_host(connection) {
                     send(connection, Transmit::Datagram(bytes));
                 }
@@ -65,7 +65,7 @@ impl Server {
     /// Moves the packets that have just been made for local players to their mailboxes, which outlast the tick.
     pub(super) fn fill_mailboxes(&mut self) {
         if self.connections.has_mailboxes() {
-            let divert = |worker: &mut Worker| worker.out.divert_local(&mut self.connections);
+            let divert = |worker: &mut Worker| worker.divert_local(&mut self.connections);
             std::iter::once(&mut self.between).chain(&mut self.workers).for_each(divert);
         }
     }

@@ -23,6 +23,7 @@ impl Server {
         [
             ("page shared by several clients", total(|work| work.page_cache.hits()[0])),
             ("run of pages cached for several clients", total(|work| work.page_cache.hits()[1])),
+            ("bytes shared by several packets", total(|work| work.page_cache.hits()[2])),
             ("switch of code tables", total(|work| work.effects.coverage.table_switches)),
             ("subscription to a cell", total(|work| work.effects.coverage.cells_joined)),
             ("end of a subscription to a cell", total(|work| work.effects.coverage.cells_left)),

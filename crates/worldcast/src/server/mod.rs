@@ -201,7 +201,7 @@ impl Server {
         }
         let worker =
             std::iter::once(&mut self.between).chain(&mut self.workers).find(|worker| worker.out.unpolled() > 0)?;
-        worker.out.poll().map(|(connection, bytes)| (connection, Transmit::Datagram(bytes)))
+        worker.poll().map(|(connection, bytes)| (connection, Transmit::Datagram(bytes)))
     }
 
     /// The next event. Poll until there is none before each tick.

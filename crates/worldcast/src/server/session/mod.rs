@@ -11,6 +11,7 @@ mod entity_map;
 mod guard;
 mod messages;
 mod packet;
+mod packet_queue;
 mod pages;
 mod receive;
 mod replication;
@@ -26,7 +27,7 @@ pub(super) use self::effects::Effects;
 use self::guard::CallGuard;
 use self::messages::Note;
 use self::packet::Budget;
-pub(super) use self::packet::Outgoing;
+use self::packet_queue::PacketQueue;
 pub(super) use self::receive::Accepted;
 use self::replication::Replication;
 pub(super) use self::replication::Workspace;
@@ -35,6 +36,7 @@ pub(super) use self::sessions::{Sessions, Stage};
 pub(super) use self::view::View;
 use super::motion::InputQueue;
 use super::world::{Changes, World};
+use crate::connection::Connections;
 use crate::ids::{Micros, micros};
 use crate::link::{Inbox, Received, Window};
 use crate::wire::handshake::Welcome;
@@ -44,7 +46,7 @@ use crate::{ClientId, Connection, Explanation, Hello, Stats, Tick, prefetch};
 #[derive(Default)]
 pub(super) struct Worker {
     pub work: Workspace,
-    pub out: Outgoing,
+    pub out: PacketQueue,
 }
 
 impl Worker {
@@ -52,6 +54,16 @@ impl Worker {
     pub fn reset(&mut self) {
         self.out.clear();
         self.work.page_cache.clear();
+    }
+
+    #[inline]
+    pub fn poll(&mut self) -> Option<(Connection, &[u8])> {
+        self.out.poll(self.work.page_cache.shared_bytes())
+    }
+
+    /// Takes the packets for local players out of those to be polled, and puts them in their mailboxes.
+    pub fn divert_local(&mut self, connections: &mut Connections<ClientId>) {
+        self.out.divert_local(self.work.page_cache.shared_bytes(), connections);
     }
 }
 

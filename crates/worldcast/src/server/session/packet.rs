@@ -1,15 +1,13 @@
 //! Fills packets with items, within the packet's size and the client's budget.
 
-use std::ops::Range;
-
 use super::delivery::{Delivery, Item};
+use super::packet_queue::{PacketQueue, SharedPart};
 use crate::bits::{BitWriter, Mark};
-use crate::connection::Connections;
 use crate::ids::Micros;
 use crate::schema::{Access, LayoutId};
 use crate::server::config::MIN_BUDGET;
 use crate::wire::{Currency, Header, IndexCoder, Tag};
-use crate::{ClientId, Connection, Tick};
+use crate::{Connection, Tick};
 
 /// A client's bucket of bytes.
 pub(crate) struct Budget {
@@ -44,49 +42,6 @@ impl Budget {
     }
 }
 
-/// The packets that one thread has made, until the transport polls them.
-#[derive(Default)]
-pub(crate) struct Outgoing {
-    bytes: BitWriter,
-    packets: Vec<(Connection, Range<usize>)>,
-    polled: usize,
-    /// How many of the packets are known to be for a transport.
-    remote: usize,
-}
-
-impl Outgoing {
-    /// Packets that were never polled count as lost.
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.packets.clear();
-        (self.polled, self.remote) = (0, 0);
-    }
-
-    pub fn unpolled(&self) -> usize {
-        self.packets.len() - self.polled
-    }
-
-    #[inline]
-    pub fn poll(&mut self) -> Option<(Connection, &[u8])> {
-        let (connection, bytes) = self.packets.get(self.polled)?;
-        self.polled += 1;
-        Some((*connection, &self.bytes.from(0)[bytes.clone()]))
-    }
-
-    /// Takes the packets for local players out of those to be polled, and puts them in their mailboxes.
-    pub fn divert_local(&mut self, connections: &mut Connections<ClientId>) {
-        let divert = |(connection, bytes): &mut (Connection, Range<usize>)| {
-            let is_local = connections.has_mailbox(*connection);
-            if is_local {
-                connections.send(*connection, &self.bytes.from(0)[bytes.clone()]);
-            }
-            is_local
-        };
-        self.packets.extract_if(self.remote.max(self.polled).., divert).for_each(drop);
-        self.remote = self.packets.len();
-    }
-}
-
 /// What an item is coded against: the items before it in its packet or message.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Context {
@@ -95,6 +50,7 @@ pub(crate) struct Context {
     pub last_enter: Option<(u32, LayoutId, Access, Currency)>,
     pub next_call: u64,
     pub next_page: u16,
+    pub shared: SharedPart,
 }
 
 /// Where items are written: the open packet, or a message.
@@ -143,14 +99,19 @@ pub(crate) struct PacketBuilder<'a> {
     envelope: Envelope,
     delivery: &'a mut Delivery,
     budget: &'a mut Budget,
-    out: &'a mut Outgoing,
+    out: &'a mut PacketQueue,
     open: Option<OpenPacket>,
     context: Context,
 }
 
 impl<'a> PacketBuilder<'a> {
     #[inline]
-    pub fn new(envelope: Envelope, delivery: &'a mut Delivery, budget: &'a mut Budget, out: &'a mut Outgoing) -> Self {
+    pub fn new(
+        envelope: Envelope,
+        delivery: &'a mut Delivery,
+        budget: &'a mut Budget,
+        out: &'a mut PacketQueue,
+    ) -> Self {
         Self { envelope, delivery, budget, out, open: None, context: Context::default() }
     }
 
@@ -165,10 +126,16 @@ impl<'a> PacketBuilder<'a> {
         self.open.is_some()
     }
 
+    /// Where the open packet would end among the queue's bits, were its shared part there too.
+    #[inline]
+    fn end(&self) -> usize {
+        self.out.bits.len() + 8 * self.context.shared.len
+    }
+
     /// The bytes that this tick has left.
     #[inline]
     pub fn bytes_left(&self) -> usize {
-        self.budget.tokens - self.open.map_or(0, |packet| (self.out.bytes.len() - packet.start.bits()) / 8)
+        self.budget.tokens - self.open.map_or(0, |packet| (self.end() - packet.start.bits()) / 8)
     }
 
     /// Runs `write` in the open packet, or else in the next. It returns false to back out, and must change
@@ -179,21 +146,21 @@ impl<'a> PacketBuilder<'a> {
             let Some(packet) = self.open.or_else(|| self.delivery.has_room().then(|| self.open_data())?) else {
                 return Placed::NoBudget;
             };
-            let (number, bits) = (Some(self.number()), &mut self.out.bytes);
-            let (mark, context) = (bits.mark(), self.context);
-            let written = write(ItemWriter { bits, context: &mut self.context, packet: number, limit: packet.limit });
-            let end = bits.len();
+            let (number, start, mark, context) = (Some(self.number()), self.end(), self.out.bits.mark(), self.context);
+            let (bits, limit) = (&mut self.out.bits, packet.limit - 8 * context.shared.len);
+            let written = write(ItemWriter { bits, context: &mut self.context, packet: number, limit });
+            let end = self.end();
             if written && end <= packet.limit {
                 return Placed::Done;
             }
-            bits.rewind(mark);
+            self.out.bits.rewind(mark);
             self.context = context;
             let full = packet.start.bits() + 8 * self.envelope.packet_bytes - Tag::BITS;
             if !written {
                 return Placed::Blocked;
-            } else if packet.body + (end - mark.bits()) > full {
+            } else if packet.body + (end - start) > full {
                 return Placed::TooLarge;
-            } else if packet.limit < full || mark.bits() == packet.body {
+            } else if packet.limit < full || start == packet.body {
                 return Placed::NoBudget;
             }
             self.close(false, false);
@@ -220,13 +187,13 @@ impl<'a> PacketBuilder<'a> {
         let Some(packet) = self.open(Header::Welcome { sequence: self.delivery.next(), zone_epoch }) else {
             return false;
         };
-        write(&mut self.out.bytes);
-        let fits = self.out.bytes.len() <= packet.limit;
+        write(&mut self.out.bits);
+        let fits = self.out.bits.len() <= packet.limit;
         if fits {
             self.carry(Item::Welcome(fragment));
             self.close(true, false);
         } else {
-            self.out.bytes.rewind(packet.start);
+            self.out.bits.rewind(packet.start);
             self.open = None;
         }
         fits
@@ -235,7 +202,7 @@ impl<'a> PacketBuilder<'a> {
     /// Sends the open packet. To `keep_alive`, one is sent even if it is empty.
     #[inline]
     pub fn finish(mut self, keep_alive: impl FnOnce(&Delivery) -> bool) {
-        let is_empty = self.open.is_none_or(|packet| packet.body == self.out.bytes.len());
+        let is_empty = self.open.is_none_or(|packet| packet.body == self.out.bits.len());
         let keep_alive = is_empty && keep_alive(self.delivery);
         if keep_alive && self.open.is_none() {
             self.open_data();
@@ -252,7 +219,7 @@ impl<'a> PacketBuilder<'a> {
     /// Starts a packet, unless not even an empty one is within the budget.
     #[inline]
     fn open(&mut self, header: Header) -> Option<OpenPacket> {
-        let bits = &mut self.out.bytes;
+        let bits = &mut self.out.bits;
         let start = bits.mark();
         header.write(bits, self.delivery.reaches(self.envelope.tick));
         let end = start.bits() + 8 * self.budget.tokens.min(self.envelope.packet_bytes);
@@ -266,14 +233,15 @@ impl<'a> PacketBuilder<'a> {
 
     #[inline]
     fn close(&mut self, welcome: bool, even_if_empty: bool) {
-        let (Some(packet), bits) = (self.open.take(), &mut self.out.bytes) else { return };
+        let (Some(packet), bits) = (self.open.take(), &mut self.out.bits) else { return };
         if bits.len() == packet.body && !even_if_empty {
             return bits.rewind(packet.start);
         }
         Tag::End.write(bits);
-        let bytes = packet.start.bits() / 8..bits.align();
-        self.budget.tokens -= bytes.len();
-        self.delivery.launch(self.envelope.tick, welcome, bytes.len(), self.envelope.now);
-        self.out.packets.push((self.envelope.connection, bytes));
+        let (own, shared) = (packet.start.bits() / 8..bits.align(), self.context.shared);
+        let len = own.len() + shared.len;
+        self.budget.tokens -= len;
+        self.delivery.launch(self.envelope.tick, welcome, len, self.envelope.now);
+        self.out.push(self.envelope.connection, own, shared);
     }
 }

@@ -1,14 +1,21 @@
 //! Codes each shared page once a tick for all the clients with the same baselines, and joins such pages into runs
-//! that fill a packet with one copy. A client gets the very bits that coding its pages one by one would give.
+//! that packets can share. A client gets the very bits that coding its pages one by one would give.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::FieldId;
-use crate::bits::BitWriter;
+use crate::bits::{BitWriter, mask};
+use crate::server::session::packet::ItemWriter;
+use crate::server::session::packet_queue::SharedPart;
 use crate::server::world::{Ages, Baselines, Page, PageCoder, World};
 use crate::wire::Tag;
 use crate::wire::code::Table;
+
+/// A shorter run costs less to copy into a packet than to refer to.
+const MIN_SHARED_BITS: usize = 1024;
 
 /// The update of one page, and then the items of those after it, as far as anyone has asked for them.
 #[derive(Default)]
@@ -18,6 +25,8 @@ struct CachedRun {
     ends: SmallVec<[u32; 16]>,
     /// The baselines of the first, which has none if it would not have fitted a packet with them.
     baselines: Baselines,
+    /// For each bit of a byte, which bits of the shared bytes are a copy of the run that starts at that bit.
+    copies: [Range<usize>; 8],
 }
 
 /// What a page is coded against.
@@ -36,9 +45,10 @@ pub(crate) struct PageCache {
     runs: Vec<CachedRun>,
     /// By table, first page and baselines.
     places: FxHashMap<u64, u32>,
+    shared: BitWriter,
     scratch: BitWriter,
-    /// How often a page has been taken from the cache, and how often a run of several.
-    hits: [u64; 2],
+    /// How often a page has been taken from the cache, how often a run of several, and how often a copy of either.
+    hits: [u64; 3],
 }
 
 /// Starts a page's item, after that of the page before `next`.
@@ -56,6 +66,13 @@ impl PageCache {
     pub fn clear(&mut self) {
         self.coder.reset();
         self.places.clear();
+        self.shared.clear();
+    }
+
+    /// The bytes that this tick's packets refer to.
+    #[inline]
+    pub fn shared_bytes(&self) -> &[u8] {
+        self.shared.from(0)
     }
 
     /// The baselines that pages have had since the last call.
@@ -63,7 +80,7 @@ impl PageCache {
         std::mem::take(&mut self.ages)
     }
 
-    pub fn hits(&self) -> [u64; 2] {
+    pub fn hits(&self) -> [u64; 3] {
         self.hits
     }
 
@@ -74,17 +91,16 @@ impl PageCache {
         self.coder.write(bits, coding.world, coding.table, page, coding.baselines)
     }
 
-    /// Writes the update of the first of some shared pages, and then the items of as many more as end before `limit`.
+    /// Writes the update of the first of some shared pages, and then the items of as many more as the packet has room for.
     /// The last lacks its list of members to skip. Returns how many pages that was, and the first one's baselines.
     #[inline]
     pub(super) fn write_shared(
         &mut self,
-        bits: &mut BitWriter,
-        limit: usize,
+        writer: &mut ItemWriter,
         coding: Coding,
         pages: &[Page],
     ) -> (usize, Baselines) {
-        let (known, room) = (self.places.len(), limit.saturating_sub(bits.len()));
+        let (known, room) = (self.places.len(), writer.limit.saturating_sub(writer.bits.len()));
         let at = self.find(coding, &pages[0]);
         while let ends = &self.runs[at].ends
             && ends.len() < pages.len()
@@ -100,9 +116,35 @@ impl PageCache {
         }
         let run = &self.runs[at];
         let count = run.ends.iter().take(pages.len()).take_while(|&&end| (end as usize) < room).count().max(1);
-        bits.append(run.bits.from(0), run.ends[count - 1] as usize);
+        let (len, baselines) = (run.ends[count - 1] as usize, run.baselines);
+        if len >= MIN_SHARED_BITS && writer.context.shared.len == 0 {
+            writer.context.shared = self.share(writer.bits, at, len);
+        } else {
+            writer.bits.append(run.bits.from(0), len);
+        }
         self.hits[usize::from(count > 1)] += u64::from(self.places.len() == known);
-        (count, run.baselines)
+        (count, baselines)
+    }
+
+    /// Writes only the ragged ends of the first `len` bits of a run, and returns the whole bytes that go between them.
+    #[inline]
+    fn share(&mut self, bits: &mut BitWriter, run: usize, len: usize) -> SharedPart {
+        let (run, lead) = (&mut self.runs[run], bits.len() % 8);
+        let copy = &mut run.copies[lead];
+        if copy.len() < len {
+            let start = 8 * self.shared.align() + lead;
+            self.shared.bits(0, lead as u32);
+            self.shared.append(run.bits.from(0), run.bits.len());
+            *copy = start..self.shared.len();
+        } else {
+            self.hits[2] += 1;
+        }
+        let (bytes, first, last) = (self.shared.from(0), copy.start / 8, (copy.start + len) / 8);
+        let (head, tail) = (8 - lead as u32, (copy.start + len) as u32 % 8);
+        bits.bits(u64::from(bytes[first]) >> lead, head);
+        let at = bits.len() / 8;
+        bits.bits(u64::from(bytes[last]) & mask(tail), tail);
+        SharedPart { at, start: first + 1, len: last - first - 1 }
     }
 
     /// The place of the run that starts with `page`, which is coded if it has not been.
@@ -130,6 +172,7 @@ impl PageCache {
         let run = &mut self.runs[at];
         run.bits.clear();
         run.bits.append(scratch.from(0), scratch.len());
+        run.copies = Default::default();
         run.ends.clear();
         run.ends.push(scratch.len() as u32);
         (run.baselines, self.scratch) = (baselines, scratch);

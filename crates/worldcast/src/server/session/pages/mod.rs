@@ -278,10 +278,10 @@ impl Pages {
         let pages = &pages[..if meter.is_some() { 1 } else { plain.max(1) }];
         let coding = Coding { world, table: &self.table, baselines: feeds[0].baselines(tick, &world.spans) };
         let (mut count, mut baselines) = (1, coding.baselines);
-        let placed = packets.place(|writer| {
+        let placed = packets.place(|mut writer| {
             write_page_number(writer.bits, &pages[0], writer.context.next_page);
             match run.region {
-                Some(_) => (count, baselines) = cache.write_shared(writer.bits, writer.limit, coding, pages),
+                Some(_) => (count, baselines) = cache.write_shared(&mut writer, coding, pages),
                 None => baselines = cache.write_one(writer.bits, coding, &pages[0]),
             }
             writer.context.next_page = pages[count - 1].number + 2;
