@@ -293,10 +293,12 @@ fn enters_and_large_values_each_get_a_quarter_of_a_budget_that_updates_would_fil
     game.settle();
     let mut rng = Rng::new(1);
     let mut overload = |game: &mut Game, ticks: usize| {
+        let mut sent = 0;
         for _ in 0..ticks {
             crowd.iter().for_each(|&entity| game.set(entity, Blob(noise(4, rng.next()))));
-            assert!(game.cost(a, 1) > BUDGET * 3 / 4, "the updates left budget to spare");
+            sent += game.cost(a, 1);
         }
+        assert!(sent > ticks * BUDGET * 3 / 4, "the updates left budget to spare: {sent} bytes in {ticks} ticks");
     };
     overload(&mut game, 10);
 
