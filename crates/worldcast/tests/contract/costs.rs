@@ -76,6 +76,25 @@ fn a_world_at_rest_costs_only_keep_alives() {
 }
 
 #[test]
+fn an_acknowledgement_counts_though_an_older_one_arrives_after_it_in_the_same_tick() {
+    let mut game = Game::new();
+    let a = game.player();
+    let [gate, door] = [0.0, 1.0].map(|x| game.spawn((at(x), Score(0))));
+    game.settle();
+    let held_up = tap(game.uplink(a), Fate::Drop);
+    for entity in [gate, door] {
+        game.set(entity, Score(1));
+        game.run(1);
+    }
+    let (now, id) = (game.now(), game.id(a));
+    assert!(game.server().explain(id, door).unwrap().behind);
+
+    let connection = game.server().connection_of(id).unwrap();
+    held_up().iter().rev().for_each(|packet| game.server().handle_datagram(now, connection, packet));
+    assert!(!game.server().explain(id, door).unwrap().behind);
+}
+
+#[test]
 fn threads_send_the_same_bytes_as_one() {
     let story = |threads| {
         let (mut game, mut rng, mut crowd) = (Game::with(no_linger().threads(threads)), Rng::new(1), Vec::new());
