@@ -158,7 +158,7 @@ test("whatever is not a Worldcast server of this version is named as such", asyn
   const site = await impostor(t, "<html>");
   await assert.rejects(join(t, site).client.ready(), { cause: "lost", message: /something else answers there/ });
   const newer = await impostor(t, '{"protocol":3}');
-  await assert.rejects(join(t, newer).client.ready(), { cause: "version", message: /protocol 3 and later.* 1 to 2/ });
+  await assert.rejects(join(t, newer).client.ready(), { cause: "version", message: /protocol 3.* newer Worldcast/ });
   newer.http.close().closeAllConnections();
   await assert.rejects(join(t, newer).client.ready(), { cause: "lost", message: /cannot reach .* at 127\.0\.0\.1/ });
 });

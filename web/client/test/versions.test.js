@@ -49,6 +49,7 @@ test("a welcome that agrees to more than was offered is refused", () => {
     const { cause, message } = welcomed(novelty(9).append(agreement));
     assert.deepEqual([cause, /newer Worldcast/.test(message)], ["version", true]);
   }
+  assert.equal(welcomed(protocol(3).append(protocol(2))).type, "connected", "of two agreements, the last counts");
 });
 
 test("unknown items and messages are passed over, in a packet and in a unit", () => {

@@ -165,7 +165,7 @@ impl Client {
         // Only a recording that a later client made, or a faulty server, has this.
         if !self.hello.offer.allows(protocol) {
             let problem = format!(
-                "the session speaks protocol {} with capabilities {:#x}: it needs a newer Worldcast",
+                "the session speaks protocol {} with capabilities {}: it needs a newer Worldcast",
                 protocol.version, protocol.capabilities
             );
             self.end(Disconnect::new(Cause::Version, &problem));

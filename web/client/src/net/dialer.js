@@ -1,6 +1,6 @@
 // Finds out what a server offers, and opens the best connection that works.
 
-import { NEWEST_VERSION, OLDEST_VERSION } from "../wire/protocol.js";
+import { NEWEST_VERSION } from "../wire/protocol.js";
 import { openWebSocket, openWebTransport } from "./transports.js";
 
 /** @import { Cause } from "../types.js" */
@@ -95,8 +95,7 @@ export class Dialer {
     });
     // It names the oldest version that the server speaks. The handshake settles the rest.
     if (offer.protocol > NEWEST_VERSION) {
-      const ours = `this client speaks ${OLDEST_VERSION} to ${NEWEST_VERSION}`;
-      throw new DisconnectError("version", `the server speaks protocol ${offer.protocol} and later, but ${ours}`);
+      throw new DisconnectError("version", `the server speaks protocol ${offer.protocol}: it needs a newer Worldcast`);
     }
     if (this.#tryWebTransport) {
       const url = urlOf(base, offer.webtransport, "https:");

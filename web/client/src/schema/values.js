@@ -49,10 +49,10 @@ export function mask(type, value, keep) {
     case "list":
       return Object.freeze(value.map((/** @type {unknown} */ item) => mask(type.inner, item, keep)));
     case "map": {
-      const { kind, variants, shownAs } = type.key;
+      const { variants, shownAs } = type.key;
       const entries = new Map();
       for (const [sent, item] of value) {
-        const key = kind === "enum" ? shownAs[variants.indexOf(sent)] : sent;
+        const key = shownAs[variants.indexOf(sent)] ?? sent;
         const shown = mask(type.inner, item, keep);
         if (!entries.has(key)) entries.set(key, shown);
       }

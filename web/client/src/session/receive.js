@@ -56,13 +56,13 @@ export function takeDatagram(session, reader) {
 function takeWelcome(session, reader) {
   const { stay } = session;
   const number = readLong(reader);
-  const stayNumber = reader.bits(32);
-  if (stayNumber > stay.number) {
-    session.beginStay(stayNumber, number);
+  const zoneEpoch = reader.bits(32);
+  if (zoneEpoch > stay.number) {
+    session.beginStay(zoneEpoch, number);
     session.datagrams.unshift(reader);
     return;
   }
-  if (stayNumber < stay.number || stay.accepted.has(number)) return;
+  if (zoneEpoch < stay.number || stay.accepted.has(number)) return;
   ensure(readTag(reader) === Item.FRAGMENT, "a welcome has no fragment");
   const fragment = readFragment(reader);
   ensure(readTag(reader) === Item.END, "a welcome has more than a fragment");

@@ -214,7 +214,7 @@ export class Session {
   /** @param {Terms} terms */
   welcome(terms) {
     const { stay, options } = this;
-    if (terms.tooNew) return this.close("version", terms.tooNew);
+    if (terms.refusal) return this.close("version", terms.refusal);
     const fault = options.expect && mismatch(options.expect, terms.schema.describe());
     if (fault) return this.close("schema", `${fault}; generate the types again with \`worldcast types\``);
     if (options.expect) applyFallbacks(options.expect, terms.schema);

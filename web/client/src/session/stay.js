@@ -8,7 +8,7 @@ import { Outbox } from "../link/outbox.js";
 import { ensure } from "../wire/bits.js";
 import { initialTable, readTable } from "../wire/codes.js";
 import { Pages } from "../wire/pages.js";
-import { readAgreement } from "../wire/protocol.js";
+import { checkAgreement } from "../wire/protocol.js";
 
 /** @import { RoundTrip } from "../link/outbox.js" */
 /** @import { Stats } from "../types.js" */
@@ -30,7 +30,7 @@ export function readWelcome(reader, stats) {
   const zone = reader.name();
   const schema = readSchema(reader);
   const pages = new Pages(schema, readTable(reader, initialTable(schema.widths)), stats);
-  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages, tooNew: readAgreement(reader) };
+  return { id, tickRate, packetBytes, timeout, grace, zone, schema, pages, refusal: checkAgreement(reader) };
 }
 
 export class Stay {

@@ -40,14 +40,16 @@ export function readExtensions(reader, visit) {
  * client's recording, or a faulty server, gives a reason.
  * @param {Reader} reader
  */
-export function readAgreement(reader) {
-  let tooNew = "";
+export function checkAgreement(reader) {
+  let refusal = "";
   readExtensions(reader, (kind) => {
     if (kind !== PROTOCOL) return;
     const version = reader.bits(16);
     const capabilities = reader.bits(32);
-    if (version <= NEWEST_VERSION && !(capabilities & ~CAPABILITIES)) return;
-    tooNew = `the session speaks protocol ${version} with capabilities ${capabilities}: it needs a newer Worldcast`;
+    refusal =
+      version > NEWEST_VERSION || capabilities & ~CAPABILITIES
+        ? `the session speaks protocol ${version} with capabilities ${capabilities}: it needs a newer Worldcast`
+        : "";
   });
-  return tooNew;
+  return refusal;
 }

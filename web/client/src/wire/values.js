@@ -2,10 +2,10 @@
 
 import { MAX_ENTITIES, MAX_INTERNED } from "../limits.js";
 import { Unsuitable, expected, pack, put, unpack } from "../schema/lanes.js";
+import { Type } from "../schema/type.js";
 import { compareKeys, equal, mask, zero } from "../schema/values.js";
 import { Malformed, Reader, Writer, decodeText, encoder, ensure } from "./bits.js";
 
-/** @import { Type } from "../schema/type.js" */
 /** @typedef {Map<number, { text: string, size: number }>} Interned */
 
 /** What a lane, a reference or an empty option counts for, and the least for a member, an element or a key. */
@@ -81,7 +81,7 @@ export class ValueReader {
   elements({ kind, key, inner }) {
     if (kind === "list") return this.#reader.list(() => this.#part(inner));
     // Splices count a map's entries as they were sent, so keys have the server's names until `mask`.
-    const asSent = /** @type {Type} */ ({ ...key, shownAs: key.variants });
+    const asSent = key.kind === "enum" ? new Type("enum", { variants: key.variants }) : key;
     const entries = this.#reader.list(() => [this.#part(asSent), this.#part(inner)]);
     return inOrder(key, entries);
   }
@@ -105,6 +105,7 @@ export class ValueReader {
     const lanes = type.widths.map((width) => this.#reader.bits(width));
     this.#spend(UNIT_SIZE * lanes.length);
     const value = unpack(type, lanes, 0);
+    // A variant that reads as a fallback would pack to another lane.
     const canonical =
       type.kind === "rotation" ? value[lanes[0]] > 0.25 : type.kind === "enum" || equal(pack(type, value), lanes);
     ensure(canonical && lanes.every((lane, at) => lane <= type.tops[at]), "a value is out of range");
