@@ -157,6 +157,13 @@ impl BitWriter {
         self.end = end;
     }
 
+    /// Moves on by `len` bits of no meaning, for something that is only measured and then [undone](Self::rewind).
+    #[inline]
+    pub fn skip(&mut self, len: usize) {
+        let end = self.len() + len;
+        self.end = Mark { at: end / 8, pending: 0, filled: end as u32 % 8 };
+    }
+
     /// Writes at most `most` bits through a cursor that can stay in registers, which suits a hot loop.
     #[inline(always)]
     pub fn burst<T>(&mut self, most: usize, write: impl FnOnce(&mut Burst) -> T) -> T {

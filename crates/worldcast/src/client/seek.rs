@@ -24,7 +24,7 @@ struct Knowledge {
     /// The leaves that it has yet to be told, the last first.
     leaves: Vec<(Entity, LeaveReason)>,
     /// Once it is connected, the zone epoch and whether that zone's welcome has come.
-    zone_epoch: Option<(u32, bool)>,
+    zone: Option<(u32, bool)>,
     synced: bool,
     over: bool,
 }
@@ -34,8 +34,8 @@ impl Knowledge {
     fn without(mut self, events: impl DoubleEndedIterator<Item = Event>) -> Self {
         for event in events.rev() {
             match event {
-                Event::Connected => self.zone_epoch = None,
-                Event::Moved => self.zone_epoch = self.zone_epoch.map(|zone_epoch| (zone_epoch.0, false)),
+                Event::Connected => self.zone = None,
+                Event::Moved => self.zone = self.zone.map(|(epoch, _)| (epoch, false)),
                 Event::Synced => self.synced = false,
                 Event::Disconnected(_) => self.over = false,
                 Event::Leave(entity, reason) => self.leaves.push((entity, reason)),
@@ -120,7 +120,7 @@ impl Client {
         Knowledge {
             entities: self.entities().map(|entity| (entity, known(entity))).collect(),
             leaves: Vec::new(),
-            zone_epoch: self.terms.as_ref().map(|_| (self.downlink.zone_epoch, self.welcomed)),
+            zone: self.terms.as_ref().map(|_| (self.downlink.zone_epoch, self.welcomed)),
             synced: self.synced,
             over: matches!(self.status, Status::Disconnected(_)),
         }
@@ -145,12 +145,12 @@ impl Client {
     }
 
     fn difference(&self, before: &Knowledge, now: &Knowledge) -> VecDeque<Event> {
-        let moved = before.zone_epoch != now.zone_epoch;
+        let moved = before.zone != now.zone;
         let reason = if moved { LeaveReason::Moved } else { LeaveReason::OutOfView };
         let gone = before.in_order().rev().filter(|(entity, _)| moved || !now.entities.contains_key(entity));
         let leaves = before.leaves.iter().rev().copied().chain(gone.map(|(entity, _)| (entity, reason)));
         let mut events: VecDeque<_> = leaves.map(|(entity, reason)| Event::Leave(entity, reason)).collect();
-        events.extend(match (before.zone_epoch, now.zone_epoch) {
+        events.extend(match (before.zone, now.zone) {
             (None, Some(_)) => Some(Event::Connected),
             (_, Some((_, true))) if moved => Some(Event::Moved),
             _ => None,

@@ -21,9 +21,9 @@ impl Server {
         let workers = || self.workers.iter().chain([&self.between]);
         let total = |count: fn(&Workspace) -> u64| workers().map(|worker| count(&worker.work)).sum();
         [
-            ("page shared by several clients", total(|work| work.page_cache.hits()[0])),
-            ("run of pages cached for several clients", total(|work| work.page_cache.hits()[1])),
-            ("bytes shared by several packets", total(|work| work.page_cache.hits()[2])),
+            ("page shared by several clients", total(|work| work.page_cache.hits().pages)),
+            ("run of pages cached for several clients", total(|work| work.page_cache.hits().runs)),
+            ("bytes shared by several packets", total(|work| work.page_cache.hits().copies)),
             ("switch of code tables", total(|work| work.effects.coverage.table_switches)),
             ("subscription to a cell", total(|work| work.effects.coverage.cells_joined)),
             ("end of a subscription to a cell", total(|work| work.effects.coverage.cells_left)),

@@ -50,6 +50,7 @@ pub(crate) struct Context {
     pub last_enter: Option<(u32, LayoutId, Access, Currency)>,
     pub next_call: u64,
     pub next_page: u16,
+    /// A packet has at most one. It is kept here so that undoing an item undoes it too.
     pub shared: SharedPart,
 }
 
@@ -59,7 +60,7 @@ pub(crate) struct ItemWriter<'a> {
     pub context: &'a mut Context,
     /// The low bits of the packet's number. A message has none.
     pub packet: Option<u16>,
-    /// The length that `bits` must stay within.
+    /// The length that `bits` must stay within, less any shared part that this item adds.
     pub limit: usize,
 }
 

@@ -1,7 +1,7 @@
 //! The packets that one thread has made, until the transport polls them.
 //!
-//! Most of a packet to a client in a crowd is the same for the rest of the crowd. Such bytes stay in the page cache until
-//! the packet is polled, so a tick writes a few bytes for each packet and not all of it.
+//! Most of a packet to a client in a crowd is the same for the rest of the crowd. Such bytes stay in the page cache
+//! until the packet is polled, so a tick writes a few bytes for each packet and not all of it.
 
 use std::ops::Range;
 
@@ -13,7 +13,8 @@ use crate::{ClientId, Connection};
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct SharedPart {
     /// Its place among the queue's own bytes.
-    pub at: usize,
+    pub insert_at: usize,
+    /// Its place among the shared bytes.
     pub start: usize,
     /// Zero if the packet has no such part.
     pub len: usize,
@@ -29,12 +30,12 @@ impl Packet {
     /// All of its bytes. If they are in pieces, they are put together in `scratch`.
     #[inline]
     fn bytes<'a>(&self, own: &'a [u8], shared: &[u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        let SharedPart { at, start, len } = self.shared;
+        let SharedPart { insert_at, start, len } = self.shared;
         if len == 0 {
             return &own[self.own.clone()];
         }
         scratch.clear();
-        for piece in [&own[self.own.start..at], &shared[start..start + len], &own[at..self.own.end]] {
+        for piece in [&own[self.own.start..insert_at], &shared[start..start + len], &own[insert_at..self.own.end]] {
             scratch.extend_from_slice(piece);
         }
         scratch

@@ -25,7 +25,7 @@ struct CachedRun {
     ends: SmallVec<[u32; 16]>,
     /// The baselines of the first, which has none if it would not have fitted a packet with them.
     baselines: Baselines,
-    /// For each bit of a byte, which bits of the shared bytes are a copy of the run that starts at that bit.
+    /// Where the run has been copied in the shared bytes, for each of the eight bits of a byte that it may start at.
     copies: [Range<usize>; 8],
 }
 
@@ -37,6 +37,14 @@ pub(super) struct Coding<'a> {
     pub baselines: Baselines,
 }
 
+/// How often something has been found ready.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hits {
+    pub pages: u64,
+    pub runs: u64,
+    pub copies: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct PageCache {
     coder: PageCoder,
@@ -45,10 +53,10 @@ pub(crate) struct PageCache {
     runs: Vec<CachedRun>,
     /// By table, first page and baselines.
     places: FxHashMap<u64, u32>,
+    /// Copies of runs, which packets refer to.
     shared: BitWriter,
     scratch: BitWriter,
-    /// How often a page has been taken from the cache, how often a run of several, and how often a copy of either.
-    hits: [u64; 3],
+    hits: Hits,
 }
 
 /// Starts a page's item, after that of the page before `next`.
@@ -80,7 +88,7 @@ impl PageCache {
         std::mem::take(&mut self.ages)
     }
 
-    pub fn hits(&self) -> [u64; 3] {
+    pub fn hits(&self) -> Hits {
         self.hits
     }
 
@@ -91,8 +99,9 @@ impl PageCache {
         self.coder.write(bits, coding.world, coding.table, page, coding.baselines)
     }
 
-    /// Writes the update of the first of some shared pages, and then the items of as many more as the packet has room for.
+    /// Writes the update of the first of some shared pages, and then the items of as many more as fit the packet.
     /// The last lacks its list of members to skip. Returns how many pages that was, and the first one's baselines.
+    /// If not even the first fits, it only takes up its length, so that the packet builder tries the next packet.
     #[inline]
     pub(super) fn write_shared(
         &mut self,
@@ -117,12 +126,15 @@ impl PageCache {
         let run = &self.runs[at];
         let count = run.ends.iter().take(pages.len()).take_while(|&&end| (end as usize) < room).count().max(1);
         let (len, baselines) = (run.ends[count - 1] as usize, run.baselines);
-        if len >= MIN_SHARED_BITS && writer.context.shared.len == 0 {
+        if len >= room {
+            writer.bits.skip(len);
+        } else if len >= MIN_SHARED_BITS && writer.context.shared.len == 0 {
             writer.context.shared = self.share(writer.bits, at, len);
         } else {
             writer.bits.append(run.bits.from(0), len);
         }
-        self.hits[usize::from(count > 1)] += u64::from(self.places.len() == known);
+        let hits = if count > 1 { &mut self.hits.runs } else { &mut self.hits.pages };
+        *hits += u64::from(self.places.len() == known);
         (count, baselines)
     }
 
@@ -137,14 +149,14 @@ impl PageCache {
             self.shared.append(run.bits.from(0), run.bits.len());
             *copy = start..self.shared.len();
         } else {
-            self.hits[2] += 1;
+            self.hits.copies += 1;
         }
         let (bytes, first, last) = (self.shared.from(0), copy.start / 8, (copy.start + len) / 8);
         let (head, tail) = (8 - lead as u32, (copy.start + len) as u32 % 8);
         bits.bits(u64::from(bytes[first]) >> lead, head);
-        let at = bits.len() / 8;
+        let insert_at = bits.len() / 8;
         bits.bits(u64::from(bytes[last]) & mask(tail), tail);
-        SharedPart { at, start: first + 1, len: last - first - 1 }
+        SharedPart { insert_at, start: first + 1, len: last - first - 1 }
     }
 
     /// The place of the run that starts with `page`, which is coded if it has not been.
