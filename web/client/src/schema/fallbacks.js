@@ -4,18 +4,19 @@
 /** @import { Schema } from "./schema.js" */
 /** @import { Field, Type } from "./type.js" */
 
-/** Returns whether any variant of `theirs` itself now reads as another. @param {Described | undefined} ours @param {Type | undefined} theirs */
+/** @param {Described | undefined} ours @param {Type | undefined} theirs */
 function rename(ours, theirs) {
-  if (!ours || !theirs) return false;
+  if (!ours || !theirs) return;
   const { variants, fallback } = ours;
   if (fallback !== undefined)
     theirs.shownAs = theirs.variants.map((name) => (variants?.includes(name) ? name : fallback));
-  const renamedKeys = rename(ours.key, theirs.key);
+  rename(ours.key, theirs.key);
   rename(ours.inner, theirs.inner);
   renameInFields(ours.fields, theirs.fields);
   theirs.hasFallbackKeys =
-    renamedKeys || theirs.inner.hasFallbackKeys || theirs.fields.some(({ type }) => type.hasFallbackKeys);
-  return theirs.shownAs.some((name, lane) => name !== theirs.variants[lane]);
+    ours.key?.fallback !== undefined ||
+    theirs.inner.hasFallbackKeys ||
+    theirs.fields.some(({ type }) => type.hasFallbackKeys);
 }
 
 /** @param {readonly Member[] | undefined} ours @param {Field[]} theirs */

@@ -49,7 +49,7 @@ export class Type {
   variants = [];
   /** What each variant reads as, which is the game's fallback for those that it lacks. @type {readonly string[]} */
   shownAs = [];
-  /** Whether a map in it has keys that read as a fallback. */
+  /** Whether a map in it has keys that may read as a fallback. */
   hasFallbackKeys = false;
   maxBytes = 0;
   required = false;
