@@ -255,6 +255,9 @@ fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, effects: &mut Ef
         if let Some(soon) = effects.holdings.get(at + AHEAD) {
             prefetch::at(&world.policies, soon.0);
         }
+        if let Some(next) = effects.holdings.get(at + 2) {
+            prefetch::spilt(&world.policy(next.0).holders);
+        }
         world.set_holder(index, client, holds);
     }
     for &(region, client, subscribes) in &effects.subscriptions {

@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use super::codes::{Coded, Frames, RARE_CHANGED, Splices, WHOLE};
+use super::codes::{Coded, Frames, Splices};
 use super::page::{Member, SKIP_BITS};
 use super::{Baselines, Page, World};
-use crate::bits::{BitWriter, Burst, WORD, mask, width};
+use crate::bits::{BitWriter, Burst, WORD, width};
 use crate::wire::code::Table;
 use crate::wire::page::{Checksum, GAP_ORDER};
 use crate::wire::recipe::Recipes;
@@ -19,7 +19,7 @@ const CHECKSUM_TICKS: Tick = 32;
 pub(crate) struct PageCoder {
     recipes: Recipes,
     splices: Vec<Splices>,
-    /// The codes of a page's members. Those that are not whole are coded as they are written.
+    /// The codes of a page's old members, where there are no splices.
     codes: Vec<Coded>,
     spilt: Vec<(u64, u32)>,
     /// The members with a changed rare lane: their place on the roster, and their slot.
@@ -92,61 +92,20 @@ impl PageCoder {
             writer.count(young.len());
         }
         let (old, is_own) = (if span > 0 { old } else { &[] }, page.number & 1 == 1);
-        match (is_own && span > 0).then(|| self.splices_for(world, table, baselines, old.len())).flatten() {
-            Some(at) => {
-                let codes = &self.splices[at].codes[..];
-                self.codes.clear();
-                self.codes.extend(old.iter().map(|member| codes[member.slot().get() as usize]));
-            }
-            None => self.code_members(world, table, baselines, old),
+        let spliced = (is_own && span > 0).then(|| self.splices_for(world, table, baselines, old.len())).flatten();
+        if spliced.is_none() {
+            self.code_members(world, table, baselines, old);
         }
-        self.codes.resize(stayed.len(), 0);
-        self.write_dense(writer, (world, table), baselines, stayed, old.len());
+        let Self { recipes, splices, codes, spilt, rare } = self;
+        let mut dense = DenseWriter { world, table, baselines, members: stayed, old: old.len(), recipes, spilt, rare };
+        match spliced.map(|at| &splices[at].codes[..]) {
+            Some(codes) => dense.write(writer, old, |member| codes[member.index()]),
+            None => dense.write(writer, codes, |code| code),
+        }
         self.write_rare(writer, (world, table), baselines);
         if edited {
             write_added(writer, world, &page.members(tick)[stayed.len()..]);
         }
-    }
-
-    /// Writes the dense lanes of the members that the newer baseline has, and lists those with a changed rare lane.
-    /// The first `old` are in the older baseline too.
-    #[inline(never)]
-    fn write_dense(
-        &mut self,
-        writer: &mut BitWriter,
-        (world, table): (&World, &Table),
-        baselines: Baselines,
-        members: &[Member],
-        old: usize,
-    ) {
-        let (Self { recipes, codes, spilt, rare, .. }, frames) = (self, Frames::new(world, baselines));
-        // Every lane takes a bit of the page's room, and its code at most a word.
-        writer.burst((WORD * Page::room(&world.config)) as usize, |burst: &mut Burst| {
-            let (bits, len) = (|code: Coded| code & mask(WORD), |code: Coded| (code >> WORD) as u32 & 63);
-            let mut place = 0;
-            while let Some(&(mut code)) = codes.get(place) {
-                // Each write waits for the last, so two codes go as one where they can.
-                if let Some(&next) = codes.get(place + 1)
-                    && (code & next & WHOLE) | ((code | next) & RARE_CHANGED) == WHOLE
-                    && len(code) + len(next) <= WORD
-                {
-                    burst.bits(bits(code) | bits(next) << len(code), len(code) + len(next));
-                    place += 2;
-                    continue;
-                }
-                if code & WHOLE == 0 {
-                    let row = world.history.row(members[place].slot());
-                    let recipe = recipes.get(table, baselines.pair(), &world.store.layouts, row.layout);
-                    code = frames.code_one(recipe, row.offset, place < old, spilt);
-                    spilt.drain(..).for_each(|(word, len)| burst.bits(word, len));
-                }
-                if code & RARE_CHANGED != 0 {
-                    rare.push((place as u32, members[place].slot()));
-                }
-                burst.bits(bits(code), len(code));
-                place += 1;
-            }
-        });
     }
 
     /// Writes the rare lanes of the members that were listed.
@@ -184,7 +143,7 @@ impl PageCoder {
         let (frames, row, mut start) =
             (Frames::new(world, baselines), |member: &Member| world.history.row(member.slot()), 0);
         old.iter().for_each(|member| frames.prefetch(row(member).offset));
-        self.codes.resize(old.len(), 0);
+        self.codes.resize(old.len(), Coded::MISSING);
         for run in old.chunk_by(|a, b| row(a).layout == row(b).layout) {
             let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, row(&run[0]).layout);
             frames.code_all(recipe, (start..).zip(run.iter().map(|member| row(member).offset)), &mut self.codes);
@@ -219,6 +178,63 @@ impl PageCoder {
                 report(lanes[usize::from(step.at)].field, step.code.encode(residual, step.bits).1);
             }
         }
+    }
+}
+
+/// Writes the dense lanes of the members that the newer baseline has, and lists those with a changed rare lane.
+struct DenseWriter<'a> {
+    world: &'a World,
+    table: &'a Table,
+    baselines: Baselines,
+    members: &'a [Member],
+    /// How many of the first members are in the older baseline too.
+    old: usize,
+    recipes: &'a mut Recipes,
+    spilt: &'a mut Vec<(u64, u32)>,
+    rare: &'a mut Vec<(u32, NonZeroU32)>,
+}
+
+impl DenseWriter<'_> {
+    /// `keys` has one key for each old member, by which `find` gives its code.
+    #[inline(never)]
+    fn write<K: Copy>(&mut self, writer: &mut BitWriter, keys: &[K], find: impl Fn(K) -> Coded) {
+        // Every lane takes a bit of the page's room, and its code at most a word.
+        writer.burst((WORD * Page::room(&self.world.config)) as usize, |burst| {
+            let (pairs, _) = keys.as_chunks::<2>();
+            for (nth, pair) in pairs.iter().enumerate() {
+                let [first, second] = pair.map(&find);
+                // Each write waits for the last, so two codes go as one where they can.
+                if let Some((bits, len)) = first.join(second) {
+                    burst.bits(bits, len);
+                } else {
+                    self.write_one(burst, 2 * nth, first);
+                    self.write_one(burst, 2 * nth + 1, second);
+                }
+            }
+            for place in 2 * pairs.len()..self.members.len() {
+                self.write_one(burst, place, keys.get(place).map_or(Coded::MISSING, |&key| find(key)));
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn write_one(&mut self, burst: &mut Burst, place: usize, mut code: Coded) {
+        if code.is_missing() {
+            code = self.code(place);
+            self.spilt.drain(..).for_each(|(bits, len)| burst.bits(bits, len));
+        }
+        if code.rare_changed() {
+            self.rare.push((place as u32, self.members[place].slot()));
+        }
+        let (bits, len) = code.word();
+        burst.bits(bits, len);
+    }
+
+    #[inline(never)]
+    fn code(&mut self, place: usize) -> Coded {
+        let row = self.world.history.row(self.members[place].slot());
+        let recipe = self.recipes.get(self.table, self.baselines.pair(), &self.world.store.layouts, row.layout);
+        Frames::new(self.world, self.baselines).code_one(recipe, row.offset, place < self.old, self.spilt)
     }
 }
 

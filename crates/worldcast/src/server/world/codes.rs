@@ -10,11 +10,43 @@ use crate::wire::code::{Table, predict, residual};
 use crate::wire::recipe::{Recipe, Recipes, Step};
 use crate::{Tick, prefetch};
 
-/// The last word of a member's dense codes: the bits, then their length from bit 56, then these flags.
-pub(super) type Coded = u64;
-pub(super) const RARE_CHANGED: Coded = 1 << 63;
-/// Set in a splice that is all of the member's dense codes.
-pub(super) const WHOLE: Coded = 1 << 62;
+/// The last word of a member's dense codes. The low byte has its length and two flags, and the bits follow.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Coded(u64);
+
+impl Coded {
+    const RARE_CHANGED: u64 = 1 << 7;
+    /// Stands for a member that has to be coded as it is written.
+    pub const MISSING: Self = Self(1 << 6);
+
+    #[inline(always)]
+    fn new(bits: u64, len: u32, rare_changed: bool) -> Self {
+        Self(bits << 8 | u64::from(len) | if rare_changed { Self::RARE_CHANGED } else { 0 })
+    }
+
+    #[inline(always)]
+    pub fn is_missing(self) -> bool {
+        self.0 & Self::MISSING.0 != 0
+    }
+
+    #[inline(always)]
+    pub fn rare_changed(self) -> bool {
+        self.0 & Self::RARE_CHANGED != 0
+    }
+
+    /// The bits and their length.
+    #[inline(always)]
+    pub fn word(self) -> (u64, u32) {
+        (self.0 >> 8, self.0 as u32 & 63)
+    }
+
+    /// This code and the next as one word, if they fit and neither has a flag, which here counts as a length.
+    #[inline(always)]
+    pub fn join(self, next: Self) -> Option<(u64, u32)> {
+        let (len, next_len) = (u32::from(self.0 as u8), u32::from(next.0 as u8));
+        (len + next_len <= WORD).then(|| (self.0 >> 8 | next.0 >> 8 << len, len + next_len))
+    }
+}
 
 /// What coding against one pair of baselines needs.
 pub(super) struct Frames<'a> {
@@ -50,7 +82,7 @@ impl<'a> Frames<'a> {
         unrolled!(count = recipe.dense[1].len(), {
             let steps = (&recipe.dense[1][..count], &recipe.rare[..]);
             for (at, offset) in members {
-                codes[at] = frames.rows(offset, recipe, true).short(steps).unwrap_or(0);
+                codes[at] = frames.rows(offset, recipe, true).short(steps).unwrap_or(Coded::MISSING);
             }
         });
     }
@@ -75,7 +107,7 @@ impl Rows<'_> {
         residual(now[at], predict(step.weight, newer[at], older[at], step.bits), step.bits)
     }
 
-    /// The same as [`dense`](Self::dense), marked as whole, unless it takes more than a word.
+    /// The same as [`dense`](Self::dense), unless it takes more than a word.
     #[inline(always)]
     fn short(&self, (dense, rare): (&[Step], &[Step])) -> Option<Coded> {
         let (mut word, mut len) = (0, 0);
@@ -83,13 +115,12 @@ impl Rows<'_> {
             let (bits, count) = step.encode(self.residual(step));
             (word, len) = (word | bits.wrapping_shl(len), len + count);
         }
-        (len <= WORD).then(|| word | u64::from(len) << WORD | self.rare_flag(rare) | WHOLE)
+        (len <= WORD).then(|| Coded::new(word, len, self.any_changed(rare)))
     }
 
     #[inline(always)]
-    fn rare_flag(&self, rare: &[Step]) -> Coded {
-        let changed = |step: &Step| self.0.now[usize::from(step.at)] != self.0.newer[usize::from(step.at)];
-        if rare.iter().any(changed) { RARE_CHANGED } else { 0 }
+    fn any_changed(&self, steps: &[Step]) -> bool {
+        steps.iter().any(|step| self.0.now[usize::from(step.at)] != self.0.newer[usize::from(step.at)])
     }
 
     /// Gives any words before the last to `spill`.
@@ -104,7 +135,7 @@ impl Rows<'_> {
             }
             (word, len) = (word | bits << len, len + count);
         }
-        word | u64::from(len) << WORD | self.rare_flag(rare)
+        Coded::new(word, len, self.any_changed(rare))
     }
 
     /// The rare lanes that changed, each after the number of rare lanes that did not.
@@ -137,7 +168,7 @@ impl Splices {
     pub fn make(&mut self, world: &World, table: &Table, recipes: &mut Recipes) {
         let (frames, Baselines { age, span }) = (Frames::new(world, self.key.0), self.key.0);
         let older = world.tick() - Tick::from(age + span);
-        self.codes.resize(world.history.slots(), 0);
+        self.codes.resize(world.history.slots(), Coded::MISSING);
         for run in world.history.all().chunk_by(|a, b| a.layout == b.layout) {
             let recipe = recipes.get(table, self.key.0.pair(), &world.store.layouts, run[0].layout);
             let hot = run.iter().filter(|hot| hot.since <= older);

@@ -32,7 +32,13 @@ impl Member {
 
     #[inline(always)]
     pub fn slot(self) -> NonZeroU32 {
-        NonZeroU32::new(self.0 >> 7).unwrap_or(NonZeroU32::MIN)
+        NonZeroU32::new(self.index() as u32).unwrap_or(NonZeroU32::MIN)
+    }
+
+    /// Its slot, as a place in a list.
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        (self.0 >> 7) as usize
     }
 
     #[inline(always)]
@@ -122,7 +128,8 @@ impl Page {
     }
 
     pub fn leave(&mut self, slot: NonZeroU32, load: u32, tick: Tick) {
-        let place = self.members.iter().position(|member| member.slot() == slot).expect("only a member leaves");
+        let place =
+            self.members.iter().position(|member| member.index() == slot.get() as usize).expect("only a member leaves");
         let gap = self.members.remove(place).gap();
         let joined = self.last_joined - self.members[place..].iter().map(|member| member.gap()).sum::<Tick>();
         match self.members.get_mut(place) {
