@@ -31,8 +31,17 @@ pub(crate) fn unzigzag(value: u64) -> i64 {
 }
 
 /// The length of [`BitWriter::number`].
+#[inline]
 pub(crate) fn number_len(value: u64, k: u32) -> u32 {
     2 * width(value + (1 << k)) - 1 - k
+}
+
+/// The bits of [`BitWriter::number`] and their length, which must be at most a [`WORD`].
+#[inline(always)]
+pub(crate) fn number_code(value: u64, k: u32) -> (u64, u32) {
+    let shifted = value + (1 << k);
+    let tail = width(shifted) - 1;
+    (((shifted & mask(tail)) << 1 | 1) << (tail - k), 2 * tail - k + 1)
 }
 
 /// A place in a [`BitWriter`] to go back to.
@@ -107,15 +116,14 @@ impl BitWriter {
     /// An Exp-Golomb code of order `k`, for a value below 2^55.
     #[inline]
     pub fn number(&mut self, value: u64, k: u32) {
+        if number_len(value, k) <= WORD {
+            let (bits, len) = number_code(value, k);
+            return self.bits(bits, len);
+        }
         let shifted = value + (1 << k);
         let tail = width(shifted) - 1;
-        let zeros = tail - k;
-        if zeros + 1 + tail <= WORD {
-            self.bits(((shifted & mask(tail)) << 1 | 1) << zeros, zeros + 1 + tail);
-        } else {
-            self.bits(1 << zeros, zeros + 1);
-            self.bits(shifted & mask(tail), tail);
-        }
+        self.bits(1 << (tail - k), tail - k + 1);
+        self.bits(shifted & mask(tail), tail);
     }
 
     pub fn count(&mut self, value: usize) {

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use super::codes::{Coded, Frames, Splices};
 use super::page::{Member, SKIP_BITS};
 use super::{Baselines, Page, World};
-use crate::bits::{BitWriter, Burst, WORD, width};
+use crate::bits::{BitWriter, Burst, WORD, number_code, width};
 use crate::wire::code::Table;
 use crate::wire::page::{Checksum, GAP_ORDER};
 use crate::wire::recipe::Recipes;
@@ -102,7 +102,7 @@ impl PageCoder {
             Some(codes) => dense.write(writer, old, |member| codes[member.index()]),
             None => dense.write(writer, codes, |code| code),
         }
-        self.write_rare(writer, (world, table), baselines);
+        self.write_rare(writer, (world, table), baselines, spliced);
         if edited {
             write_added(writer, world, &page.members(tick)[stayed.len()..]);
         }
@@ -110,15 +110,25 @@ impl PageCoder {
 
     /// Writes the rare lanes of the members that were listed.
     #[inline]
-    fn write_rare(&mut self, writer: &mut BitWriter, (world, table): (&World, &Table), baselines: Baselines) {
-        let mut next = 0;
+    fn write_rare(
+        &mut self,
+        writer: &mut BitWriter,
+        (world, table): (&World, &Table),
+        baselines: Baselines,
+        spliced: Option<usize>,
+    ) {
+        let (splices, mut next) = (spliced.map(|at| &self.splices[at]), 0);
         for (place, slot) in self.rare.drain(..) {
-            writer.bit(true);
-            writer.number((place - next).into(), GAP_ORDER);
+            let (gap, len) = number_code((place - std::mem::replace(&mut next, place + 1)).into(), GAP_ORDER);
+            writer.bits(gap << 1 | 1, len + 1);
+            if let Some((bits, len)) = splices.and_then(|splices| splices.rare(slot.get() as usize)) {
+                writer.bits(bits, len);
+                continue;
+            }
             let row = world.history.row(slot);
             let recipe = self.recipes.get(table, baselines.pair(), &world.store.layouts, row.layout);
-            Frames::new(world, baselines).rows(row.offset, recipe, false).write_rare(writer, recipe);
-            next = place + 1;
+            let rows = Frames::new(world, baselines).rows(row.offset, recipe, false);
+            rows.rare(recipe, |(bits, len)| writer.bits(bits, len));
         }
         writer.bit(false);
     }
@@ -128,7 +138,7 @@ impl PageCoder {
     fn splices_for(&mut self, world: &World, table: &Table, baselines: Baselines, members: usize) -> Option<usize> {
         let (all, key) = (&mut self.splices, (baselines, table.version));
         let at = all.iter().position(|splices| splices.key == key).unwrap_or(all.len());
-        all.extend((at == all.len()).then(|| Splices { key, ..Splices::default() }));
+        all.extend((at == all.len()).then(|| Splices::new(key)));
         let splices = &mut all[at];
         // Coding in the order of memory costs about half of coding in a page's.
         if splices.codes.is_empty() && splices.uses[0].max(splices.uses[1]) > world.history.all().len() / 2 {

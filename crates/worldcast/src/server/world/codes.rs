@@ -4,7 +4,7 @@
 //! the same baselines, every hot entity is coded once, in the order of memory, and the pages splice those codes.
 
 use super::{Baselines, World};
-use crate::bits::{BitWriter, WORD};
+use crate::bits::{WORD, number_code};
 use crate::unrolled::unrolled;
 use crate::wire::code::{Table, predict, residual};
 use crate::wire::recipe::{Recipe, Recipes, Step};
@@ -138,19 +138,26 @@ impl Rows<'_> {
         Coded::new(word, len, self.any_changed(rare))
     }
 
-    /// The rare lanes that changed, each after the number of rare lanes that did not.
-    pub fn write_rare(&self, writer: &mut BitWriter, recipe: &Recipe) {
+    /// Gives `put` the rare lanes that changed, each after the number of rare lanes that did not.
+    #[inline(always)]
+    pub fn rare(&self, recipe: &Recipe, mut put: impl FnMut((u64, u32))) {
         let mut next = 0;
-        for (at, step) in recipe.rare.iter().enumerate() {
+        for (at, step) in (0..).zip(&recipe.rare) {
             let Some(residual) = self.residual(step).checked_sub(1) else { continue };
             if next > 0 {
-                writer.bit(true);
+                put((1, 1));
             }
-            writer.count(at - std::mem::replace(&mut next, at + 1));
-            let (bits, count) = step.code.encode(residual, step.bits);
-            writer.bits(bits, count);
+            put(number_code(at - std::mem::replace(&mut next, at + 1), 0));
+            put(step.code.encode(residual, step.bits));
         }
-        writer.bit(false);
+        put((0, 1));
+    }
+
+    /// The same as [`rare`](Self::rare), unless it takes more than a word.
+    fn short_rare(&self, recipe: &Recipe) -> Option<(u64, u32)> {
+        let (mut word, mut len) = (0, 0);
+        self.rare(recipe, |(bits, count)| (word, len) = (word | bits.wrapping_shl(len), len + count));
+        (len <= WORD).then_some((word, len))
     }
 }
 
@@ -162,17 +169,34 @@ pub(super) struct Splices {
     pub uses: [usize; 2],
     /// By slot in the history. Empty unless they have been made in this tick.
     pub codes: Vec<Coded>,
+    /// The rare lanes, by slot. Those of earlier ticks remain where `codes` says that none changed.
+    rare: Vec<Coded>,
 }
 
 impl Splices {
+    pub fn new(key: (Baselines, u32)) -> Self {
+        Self { key, ..Self::default() }
+    }
+
     pub fn make(&mut self, world: &World, table: &Table, recipes: &mut Recipes) {
         let (frames, Baselines { age, span }) = (Frames::new(world, self.key.0), self.key.0);
         let older = world.tick() - Tick::from(age + span);
         self.codes.resize(world.history.slots(), Coded::MISSING);
+        self.rare.resize(world.history.slots(), Coded::MISSING);
         for run in world.history.all().chunk_by(|a, b| a.layout == b.layout) {
             let recipe = recipes.get(table, self.key.0.pair(), &world.store.layouts, run[0].layout);
-            let hot = run.iter().filter(|hot| hot.since <= older);
-            frames.code_all(recipe, hot.map(|hot| (hot.slot.get() as usize, hot.offset)), &mut self.codes);
+            let hot = run.iter().filter(|hot| hot.since <= older).map(|hot| (hot.slot.get() as usize, hot.offset));
+            frames.code_all(recipe, hot.clone(), &mut self.codes);
+            for (slot, offset) in hot.filter(|&(slot, _)| self.codes[slot].rare_changed()) {
+                let short = frames.rows(offset, recipe, false).short_rare(recipe);
+                self.rare[slot] = short.map_or(Coded::MISSING, |(bits, len)| Coded::new(bits, len, false));
+            }
         }
+    }
+
+    /// A member's changed rare lanes, if they were coded here.
+    #[inline(always)]
+    pub fn rare(&self, slot: usize) -> Option<(u64, u32)> {
+        (self.codes[slot].rare_changed() && !self.rare[slot].is_missing()).then(|| self.rare[slot].word())
     }
 }
