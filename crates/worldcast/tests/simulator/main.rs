@@ -48,6 +48,11 @@ fn an_entity_that_enters_on_a_new_connection_is_predicted_from_the_right_input()
     [6678, 8106, 14331].into_iter().for_each(|seed| drop(motion::play(seed)));
 }
 
+#[test]
+fn a_rollback_that_changes_nothing_spends_no_cause_of_another_entity() {
+    motion::play(75477);
+}
+
 /// Plays every seed. Together, the runs must have come across all that is `expected`, and all that any of them counts.
 fn check_seeds(play: fn(u64) -> run::Totals, expected: &[&'static str]) {
     let mut totals: BTreeMap<_, _> = expected.iter().map(|&what| (what, 0)).collect();

@@ -1,6 +1,7 @@
 //! One seed's run of inputs, prediction, interpolation and rewinding, through faults and then healing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use worldcast::sim::{Conditions, Player, Rng, Sim};
@@ -47,9 +48,20 @@ struct Audit {
     /// What it predicted at the end of its last frame, and how often it had rolled back.
     predicted: BTreeMap<Entity, Mover>,
     rollbacks: u64,
+    /// The entities whose inputs it has replayed in this frame.
+    replayed: Arc<Mutex<BTreeSet<Entity>>>,
 }
 
 impl Audit {
+    fn of(client: &mut Client) -> Self {
+        let audit = Self::default();
+        let replayed = Arc::clone(&audit.replayed);
+        client.predict_with(&[Mover::NAME], move |step| {
+            replayed.lock().unwrap().extend(step.is_replay().then_some(step.entity()));
+        });
+        audit
+    }
+
     /// Spends the causes that the client's copy of the entity includes. Returns whether there were any.
     fn spend(&mut self, client: &Client, entity: Entity) -> bool {
         let tick = client.tick_of(entity).unwrap();
@@ -60,11 +72,13 @@ impl Audit {
     fn check(&mut self, client: &Client, spawned: &BTreeMap<Entity, u64>, spawns: &BTreeMap<Entity, u64>) {
         let rollbacks = client.motion_stats().rollbacks;
         let mut unexplained = rollbacks - std::mem::replace(&mut self.rollbacks, rollbacks);
+        let replayed = std::mem::take(&mut *self.replayed.lock().unwrap());
         for entity in client.entities() {
             let Some(now) = client.predicted::<Mover>(entity) else { continue };
             let handle = spawns.iter().find(|spawn| spawned.get(&entity) == Some(spawn.1)).map(|spawn| spawn.0);
             match self.predicted.get(&entity).or(handle.and_then(|handle| self.predicted.get(handle))) {
-                Some(&before) if before == now => {}
+                // A replay can end where the prediction did, if two causes cancel or a difference is rounded away.
+                Some(&before) if before == now && !replayed.contains(&entity) => {}
                 Some(_) => {
                     assert!(self.spend(client, entity), "{entity} rolled back without cause");
                     unexplained = unexplained.checked_sub(1).expect("a prediction changes only by a rollback");
@@ -72,10 +86,6 @@ impl Audit {
                 // It starts from the server's state.
                 None => _ = self.spend(client, entity),
             }
-        }
-        // A replay can end where the prediction did, if two causes cancel or a difference is rounded away.
-        for entity in client.entities() {
-            unexplained -= u64::from(unexplained > 0 && self.spend(client, entity));
         }
         assert_eq!(unexplained, 0, "the client rolled back without cause");
     }
@@ -155,6 +165,7 @@ impl Run {
             let (mut client, local) = (Client::new(schema.clone()), rng.chance(0.1));
             client.interpolate(Interpolation::default());
             client.predict(push);
+            let audit = Audit::of(&mut client);
             let player = if local { sim.join_local(client) } else { sim.join(client, conditions(&mut rng).loss(0.05)) };
             let (hero, id) = (sim.server().spawn(Mover { at: 0.0, speed: 0.0 }).unwrap(), sim.id(player));
             sim.server().set_owner(hero, id).unwrap();
@@ -167,7 +178,7 @@ impl Run {
                 applied: 0,
                 spawns: BTreeMap::new(),
                 shown: f64::MIN,
-                audit: Audit::default(),
+                audit,
             }
         };
         let seats = (0..1 + seed % 2).map(seat).collect();
