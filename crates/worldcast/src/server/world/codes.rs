@@ -107,7 +107,7 @@ impl Rows<'_> {
         residual(now[at], predict(step.weight, newer[at], older[at], step.bits), step.bits)
     }
 
-    /// The same as [`dense`](Self::dense), unless it takes more than a word.
+    /// The codes of the dense lanes, if they fit one word.
     #[inline(always)]
     fn short(&self, (dense, rare): (&[Step], &[Step])) -> Option<Coded> {
         let (mut word, mut len) = (0, 0);
@@ -153,7 +153,7 @@ impl Rows<'_> {
         put((0, 1));
     }
 
-    /// The same as [`rare`](Self::rare), unless it takes more than a word.
+    /// The codes of the rare lanes that changed, if they fit one word.
     fn short_rare(&self, recipe: &Recipe) -> Option<(u64, u32)> {
         let (mut word, mut len) = (0, 0);
         self.rare(recipe, |(bits, count)| (word, len) = (word | bits.wrapping_shl(len), len + count));
