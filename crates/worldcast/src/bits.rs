@@ -41,7 +41,7 @@ pub(crate) fn number_len(value: u64, k: u32) -> u32 {
 pub(crate) fn number_code(value: u64, k: u32) -> (u64, u32) {
     let shifted = value + (1 << k);
     let tail = width(shifted) - 1;
-    (((shifted & mask(tail)) << 1 | 1) << (tail - k), 2 * tail - k + 1)
+    (((shifted & mask(tail)) << 1 | 1) << (tail - k), number_len(value, k))
 }
 
 /// A place in a [`BitWriter`] to go back to.

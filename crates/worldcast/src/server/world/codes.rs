@@ -10,7 +10,7 @@ use crate::wire::code::{Table, predict, residual};
 use crate::wire::recipe::{Recipe, Recipes, Step};
 use crate::{Tick, prefetch};
 
-/// The last word of a member's dense codes. The low byte has its length and two flags, and the bits follow.
+/// One word of a member's codes. The low byte has its length and two flags, and the bits follow.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Coded(u64);
 
@@ -154,10 +154,10 @@ impl Rows<'_> {
     }
 
     /// The codes of the rare lanes that changed, if they fit one word.
-    fn short_rare(&self, recipe: &Recipe) -> Option<(u64, u32)> {
+    fn short_rare(&self, recipe: &Recipe) -> Option<Coded> {
         let (mut word, mut len) = (0, 0);
         self.rare(recipe, |(bits, count)| (word, len) = (word | bits.wrapping_shl(len), len + count));
-        (len <= WORD).then_some((word, len))
+        (len <= WORD).then(|| Coded::new(word, len, false))
     }
 }
 
@@ -188,8 +188,7 @@ impl Splices {
             let hot = run.iter().filter(|hot| hot.since <= older).map(|hot| (hot.slot.get() as usize, hot.offset));
             frames.code_all(recipe, hot.clone(), &mut self.codes);
             for (slot, offset) in hot.filter(|&(slot, _)| self.codes[slot].rare_changed()) {
-                let short = frames.rows(offset, recipe, false).short_rare(recipe);
-                self.rare[slot] = short.map_or(Coded::MISSING, |(bits, len)| Coded::new(bits, len, false));
+                self.rare[slot] = frames.rows(offset, recipe, false).short_rare(recipe).unwrap_or(Coded::MISSING);
             }
         }
     }
