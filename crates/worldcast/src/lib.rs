@@ -65,6 +65,8 @@ pub use crate::schema::{
     FieldId, FieldReader, FieldWriter, Input, InputType, Missing, OnDespawn, Scale, Schema, SchemaBuilder, Strength,
     Type, Value,
 };
+#[doc(hidden)]
+pub use crate::server::systems;
 pub use crate::server::{
     Explanation, InputStats, Presence, Rewind, Server, ServerConfig, ServerEvent, Stats, Traveller,
 };

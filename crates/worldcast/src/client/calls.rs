@@ -97,9 +97,8 @@ impl Client {
     }
 
     pub(super) fn read_verdict(&mut self, reader: &mut BitReader) -> Parsed<Option<Event>> {
-        let (id, refusal) = message::read_verdict(reader)?;
+        let (id, outcome) = message::read_verdict(reader)?;
         self.calls.open.remove(&id);
-        let outcome = refusal.map_or(Outcome::Delivered, Outcome::NotDelivered);
         Ok((!self.calls.abandoned.remove(&id)).then_some(Event::Outcome(CallId(id), outcome)))
     }
 

@@ -133,10 +133,16 @@ impl Packed {
             (Self::Seq(items), Type::Struct(members)) => {
                 items.iter().zip(members).for_each(|(item, member)| item.refs(&member.ty, visit));
             }
-            (Self::Seq(items), Type::List(inner)) => items.iter().for_each(|item| item.refs(inner, visit)),
-            (Self::Seq(entries), Type::Map(_, values)) => {
-                entries.iter().for_each(|entry| entry.items()[1].refs(values, visit));
-            }
+            (Self::Seq(items), _) => items.iter().for_each(|item| item.element_refs(ty, visit)),
+            _ => {}
+        }
+    }
+
+    /// Visits every reference in one element of a list or a map of this type.
+    pub fn element_refs(&self, collection: &Type, visit: &mut impl FnMut(Entity, Strength)) {
+        match collection {
+            Type::List(inner) => self.refs(inner, visit),
+            Type::Map(_, values) => self.items()[1].refs(values, visit),
             _ => {}
         }
     }

@@ -11,9 +11,11 @@ use crate::ids::micros;
 use crate::limits::{MAX_EVENTS, MAX_QUEUED_CALLS};
 use crate::wire::ID_ORDER;
 use crate::wire::message::{self, ClientCall};
+use crate::wire::protocol::Protocol;
 use crate::wire::value::{Recipient, Spelling};
 use crate::{
-    Attach, CallId, ClientId, Entity, Failure, Incoming, Outcome, Outgoing, Result, ServerEvent, Strength, To, Value,
+    Attach, CallId, ClientId, Entity, Error, Failure, Incoming, Outcome, Outgoing, Result, ServerEvent, Strength, To,
+    Value,
 };
 
 /// Writes a reply as one client may see it.
@@ -44,6 +46,8 @@ impl Server {
         call.needs.sort_unstable();
         call.needs.dedup();
         call.needs.retain(|&entity| Some(entity) != call.entity);
+        // Generations start at 1.
+        let nobody = ClientId::from_bits(0);
         let to = match to {
             To::Client(client) => To::Client(self.session(client)?.id()),
             To::Owner => {
@@ -54,18 +58,20 @@ impl Server {
                 require(owner.is_some() || !(call.receipt || declared.reply.is_some()), || {
                     format!("`{}` awaits an outcome, but its entity has no owner: give it one first", declared.name)
                 })?;
-                if let Some(gone) = owner.filter(|&owner| declared.reliable && self.session(owner).is_err()) {
-                    let id = CallId(self.next_call);
-                    self.next_call += 1;
-                    self.notify(ServerEvent::Outcome(gone, id, Outcome::NotDelivered(Failure::Disconnected)));
-                    return Ok(id);
-                }
-                // Generations start at 1, so this is nobody.
-                To::Client(owner.unwrap_or(ClientId::from_bits(0)))
+                To::Client(owner.unwrap_or(nobody))
             }
             other => other,
         };
         let id = CallId(self.next_call);
+        self.next_call += 1;
+        if let To::Client(gone) = to
+            && gone != nobody
+            && declared.reliable
+            && self.has_ended(gone)
+        {
+            self.notify(ServerEvent::Outcome(gone, id, Outcome::NotDelivered(Failure::Disconnected)));
+            return Ok(id);
+        }
         let made = Arc::new(MadeCall {
             id,
             kind,
@@ -82,16 +88,13 @@ impl Server {
             tick: self.world.tick(),
             deadline: self.world.now + micros(declared.timeout),
         });
-        self.next_call += 1;
         // Who holds an entity with dirty relevancy is not settled until the tick.
         let is_unsettled = |entity: Entity| self.world.policy(entity.index).relevancy_dirty;
         if made.attach != Attach::Fast || made.entity.is_some_and(is_unsettled) {
             self.calls.push((to, made));
             return Ok(id);
         }
-        if self.between.out.unpolled() == 0 || self.between.out.unpolled() > MAX_EVENTS {
-            self.between.reset();
-        }
+        self.make_room_between_ticks();
         let mut receivers = Vec::new();
         self.each_receiver(&to, &made, |session| receivers.push(session.id()));
         for client in receivers {
@@ -101,12 +104,65 @@ impl Server {
         Ok(id)
     }
 
-    /// Answers a client's request.
+    fn make_room_between_ticks(&mut self) {
+        if self.between.out.unpolled() == 0 || self.between.out.unpolled() > MAX_EVENTS {
+            self.between.reset();
+        }
+    }
+
+    /// Answers a client's request. The answer goes with the next tick, or at once if the request is fast.
     pub fn reply(&mut self, client: ClientId, request: &Incoming, reply: impl Into<Value>) -> Result<()> {
         let (id, ty, reply) = request.pack_reply(self.schema(), &reply.into())?;
         let bytes = message::reply(id, ty, &reply, &mut Asker(self.session(client)?, &self.world));
-        self.session_mut(client)?.send_message(bytes);
+        self.answer(client, request, bytes)
+    }
+
+    /// Tells a client that its request will get no reply, so that it has [`Outcome::Unanswered`] without waiting for
+    /// the timeout. Call it when a handler fails. A client of release 0.1 still waits.
+    pub fn leave_unanswered(&mut self, client: ClientId, request: &Incoming) -> Result<()> {
+        let id = request.request.ok_or_else(|| Error::Invalid(format!("`{}` is no request", request.name)))?;
+        match self.session(client)?.hello().agreed().allows(Protocol::UNANSWERED) {
+            true => self.answer(client, request, message::verdict(id, &Outcome::Unanswered)),
+            false => Ok(()),
+        }
+    }
+
+    fn answer(&mut self, client: ClientId, request: &Incoming, message: Vec<u8>) -> Result<()> {
+        self.session_mut(client)?.send_message(message);
+        if self.is_fast(request) {
+            self.send_messages_now(client);
+        }
         Ok(())
+    }
+
+    fn is_fast(&self, call: &Incoming) -> bool {
+        self.schema().call_named(&call.name).is_some_and(|(_, declared)| declared.attach == Attach::Fast)
+    }
+
+    fn send_messages_now(&mut self, client: ClientId) {
+        self.make_room_between_ticks();
+        _ = self.with_session(client, |session, world, worker| session.send_messages_now(world, worker));
+        self.fill_mailboxes();
+    }
+
+    /// The next event of one client, ahead of those of the others.
+    #[doc(hidden)]
+    pub fn poll_event_of(&mut self, client: ClientId) -> Option<ServerEvent> {
+        let at = self.events.iter().position(|event| event.client() == client)?;
+        self.events.remove(at)
+    }
+
+    /// How many events wait to be polled.
+    #[doc(hidden)]
+    pub fn event_count(&self) -> usize {
+        self.events.len()
+    }
+
+    /// Whether a fast call of this client is among the last `count` events.
+    #[doc(hidden)]
+    pub fn has_fast_call(&self, client: ClientId, count: usize) -> bool {
+        let mut latest = self.events.iter().rev().take(count);
+        latest.any(|event| matches!(event, ServerEvent::Call(from, call) if *from == client && self.is_fast(call)))
     }
 
     fn each_receiver(&mut self, to: &To, call: &MadeCall, mut visit: impl FnMut(&mut Session)) {
@@ -118,7 +174,7 @@ impl Server {
                 To::Group(name) => session.view().viewer().groups().contains(name),
                 To::Remote => !self.local_clients.contains(&session.id()),
             };
-            if included {
+            if included && !session.has_ended() {
                 visit(session);
             }
         };
@@ -201,8 +257,10 @@ impl Server {
         let session = self.sessions.get_mut(client).expect("it sent the packet");
         let declared = &world.store.schema.calls()[usize::from(call.kind)];
         let refusal = session.refusal(world, &call).or(busy.then_some(Failure::QueueFull));
-        if declared.reliable && (refusal.is_some() || call.receipt) {
-            session.send_message(message::verdict(call.id, refusal));
+        let has_verdict = declared.reliable && (refusal.is_some() || call.receipt);
+        let is_urgent = has_verdict && declared.attach == Attach::Fast;
+        if has_verdict {
+            session.send_message(message::verdict(call.id, &refusal.map_or(Outcome::Delivered, Outcome::NotDelivered)));
         }
         if refusal.is_none() && (!declared.ordered || session.is_in_order(world, &call, declared.attach)) {
             call.arguments.mask(&|entity| session.view().holds(world, entity));
@@ -214,6 +272,9 @@ impl Server {
                 request: declared.reply.as_ref().map(|_| call.id),
             };
             self.notify(ServerEvent::Call(client, Box::new(incoming)));
+        }
+        if is_urgent {
+            self.send_messages_now(client);
         }
     }
 }

@@ -30,7 +30,7 @@ impl Server {
         let packed = &|field: FieldId| {
             let stored = &row.stored()[at.packed + component.plans[usize::from(field.index)].packed?];
             let mut value = stored.latest().unpack(&store.schema[field].ty);
-            value.mask(&|target| self.contains(target));
+            self.drop_despawned(entity.index, field, &mut value);
             Some(value)
         };
         lanes::with_numbers(&component.plan.0, &row.staged()[at.lane..], |numbers| {

@@ -92,6 +92,11 @@ impl Server {
         self.sessions.iter().filter(|session| !session.view().viewer().sees_all()).map(Session::id)
     }
 
+    /// Whether a client has gone silent or lost its connection, and may yet resume.
+    pub fn is_interrupted(&self, client: ClientId) -> bool {
+        self.session(client).is_ok_and(|session| session.expires().is_some())
+    }
+
     /// The client whose session a hello belongs to, if it is here.
     pub fn client_of(&self, hello: &Hello) -> Option<ClientId> {
         self.keys.get(&hello.key).copied()
@@ -173,19 +178,41 @@ impl Server {
     }
 
     pub(super) fn end_session(&mut self, client: ClientId, reason: Disconnect) {
+        let Some(session) = self.sessions.get_mut(client).filter(|session| !session.has_ended()) else { return };
+        let (connection, is_recorder) = (session.take_connection(), session.view().viewer().sees_all());
+        self.keys.remove(&session.hello().key);
         self.route_calls_to_departing(client);
         _ = self.with_session(client, |session, world, worker| session.end(world, &mut worker.work));
-        let Some(session) = self.sessions.remove(client) else { return };
-        self.keys.remove(&session.hello().key);
         self.local_clients.remove(&client);
-        if let Some(connection) = session.connection() {
+        if let Some(connection) = connection {
             self.connections.close(connection, reason.clone());
         }
+        if is_recorder || !self.keeps_ended {
+            self.forget(client);
+        }
+        self.notify(ServerEvent::Disconnected(client, reason));
+    }
+
+    /// Has each session that ends stay, with no connection, until the client [departs](Self::depart). Until then the
+    /// game can do all that it could with the client, and calls to it are not delivered.
+    #[doc(hidden)]
+    pub fn keep_ended_sessions(&mut self) {
+        self.keeps_ended = true;
+    }
+
+    /// Whether the client's session is over, even if it is [kept](Self::keep_ended_sessions).
+    #[doc(hidden)]
+    pub fn has_ended(&self, client: ClientId) -> bool {
+        self.session(client).map_or(true, Session::has_ended)
+    }
+
+    /// Removes the last traces of a session that has ended.
+    pub(super) fn forget(&mut self, client: ClientId) {
+        let Some(session) = self.sessions.remove(client) else { return };
         self.world.set_viewpoints(client.index(), []);
         for name in session.view().viewer().groups() {
             self.world.shrink_group(name, |group| group.members.remove(&(client.index as u16)));
         }
-        self.notify(ServerEvent::Disconnected(client, reason));
     }
 
     /// Starts or resumes the session that a new connection asks for, or refuses it.

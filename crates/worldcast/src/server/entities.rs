@@ -1,7 +1,7 @@
 //! Making, writing and reading entities, and their hierarchy.
 
 use super::Server;
-use crate::schema::FieldReader;
+use crate::schema::{FieldReader, packed};
 use crate::{Bundle, Component, ComponentId, Data, Entity, Error, FieldId, LeaveReason, OnDespawn, Result, Up, Value};
 
 /// Entities.
@@ -16,11 +16,13 @@ impl Server {
 
     /// Ends an entity. Clients get its final state and calls first. What requires it follows its [`OnDespawn`].
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
+        self.world.check_end(entity)?;
         self.world.end(entity, LeaveReason::Despawned)
     }
 
     /// Like [`despawn`](Self::despawn), but the clients that hold the entity keep a copy of their own.
     pub fn tear_off(&mut self, entity: Entity) -> Result<()> {
+        self.world.check_end(entity)?;
         self.world.end(entity, LeaveReason::TornOff)
     }
 
@@ -87,9 +89,17 @@ impl Server {
     fn read(&self, index: u32, field: FieldId) -> Option<Value> {
         let mut value = self.world.store.read(index, field)?;
         if self.schema()[field.component].plans[usize::from(field.index)].has_refs {
-            value.mask(&|target| self.contains(target));
+            self.drop_despawned(index, field, &mut value);
         }
         Some(value)
+    }
+
+    /// Takes the entities that have despawned out of a copy of a field.
+    pub(super) fn drop_despawned(&self, index: u32, field: FieldId, value: &mut Value) {
+        if self.world.has_despawned_targets(index) {
+            packed::detach(&self.schema()[field].ty, value, &|target| self.contains(target));
+        }
+        value.mask(&|target| self.contains(target));
     }
 
     /// One field. A reference to an entity that has despawned reads as absent.

@@ -5,6 +5,7 @@ mod changes;
 mod config;
 mod connections;
 mod coverage;
+mod elements;
 mod entities;
 mod explain;
 mod motion;
@@ -12,6 +13,7 @@ mod relevancy;
 mod session;
 mod stages;
 mod stats;
+pub mod systems;
 mod travel;
 mod world;
 
@@ -29,6 +31,7 @@ use self::motion::{Recorder, RewindHistory};
 use self::session::{Effects, MadeCall, Session, Sessions, Stage, Worker};
 use self::stages::Stopwatch;
 pub use self::stats::Stats;
+use self::systems::SystemState;
 pub use self::travel::Traveller;
 use self::world::{Ages, Changes, Tuner, World, recycle};
 use crate::connection::Connections;
@@ -60,6 +63,20 @@ pub enum ServerEvent {
     Outcome(ClientId, CallId, Outcome),
 }
 
+impl ServerEvent {
+    fn client(&self) -> ClientId {
+        match *self {
+            Self::Connected(client)
+            | Self::Loaded(client)
+            | Self::Interrupted(client)
+            | Self::Resumed(client)
+            | Self::Disconnected(client, _)
+            | Self::Call(client, _)
+            | Self::Outcome(client, ..) => client,
+        }
+    }
+}
+
 /// Keeps each client's view of one zone right.
 ///
 /// It does no I/O and reads no clock. Times are measured from any origin that the caller likes. A turn of the
@@ -88,6 +105,9 @@ pub struct Server {
     past: Option<Box<RewindHistory>>,
     recorder: Option<Box<Recorder>>,
     stopwatch: Option<Box<Stopwatch>>,
+    /// Whether a session that has ended stays until a host [forgets](Self::forget) it.
+    keeps_ended: bool,
+    system_states: Vec<SystemState>,
 }
 
 impl fmt::Debug for Server {
@@ -126,6 +146,8 @@ impl Server {
             past: None,
             recorder: None,
             stopwatch: None,
+            keeps_ended: false,
+            system_states: Vec::new(),
         })
     }
 
@@ -149,6 +171,11 @@ impl Server {
         Duration::from_secs_f64(1.0 / self.world.config.tick_rate)
     }
 
+    /// How long an interrupted client has to resume.
+    pub fn grace(&self) -> Duration {
+        self.world.config.grace
+    }
+
     /// The last tick that ran, or 0.
     pub fn last_tick(&self) -> Tick {
         self.world.tick() - 1
@@ -161,6 +188,7 @@ impl Server {
         self.set_time(now);
         self.connections.close_overdue(Duration::from_micros(self.world.now), "the client never said hello");
         self.workers.iter_mut().for_each(Worker::reset);
+        self.world.tidy_all();
         self.world.release_unheld();
         self.note_history();
         self.changes = self.world.commit(std::mem::take(&mut self.changes));

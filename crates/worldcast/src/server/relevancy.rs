@@ -21,7 +21,7 @@ fn check_distance(what: &str, distance: f32) -> Result<()> {
 impl Server {
     /// Sets the rule for which clients the entity is relevant to.
     pub fn set_relevancy(&mut self, entity: Entity, relevancy: Relevancy) -> Result<()> {
-        let mut checked = self.world.store.living(entity).map(drop);
+        let mut checked = self.world.check_audience(entity).map(drop);
         require(relevancy.rule.depth() <= MAX_NESTING, || format!("rules nest at most {MAX_NESTING} deep"))?;
         relevancy.rule.each_leaf(&mut |leaf| match leaf {
             Rule::Near(Some(range)) if checked.is_ok() => checked = check_distance("a range", *range),
@@ -32,9 +32,10 @@ impl Server {
     }
 
     fn set_gate(&mut self, entity: Entity, gate: Gate) -> Result<()> {
-        let index = self.world.store.living(entity)?;
-        if std::mem::replace(&mut self.world.policies[index as usize].gate, gate) != gate {
-            self.world.refile(index);
+        let index = self.world.check_audience(entity)?;
+        match self.world.policies[index as usize].ties.as_mut().and_then(|ties| ties.parked_gate.as_mut()) {
+            Some(parked) => *parked = gate,
+            None => self.world.set_gate(index, gate),
         }
         Ok(())
     }
@@ -73,11 +74,12 @@ impl Server {
 
     /// Gives the entity an owner, or none. Its owner-only fields go to the new owner and are cleared on the old.
     pub fn set_owner(&mut self, entity: Entity, owner: impl Into<Option<ClientId>>) -> Result<()> {
-        let (index, owner) = (self.world.store.living(entity)?, owner.into());
+        let (index, owner) = (self.world.check_audience(entity)?, owner.into());
         owner.map(|owner| self.session(owner)).transpose()?;
         let old = self.world.policy(index).owner();
         if old != owner {
             self.world.policies[index as usize].set_owner(owner);
+            self.world.feeds.note_audience(entity);
             self.world.mark_relevancy_dirty(index);
             // Those that hold it through a region would not hear of it, and for these two its audiences change.
             for client in old.into_iter().chain(owner) {

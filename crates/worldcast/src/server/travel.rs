@@ -46,6 +46,9 @@ impl Server {
     /// Ends a client's session with [`Cause::Moved`], but leaves its connection open for another zone to take.
     /// Its old [`Connection`] means nothing from now on. Calls that it has made can still be polled.
     pub fn depart(&mut self, client: ClientId) -> Result<Traveller> {
+        if self.has_ended(client) {
+            self.forget(client);
+        }
         let now = self.world.now;
         let session = self.session_mut(client)?;
         let connection = session.take_connection();
@@ -58,6 +61,7 @@ impl Server {
         };
         traveller.carrier = connection.and_then(|connection| self.connections.remove(connection));
         self.end_session(client, Disconnect::new(Cause::Moved, "the client moved to another zone"));
+        self.forget(client);
         Ok(traveller)
     }
 

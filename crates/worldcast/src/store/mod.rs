@@ -5,15 +5,17 @@ mod past;
 mod stage;
 mod stored;
 mod table;
+mod working;
 
 pub(crate) use self::commit::{Committed, Found};
 pub(crate) use self::past::{Past, PastState};
 pub(crate) use self::stored::Stored;
 pub(crate) use self::table::Row;
 use self::table::Table;
+pub(crate) use self::working::element_size;
 use crate::limits::{MAX_ENTITIES, MAX_LAYOUTS};
 use crate::prefetch::AHEAD;
-use crate::schema::{ComponentId, Draft, FieldId, Layout, LayoutId, Layouts, Offsets, lanes};
+use crate::schema::{ComponentId, Draft, FieldId, Layout, LayoutId, Layouts, Offsets, Packed, lanes};
 use crate::{Entity, Error, LeaveReason, Result, Schema, Tick, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +69,9 @@ pub(crate) struct Store {
     /// The components removed in this tick. One that is put back is compared with what it was.
     removed: rustc_hash::FxHashMap<(u32, ComponentId), Table>,
     alive: usize,
+    despawns: u64,
+    /// The writes so far to fields that are no lanes.
+    stored_writes: u64,
     first_generation: u32,
 }
 
@@ -85,12 +90,18 @@ impl Store {
             notable,
             removed,
             alive: 0,
+            despawns: 0,
+            stored_writes: 0,
             first_generation,
         }
     }
 
     pub fn len(&self) -> usize {
         self.alive
+    }
+
+    pub fn despawn_count(&self) -> u64 {
+        self.despawns
     }
 
     #[inline]
@@ -235,10 +246,36 @@ impl Store {
         }
         while let Some((field, value, packed)) = draft.packed.pop() {
             let own = self.schema[draft.component].plans[field].packed.expect("only such fields are packed");
-            if self.tables[slot.table()].stored(slot.row, at.packed + own).stage(value, packed) {
+            if self.next_version(index, at.packed + own).stage(value, packed) {
                 self.mark(index);
             }
         }
+    }
+
+    pub fn stored_mut(&mut self, index: u32, at: usize) -> &mut Stored {
+        let slot = *self.slot(index);
+        self.tables[slot.table()].stored(slot.row, at)
+    }
+
+    /// A stored value that is about to be written.
+    fn next_version(&mut self, index: u32, at: usize) -> &mut Stored {
+        self.stored_writes += 1;
+        let (version, stored) = (self.stored_writes, self.stored_mut(index, at));
+        stored.version = version;
+        stored
+    }
+
+    /// Stages an edit to one element of the collection at `at`. See [`Stored::splice`].
+    pub fn splice(
+        &mut self,
+        index: u32,
+        at: usize,
+        place: (usize, bool),
+        key: Value,
+        inserted: Option<(Value, Packed)>,
+    ) -> Option<Value> {
+        self.mark(index);
+        self.next_version(index, at).splice(place, key, inserted)
     }
 
     /// A field as it was last written.
@@ -252,7 +289,7 @@ impl Store {
 
     pub fn end(&mut self, index: u32, reason: LeaveReason) {
         self.slots[index as usize].life = Life::Ended(reason);
-        self.alive -= 1;
+        (self.alive, self.despawns) = (self.alive - 1, self.despawns + 1);
         self.mark(index);
     }
 

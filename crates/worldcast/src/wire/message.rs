@@ -5,7 +5,7 @@ use super::value::{self, Plainly, Recipient, ValueReader, read_entity, write_ent
 use crate::bits::{BitReader, BitWriter, Malformed, Parsed};
 use crate::limits::{MAX_CALL_BYTES, MAX_FALLBACKS, MAX_ROUTE_BYTES};
 use crate::schema::Packed;
-use crate::{Entity, Failure, Schema, Type};
+use crate::{Entity, Failure, Outcome, Schema, Type};
 
 /// From the server: a tick, then items that did not fit a packet.
 pub(crate) const UNIT: u64 = 0;
@@ -26,8 +26,15 @@ pub(crate) const FALLBACKS: u64 = 7;
 /// This kind and those after it are for later releases, and either side passes over them.
 pub(crate) const FIRST_UNKNOWN: u64 = 8;
 
-/// The verdicts after 0, which is *delivered*.
-const REFUSALS: [Failure; 4] = [Failure::NotHeld, Failure::NotOwner, Failure::RateLimited, Failure::QueueFull];
+/// By their numbers.
+const VERDICTS: [Outcome; 6] = [
+    Outcome::Delivered,
+    Outcome::NotDelivered(Failure::NotHeld),
+    Outcome::NotDelivered(Failure::NotOwner),
+    Outcome::NotDelivered(Failure::RateLimited),
+    Outcome::NotDelivered(Failure::QueueFull),
+    Outcome::Unanswered,
+];
 
 pub(crate) fn start(kind: u64) -> BitWriter {
     let mut writer = BitWriter::default();
@@ -50,16 +57,16 @@ pub(crate) fn read_fallbacks(reader: &mut BitReader) -> Parsed<Vec<String>> {
     (0..reader.count(MAX_FALLBACKS)?).map(|_| reader.text(MAX_ROUTE_BYTES)).collect()
 }
 
-pub(crate) fn verdict(call: u64, refusal: Option<Failure>) -> Vec<u8> {
+pub(crate) fn verdict(call: u64, outcome: &Outcome) -> Vec<u8> {
     let mut writer = start(VERDICT);
     writer.number(call, ID_ORDER);
-    writer.count(REFUSALS.iter().position(|&known| Some(known) == refusal).map_or(0, |at| at + 1));
+    writer.count(VERDICTS.iter().position(|known| known == outcome).expect("it is one of the verdicts"));
     writer.finish()
 }
 
-pub(crate) fn read_verdict(reader: &mut BitReader) -> Parsed<(u64, Option<Failure>)> {
-    let (call, verdict) = (reader.number(ID_ORDER), reader.below(0, REFUSALS.len() + 1, "a verdict is unknown")?);
-    reader.finish().map(|()| (call, verdict.checked_sub(1).map(|at| REFUSALS[at])))
+pub(crate) fn read_verdict(reader: &mut BitReader) -> Parsed<(u64, Outcome)> {
+    let (call, verdict) = (reader.number(ID_ORDER), reader.below(0, VERDICTS.len(), "a verdict is unknown")?);
+    reader.finish().map(|()| (call, VERDICTS[verdict].clone()))
 }
 
 pub(crate) fn reply(call: u64, ty: &Type, value: &Packed, to: &mut impl Recipient) -> Vec<u8> {

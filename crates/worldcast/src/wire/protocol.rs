@@ -31,6 +31,8 @@ impl Protocol {
     pub const FIRST: Self = Self { version: 1, capabilities: 0 };
     /// What it takes to be sent [extensions].
     pub const EXTENSIONS: Self = Self { version: 2, capabilities: 0 };
+    /// What it takes to be told that a request will get no reply.
+    pub const UNANSWERED: Self = Self { version: 2, capabilities: 0 };
     /// All that this release speaks.
     pub const NEWEST: Self = Self::EXTENSIONS;
 

@@ -77,6 +77,8 @@ pub(super) struct Session {
     zone_epoch: u32,
     /// Whether state waits until the client says that it is ready.
     loading: bool,
+    /// Whether it is over, and stays only so that the game can still name its client.
+    has_ended: bool,
     /// The ticks in which it still gets a packet, even an empty one.
     trail: u8,
     heard: Micros,
@@ -129,6 +131,7 @@ impl Session {
             replication: Replication::new(id, welcome.to_bytes(), world),
             inputs: None,
             hello: Box::new(hello),
+            has_ended: false,
             inbox: Inbox::new(Window::TO_SERVER),
             guard: CallGuard::default(),
             last_resync: None,
@@ -227,10 +230,17 @@ impl Session {
         }
     }
 
-    /// Gives every open call its outcome, and lets go of every entity.
+    /// Gives every open call its outcome, and lets go of every entity. It keeps its groups, and has no more turns.
     pub fn end(&mut self, world: &World, work: &mut Workspace) {
         self.settle_ack(world, work);
         self.replication.end(world, work);
+        let old = std::mem::replace(&mut self.replication, Replication::new(self.id, Vec::new(), world));
+        old.view.viewer().groups().iter().for_each(|group| _ = self.replication.view.set_member(world, group, true));
+        (self.has_ended, self.inputs) = (true, None);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
     }
 
     /// Fetches what its turn reads, in three steps. Each needs what the last has fetched.

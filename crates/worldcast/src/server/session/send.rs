@@ -77,6 +77,17 @@ impl Session {
         }
     }
 
+    /// Sends the messages that wait, between ticks, as far as the budget allows.
+    pub fn send_messages_now(&mut self, world: &World, Worker { work, out }: &mut Worker) {
+        self.settle_ack(world, work);
+        if let Some(connection) = self.connection.filter(|_| !self.loading && !self.delivery.is_stalled(world.now)) {
+            let envelope = self.envelope(world, connection, world.tick() - 1);
+            let mut packets = PacketBuilder::new(envelope, &mut self.delivery, &mut self.budget, out);
+            while self.replication.messages.send_next_fragment(&mut packets) == Some(Placed::Done) {}
+            packets.finish(|_| false);
+        }
+    }
+
     /// Until when a turn would do nothing, unless something moves or a commit concerns it.
     pub(super) fn idle_until(&self, world: &World) -> Micros {
         let is_busy = self.inputs.is_some()

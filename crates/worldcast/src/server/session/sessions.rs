@@ -110,7 +110,7 @@ fn serve(
         if wakes[at] > world.now && changes.for_client(first + at).is_empty() {
             continue;
         }
-        let Some(session) = &mut sessions[at] else {
+        let Some(session) = sessions[at].as_mut().filter(|session| !session.has_ended) else {
             wakes[at] = Micros::MAX;
             continue;
         };

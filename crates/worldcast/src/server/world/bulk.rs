@@ -17,7 +17,7 @@ impl World {
         let schema = self.store.schema.clone();
         let component = schema.declared::<T>()?;
         let len = component.linear.len();
-        if len == 0 || component.packed > 0 {
+        if len == 0 || component.packed > 0 || self.feeds.follows(component.id) || self.claims.may_cover(component.id) {
             return writes.try_for_each(|(entity, value)| self.set(entity, &value));
         }
         let mut entities = [Entity::ABSENT; BATCH];

@@ -2,9 +2,13 @@
 
 mod bulk;
 mod changes;
+mod claims;
 mod coder;
 mod codes;
 mod commit;
+mod elements;
+mod ending;
+mod feeds;
 mod history;
 mod page;
 mod regions;
@@ -13,7 +17,7 @@ mod tuner;
 mod viewpoints;
 mod write;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::{NonZeroU16, NonZeroU32};
 use std::sync::Arc;
 
@@ -21,7 +25,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(super) use self::changes::{Changes, Notice, RegionChanges, Touch, recycle};
+pub use self::claims::Claim;
+use self::claims::Claims;
 pub(super) use self::coder::PageCoder;
+pub(super) use self::elements::ElementEdit;
+pub use self::feeds::Feed;
+use self::feeds::Feeds;
 pub(super) use self::history::{History, Hot};
 pub(super) use self::page::{Baselines, Page};
 pub(super) use self::regions::RegionId;
@@ -125,6 +134,11 @@ pub(super) struct World {
     pub spans: Spans,
     /// Whether a client is sent the owners' fields of every entity, for a recording.
     pub is_recorded: bool,
+    pub feeds: Feeds,
+    pub claims: Claims,
+    /// The entities whose collections have lost required references since their requirements were worked out. With
+    /// each is whether some of those are to entities that have despawned, and so have yet to be taken out.
+    loose: BTreeMap<u32, bool>,
     relevancy_dirty: Vec<u32>,
     /// The entities that may change regions in this commit.
     unsettled: Vec<u32>,
@@ -155,6 +169,9 @@ impl World {
             history: History::default(),
             regions: Regions::default(),
             viewpoints: Viewpoints::default(),
+            feeds: Feeds::default(),
+            claims: Claims::default(),
+            loose: BTreeMap::new(),
             relevancy_dirty: Vec::new(),
             unsettled: Vec::new(),
             found: Vec::new(),
@@ -270,7 +287,14 @@ impl World {
         }
         let relevancy = self.recent_relevancy.clone();
         self.repolicy(index, |policy| policy.relevancy = Some(relevancy));
+        self.feeds.note_audience(self.store.entity(index));
         self.refile(index);
+    }
+
+    pub fn set_gate(&mut self, index: u32, gate: Gate) {
+        if std::mem::replace(&mut self.policies[index as usize].gate, gate) != gate {
+            self.refile(index);
+        }
     }
 
     fn named_groups(&self, index: u32) -> Vec<Arc<str>> {

@@ -1,16 +1,15 @@
-//! Links between entities: the hierarchy, required references, and what a despawn does to both.
+//! Links between entities: the hierarchy and required references.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Policy, World};
+use super::{Gate, World};
 use crate::error::require;
 use crate::limits::MAX_DEPTH;
-use crate::schema::{Access, EVERYONE, Packed, Strength, packed};
-use crate::store::Life;
-use crate::{ClientId, ComponentId, Entity, Error, LeaveReason, OnDespawn, Result, Tick, Value};
+use crate::schema::{Access, EVERYONE, Packed, Strength};
+use crate::{ClientId, ComponentId, Entity, Error, FieldId, OnDespawn, Result, Tick, Type, Value};
 
 /// One entity's need for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +17,8 @@ pub(crate) struct Requirement {
     pub target: Entity,
     /// The clients that it binds: those that are sent its field.
     pub audience: Access,
-    fatal: bool,
+    /// Whether the entity ends with its target.
+    pub fatal: bool,
 }
 
 /// The parts of a policy that most entities do without.
@@ -30,6 +30,10 @@ pub(crate) struct Ties {
     /// The living children, by their order.
     pub children: BTreeSet<(u32, u32)>,
     outlives_parent: bool,
+    /// The parent that despawned and left it behind, until it gets another.
+    pub outlived: Option<Entity>,
+    /// While a system keeps it from all clients, what the game has set.
+    pub parked_gate: Option<Gate>,
     /// The clients that it is revoked from.
     pub barred: Vec<ClientId>,
     /// The group that stands for each of these audiences.
@@ -113,7 +117,22 @@ impl World {
         }
     }
 
-    fn untie(&mut self, index: u32) {
+    /// Adds the requirements of one new element of a collection.
+    pub(super) fn require(&mut self, index: u32, field: FieldId, ty: &Type, element: &Packed) {
+        let audience = self.store.schema[field.component].plans[usize::from(field.index)].audience;
+        element.element_refs(ty, &mut |target, strength| {
+            let (Strength::Required(on_despawn), true) = (strength, target.index != index) else { return };
+            let requirement = Requirement { target, audience, fatal: on_despawn == OnDespawn::Despawn };
+            if let Err(at) = self.requires(index).binary_search(&requirement) {
+                self.ties_mut(index).requires.insert(at, requirement);
+                self.ties_mut(target.index).required_by.insert(index);
+                self.guarded.extend((audience != EVERYONE).then_some(index));
+                self.mark_relevancy_dirty(index);
+            }
+        });
+    }
+
+    pub(super) fn untie(&mut self, index: u32) {
         let Some(ties) = &mut self.policies[index as usize].ties else { return };
         for Requirement { target, .. } in std::mem::take(&mut ties.requires) {
             if self.store.find(target).is_some() {
@@ -124,7 +143,7 @@ impl World {
     }
 
     /// Takes the entity off its parent's list of children.
-    fn unlist_child(&mut self, index: u32, place: Option<(Entity, u32)>) {
+    pub(super) fn unlist_child(&mut self, index: u32, place: Option<(Entity, u32)>) {
         if let Some((parent, order)) = place {
             self.ties_mut(parent.index).children.remove(&(order, index));
         }
@@ -135,6 +154,7 @@ impl World {
         let old = self.parent(child.index);
         self.insert(child, vec![(ComponentId::PARENT, value)], true)?;
         self.unlist_child(child.index, old);
+        self.ties_mut(child.index).outlived = None;
         self.ties_mut(parent.index).children.insert((order, child.index));
         Ok(())
     }
@@ -186,80 +206,5 @@ impl World {
         let had = self.remove(child, ComponentId::PARENT, true)?;
         self.unlist_child(child.index, place);
         Ok(had)
-    }
-
-    /// Ends an entity and all that cannot outlive it, and detaches the rest.
-    pub fn end(&mut self, entity: Entity, reason: LeaveReason) -> Result<()> {
-        let (mut ending, mut survivors) = (smallvec::SmallVec::<[u32; 4]>::new(), BTreeSet::new());
-        ending.push(self.store.living(entity)?);
-        while let Some(index) = ending.pop() {
-            if self.store.slot(index).life != Life::Alive {
-                continue;
-            }
-            self.unlist_child(index, self.parent(index));
-            self.store.end(index, reason);
-            self.refile(index);
-            for other in self.required_by(index) {
-                let requires = self.requires(other);
-                let from = requires.partition_point(|requirement| requirement.target.index < index);
-                let mut needs = requires[from..].iter().take_while(|requirement| requirement.target.index == index);
-                if needs.any(|requirement| requirement.fatal) {
-                    ending.push(other);
-                } else {
-                    survivors.insert(other);
-                }
-            }
-        }
-        for index in survivors {
-            // A survivor that cannot be detached, for want of a layout, must not be left an orphan.
-            if self.store.slot(index).life == Life::Alive && self.drop_ended_targets(index).is_err() {
-                self.end(self.store.entity(index), reason)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives up the ended entities that no client holds, but none that an entity which stays requires: a client
-    /// may yet join the audience of the field that names it.
-    pub fn release_unheld(&mut self) {
-        let mut ended = std::mem::take(&mut self.unheld);
-        ended.retain(|&index| matches!(self.store.slot(index).life, Life::Ended(_)));
-        self.add_requirers(&mut ended);
-        // The end of an entity with dirty relevancy has yet to be committed, which lists it again.
-        let stays = |index: &u32| self.policy(*index).relevancy_dirty || !self.policy(*index).holders.is_empty();
-        let (mut queue, mut staying) = (Vec::from_iter(ended.iter().copied().filter(stays)), FxHashSet::default());
-        while let Some(index) = queue.pop() {
-            if self.store.slot(index).life != Life::Alive && staying.insert(index) {
-                queue.extend(self.requires(index).iter().map(|requirement| requirement.target.index));
-            }
-        }
-        for index in ended.into_iter().rev() {
-            if matches!(self.store.slot(index).life, Life::Ended(_)) && !staying.contains(&index) {
-                queue.extend(self.requires(index).iter().map(|requirement| requirement.target.index));
-                self.untie(index);
-                self.repolicy(index, |policy| *policy = Policy::default());
-                self.store.release(index);
-            }
-        }
-        queue.retain(|&target| matches!(self.store.slot(target).life, Life::Ended(_)));
-        self.unheld = queue;
-    }
-
-    fn drop_ended_targets(&mut self, index: u32) -> Result<()> {
-        let entity = self.store.entity(index);
-        if self.parent(index).is_some_and(|(parent, _)| !self.store.is_alive(parent)) {
-            self.detach(entity)?;
-        }
-        let fields = self.store.layout(index).fields.iter().filter(|field| field.has_refs);
-        let ids: Vec<_> = fields.map(|field| field.id).filter(|id| id.component != ComponentId::PARENT).collect();
-        for id in ids {
-            let Some(written) = self.store.read(index, id) else { continue };
-            let mut value = written.clone();
-            packed::detach(&self.store.schema[id].ty, &mut value, &|target| self.store.is_alive(target));
-            if value != written {
-                self.set_field(entity, id, value)?;
-            }
-        }
-        Ok(())
     }
 }

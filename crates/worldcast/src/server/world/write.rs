@@ -35,17 +35,18 @@ impl World {
         Ok(())
     }
 
-    /// Checks a bundle's drafts, and returns their components together with `others`, ascending.
-    fn components_with(&self, drafts: &[Draft], others: &[ComponentId]) -> Result<SmallVec<[ComponentId; 16]>> {
+    /// Checks a bundle's drafts, and returns their components together with those that the entity has, ascending.
+    fn components_with(&self, index: Option<u32>, drafts: &[Draft]) -> Result<SmallVec<[ComponentId; 16]>> {
         let mut components = SmallVec::<[ComponentId; 16]>::new();
         for draft in drafts {
             self.check_targets(draft)?;
+            self.check_write(index, draft)?;
             crate::error::require(!components.contains(&draft.component), || {
                 format!("`{}` is given twice", self.store.schema[draft.component].name)
             })?;
             components.push(draft.component);
         }
-        components.extend_from_slice(others);
+        components.extend_from_slice(index.map_or(&[], |index| &self.store.layout(index).components));
         components.sort_unstable();
         components.dedup();
         Ok(components)
@@ -56,6 +57,7 @@ impl World {
         for draft in drafts {
             let at = self.store.layout(index).find(draft.component).expect("the layout was made for the drafts");
             self.store.write(index, at, draft);
+            self.feeds.note(self.store.entity(index), draft.component);
         }
         self.retie(index);
         self.refile(index);
@@ -71,7 +73,7 @@ impl World {
         self.with_drafts(|world, drafts| {
             let drafts = Draft::all(&world.store.schema, bundle, drafts)?;
             Self::refuse_parent(drafts.iter().map(|draft| draft.component))?;
-            let entity = world.store.spawn(&world.components_with(drafts, &[])?)?;
+            let entity = world.store.spawn(&world.components_with(None, drafts)?)?;
             if world.policies.len() == entity.index() {
                 world.policies.push(Policy::default());
             }
@@ -86,7 +88,7 @@ impl World {
         self.with_drafts(|world, drafts| {
             let drafts = Draft::all(&world.store.schema, bundle, drafts)?;
             Self::refuse_parent(drafts.iter().map(|draft| draft.component).filter(|_| !parent_too))?;
-            let components = world.components_with(drafts, &world.store.layout(index).components)?;
+            let components = world.components_with(Some(index), drafts)?;
             if components.len() > world.store.layout(index).components.len() {
                 world.store.reshape(index, &components)?;
                 world.fill(index, drafts);
@@ -105,7 +107,9 @@ impl World {
         if components.len() == had.len() {
             return Ok(false);
         }
+        self.check_removal(index, component)?;
         self.store.reshape(index, &components)?;
+        self.feeds.note(entity, component);
         self.fill(index, &mut []);
         Ok(true)
     }
@@ -113,6 +117,8 @@ impl World {
     fn overwrite(&mut self, entity: Entity, draft: &mut Draft) -> Result<()> {
         let at = self.offsets(entity, draft.component)?;
         self.check_targets(draft)?;
+        self.check_write(Some(entity.index), draft)?;
+        self.feeds.note(entity, draft.component);
         let plans = &self.store.schema[draft.component].plans;
         let reties = draft.packed.iter().any(|packed| plans[packed.0].has_required);
         self.store.write(entity.index, at, draft);
@@ -131,10 +137,10 @@ impl World {
             self.store.prefetch_slot(soon);
             self.grid.prefetch(soon);
         }
-        let Self { drafts, store, grid, config, .. } = self;
+        let Self { drafts, store, grid, config, feeds, claims, .. } = self;
         let draft = &mut drafts[0];
         let (component, len) = (&store.schema[draft.component], draft.len);
-        if draft.packed.is_empty() && len > 0 {
+        if draft.packed.is_empty() && len > 0 && !claims.may_cover(draft.component) {
             if component.linear.is_empty()
                 || Linear::quantise(&component.linear, &draft.numbers[..len], &mut draft.lanes) == 0
             {
@@ -142,6 +148,7 @@ impl World {
             }
             let world = (store, grid, config.up);
             if overwrite_run(world, (draft.component, len), &[entity], &draft.numbers, &draft.lanes) == 1 {
+                feeds.note(entity, draft.component);
                 return Ok(());
             }
         }

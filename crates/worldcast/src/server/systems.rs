@@ -1,0 +1,130 @@
+//! What `worldcast-systems` and `worldcast-script` build on. It changes with them, and is not for games.
+
+use std::any::Any;
+use std::panic::RefUnwindSafe;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashSet;
+
+use super::Server;
+use super::world::Gate;
+pub use super::world::{Claim, Feed};
+use crate::interest::{Exit, Rule};
+use crate::{ComponentId, Entity, FieldId, Relevancy, Result};
+
+/// What one system keeps in a server.
+pub(super) type SystemState = Arc<dyn Any + Send + Sync + RefUnwindSafe>;
+
+#[doc(hidden)]
+impl Server {
+    /// The state of this type that has been [added](Self::add_system_state).
+    pub fn system_state<T: Any + Send>(&self) -> Option<Arc<Mutex<T>>> {
+        let state = self.system_states.iter().find(|state| (&***state as &dyn Any).is::<Mutex<T>>())?;
+        (state.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// Keeps a system's state for as long as the server lasts.
+    pub fn add_system_state<T: Any + Send>(&mut self, state: T) -> Arc<Mutex<T>> {
+        let state = Arc::new(Mutex::new(state));
+        self.system_states.push(state.clone());
+        state
+    }
+
+    /// Starts a list of the entities on which one of these components is written, inserted or removed, or that despawn
+    /// with one. It begins with those that have one now.
+    pub fn feed(&mut self, components: &[ComponentId]) -> Feed {
+        let has_one = |layout: &crate::schema::Layout| components.iter().any(|&id| layout.find(id).is_some());
+        self.world.feeds.add(components, self.world.store.entities(has_one))
+    }
+
+    /// Has a feed also list every entity whose owner or rule is set.
+    pub fn feed_audiences(&mut self, feed: Feed) {
+        self.world.feeds.follow_audiences(feed);
+    }
+
+    /// Empties a feed. Each entity is there once, in the order of the first writes.
+    pub fn take_written(&self, feed: Feed) -> Vec<Entity> {
+        self.world.feeds.take(feed)
+    }
+
+    /// How many entities have despawned so far.
+    pub fn despawn_count(&self) -> u64 {
+        self.world.store.despawn_count()
+    }
+
+    /// For a field that is no row of numbers, a number that each write changes and that no other field has.
+    pub fn field_version(&self, entity: Entity, field: FieldId) -> Option<u64> {
+        let (store, index) = (&self.world.store, self.world.store.living(entity).ok()?);
+        Some(store.row(index).stored()[store.layout(index).field(field)?.packed?].version)
+    }
+
+    /// Keeps part of one entity to a system, in place of any earlier claim on that entity alone.
+    pub fn claim(&mut self, entity: Entity, claim: &'static Claim) -> Result<()> {
+        let index = self.world.store.living(entity)?;
+        self.world.claims.add_single(&self.world.store.schema, index, claim);
+        Ok(())
+    }
+
+    /// Keeps part of every entity that has `marker` to a system, or of all entities if there is none.
+    pub fn claim_all(&mut self, marker: Option<ComponentId>, claim: &'static Claim) {
+        self.world.claims.add_general(&self.world.store.schema, marker, claim);
+    }
+
+    /// Runs a system's own writes, which no claim refuses. `job` must call none of the game's code.
+    pub fn as_system<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
+        let was_lifted = std::mem::replace(&mut self.world.claims.is_lifted, true);
+        let done = job(self);
+        self.world.claims.is_lifted = was_lifted;
+        done
+    }
+
+    /// Revokes an entity from everyone, or ends that. Whether the game has hidden or shown it holds again afterwards.
+    pub fn suspend(&mut self, entity: Entity, is_suspended: bool) -> Result<()> {
+        let index = self.world.store.living(entity)?;
+        let (gate, parked) = (self.world.policy(index).gate, self.world.ties_mut(index).parked_gate.take());
+        let own = parked.unwrap_or(gate);
+        self.world.ties_mut(index).parked_gate = is_suspended.then_some(own);
+        self.world.set_gate(index, if is_suspended { Gate::Revoked } else { own });
+        Ok(())
+    }
+
+    /// The parent that an entity had when it despawned, or that it has outlived, until the next tick at least.
+    pub fn last_parent(&self, entity: Entity) -> Option<Entity> {
+        self.world.store.find(entity)?;
+        let outlived = || self.world.policy(entity.index).ties.as_ref()?.outlived;
+        self.world.parent(entity.index).map(|parent| parent.0).or_else(outlived)
+    }
+
+    /// Whether every client may see the entity, were it in range.
+    pub fn is_public(&self, entity: Entity) -> bool {
+        let world = &self.world;
+        let Ok(index) = world.store.living(entity) else { return false };
+        let (mut queue, mut seen) = (vec![index], FxHashSet::default());
+        while let Some(index) = queue.pop() {
+            let (policy, relevancy) = (world.policy(index), world.relevancy(index));
+            let is_open =
+                relevancy.rule.holds(&|leaf| !matches!(leaf, Rule::Owner | Rule::Group(_) | Rule::Clients(_)));
+            let is_barred = policy.ties.as_ref().is_some_and(|ties| !ties.barred.is_empty());
+            if !is_open || is_barred || policy.gate != Gate::Shown || relevancy.exit == Exit::Revoke {
+                return false;
+            }
+            let required = world.requires(index).iter().map(|requirement| requirement.target.index);
+            queue.extend(required.filter(|&target| seen.insert(target)));
+        }
+        true
+    }
+
+    /// What a child's rule asks for besides its parent's being in view.
+    pub fn rule_beyond_parent(&self, child: Entity) -> Result<Relevancy> {
+        fn without_parent(rule: &Rule) -> Rule {
+            match rule {
+                Rule::Default | Rule::Parent => Rule::Always,
+                Rule::Any(rules) => Rule::Any(rules.iter().map(without_parent).collect()),
+                Rule::All(rules) => Rule::All(rules.iter().map(without_parent).collect()),
+                leaf => leaf.clone(),
+            }
+        }
+        let rule = without_parent(&self.world.relevancy(self.world.store.living(child)?).rule);
+        Ok(Relevancy { rule, ..Relevancy::default() })
+    }
+}
