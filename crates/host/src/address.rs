@@ -1,6 +1,8 @@
 //! The name of one running zone.
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,17 +14,48 @@ use crate::limits::MAX_ADDRESS_BYTES;
 pub struct Address {
     name: String,
     key: Option<String>,
+    #[serde(skip)]
+    is_of_running_zone: Uncompared,
+}
+
+/// A flag that makes no difference between addresses.
+#[derive(Debug, Clone, Copy, Default, Eq)]
+struct Uncompared(bool);
+
+impl PartialEq for Uncompared {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Ord for Uncompared {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl PartialOrd for Uncompared {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Uncompared {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl Address {
     /// The permanent zone with this name. If there is none, each journey to it makes a new instance.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), key: None }
+        Self { name: name.into(), key: None, is_of_running_zone: Uncompared(false) }
     }
 
     /// The one instance that everyone who gives this name and key shares.
+    ///
+    /// The key may be text that a player chose. It never leads into an instance that was opened without a key, such as
+    /// `cave#~4`: a journey gives a key of that form a second `~`. To enter one, clone its [address](crate::Context::address).
     pub fn instance(name: &str, key: &str) -> Self {
-        Self { name: name.into(), key: Some(key.into()) }
+        Self { key: Some(key.into()), ..Self::new(name) }
     }
 
     /// What kind of zone it is. Clients are told this much.
@@ -33,6 +66,21 @@ impl Address {
     /// Which instance it is. Every running instance has a key, and no permanent zone has.
     pub fn key(&self) -> Option<&str> {
         self.key.as_deref()
+    }
+
+    /// Marks it as coming from a running zone, and so not from a key that someone chose.
+    pub(crate) fn of_running_zone(self) -> Self {
+        Self { is_of_running_zone: Uncompared(true), ..self }
+    }
+
+    /// Sets a chosen key apart from those that hosts make up for instances that have none.
+    pub(crate) fn escaped(self) -> Self {
+        let is_number = |text: &str| text.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '.');
+        let looks_made_up = |key: &&str| key.starts_with('~') && is_number(key.trim_start_matches('~'));
+        match self.key().filter(looks_made_up).filter(|_| !self.is_of_running_zone.0) {
+            Some(key) => Self::instance(&self.name, &format!("~{key}")),
+            None => self,
+        }
     }
 
     /// The size of an address that is within the limit, and that prints as no other does.

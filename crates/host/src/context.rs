@@ -1,6 +1,6 @@
 //! What a zone's code works with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
@@ -24,6 +24,13 @@ pub struct Context {
     pub(crate) players: BTreeMap<ClientId, Player>,
     /// Those on their way from other hosts, each with the time until which its seat is kept.
     pub(crate) expected: BTreeMap<Session, Duration>,
+    /// Those who have logged in again, by name, each with the time until which an instance stays open for it.
+    pub(crate) returning: BTreeMap<String, Duration>,
+    pub(crate) waits_for_every_return: bool,
+    /// Where clients have gone on journeys, for as long as an order names them.
+    pub(crate) destinations: BTreeMap<ClientId, Address>,
+    /// The client whose [`leave`](crate::Zone::leave) is running.
+    pub(crate) leaving: Option<ClientId>,
     pub(crate) orders: Queue<Order>,
     pub(crate) reopen: bool,
     pub(crate) now: Duration,
@@ -40,9 +47,22 @@ impl fmt::Debug for Context {
 }
 
 impl Context {
-    pub(crate) fn new(opening: Opening, server: Server, now: Duration) -> Self {
-        let (players, orders, wall_clock) = (BTreeMap::new(), Queue::default(), opening.wall_clock);
-        Self { opening, server, players, expected: BTreeMap::new(), orders, reopen: false, now, wall_clock }
+    pub(crate) fn new(opening: Opening, mut server: Server, now: Duration) -> Self {
+        server.keep_ended_sessions();
+        Self {
+            wall_clock: opening.wall_clock,
+            opening,
+            server,
+            players: BTreeMap::new(),
+            expected: BTreeMap::new(),
+            returning: BTreeMap::new(),
+            waits_for_every_return: false,
+            destinations: BTreeMap::new(),
+            leaving: None,
+            orders: Queue::default(),
+            reopen: false,
+            now,
+        }
     }
 
     /// The zone's server, to read.
@@ -102,6 +122,29 @@ impl Context {
         self.server.vacancies().saturating_sub(self.expected.len())
     }
 
+    /// Keeps an instance open for the grace time whenever a second login replaces one of its players, so that the player
+    /// can travel back. Without this it waits only for a player who was interrupted, and a game that has just crashed
+    /// may not look so yet.
+    pub fn wait_for_every_return(&mut self) {
+        self.waits_for_every_return = true;
+    }
+
+    /// Whether nobody is in the zone, or is waited for.
+    pub(crate) fn is_deserted(&mut self, now: Duration) -> bool {
+        self.returning.retain(|_, until| now < *until);
+        self.players.is_empty() && self.expected.is_empty() && self.returning.is_empty()
+    }
+
+    /// Forgets where those have gone whom no order names.
+    pub(crate) fn forget_travellers(&mut self) {
+        let named = self
+            .orders
+            .iter()
+            .flat_map(|order| if let Order::Travel(clients, ..) = order { &clients[..] } else { &[] });
+        let named: BTreeSet<_> = named.collect();
+        self.destinations.retain(|client, _| named.contains(client));
+    }
+
     /// Replaces the [state](Player::state) that a player carries.
     pub fn set_state(&mut self, client: ClientId, state: Value) -> Result<(), Error> {
         weigh(&state)?;
@@ -110,7 +153,8 @@ impl Context {
     }
 
     /// Moves these players to another zone at the end of the tick: all of them, or else none, and the zone is
-    /// [told why](crate::Zone::refused). Whoever has left by then is passed over.
+    /// [told why](crate::Zone::refused). Whoever has logged out by then is passed over. If an earlier journey has taken
+    /// one of them somewhere else, this one is refused.
     ///
     /// An instance that is not running is opened with `settings`. They must be null for a permanent zone.
     pub fn travel(
@@ -119,23 +163,21 @@ impl Context {
         to: impl Into<Address>,
         settings: Value,
     ) -> Result<(), Error> {
-        let clients: Vec<_> = clients.into_iter().collect();
+        let clients: Vec<_> = clients.into_iter().filter(|&client| Some(client) != self.leaving).collect();
         if let Some(stranger) = clients.iter().find(|client| !self.players.contains_key(client)) {
             return Err(Error::NoClient(*stranger));
         }
         let to = to.into();
-        self.orders.reserve(to.weigh()? + weigh(&settings)? + size_of_val(&clients[..]))?;
-        self.orders.push(Order::Travel(clients, to, settings));
-        Ok(())
+        let bytes = to.weigh()? + weigh(&settings)? + size_of_val(&clients[..]);
+        self.orders.push(Order::Travel(clients, to, settings), bytes)
     }
 
     /// Sends a message at the end of the tick, for a running zone to get in its next. Messages from one zone to
     /// another keep their order. One that cannot be queued there [comes back](crate::Zone::refused).
     pub fn send(&mut self, to: impl Into<Address>, message: Value) -> Result<(), Error> {
         let to = to.into();
-        self.orders.reserve(to.weigh()? + weigh(&message)?)?;
-        self.orders.push(Order::Send(to, message));
-        Ok(())
+        let bytes = to.weigh()? + weigh(&message)?;
+        self.orders.push(Order::Send(to, message), bytes)
     }
 
     /// At the end of the tick, has the world open this zone afresh and moves everyone there. This is how a zone

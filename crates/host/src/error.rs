@@ -31,6 +31,9 @@ pub enum Error {
     /// A traveller is in the zone that it was sent to.
     #[error("the player is already in zone `{0}`")]
     AlreadyThere(Address),
+    /// A traveller has set off on an earlier journey, to this zone, so the group cannot go together.
+    #[error("one of the players has already set off for zone `{0}`")]
+    OnJourney(Address),
     /// The zone has no such client.
     #[error("there is no client {0} in this zone")]
     NoClient(ClientId),

@@ -1,5 +1,6 @@
 //! Every fixed size, nesting and rate that a host enforces. Adjustable ones are in [`HostConfig`](crate::HostConfig).
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -17,6 +18,8 @@ pub const MAX_ADDRESS_BYTES: usize = worldcast::limits::MAX_NAME_BYTES;
 pub const MAX_QUEUED: usize = 16_384;
 /// The total size of those.
 pub const MAX_QUEUED_BYTES: usize = 16 << 20;
+/// Zones that run at once, unless [`HostConfig::max_zones`](crate::HostConfig::max_zones) says otherwise.
+pub const MAX_ZONES: usize = 4096;
 /// Events that a host keeps for its caller to poll. The oldest goes first.
 pub const MAX_EVENTS: usize = 1 << 16;
 /// How long a connection may take to become a player.
@@ -53,33 +56,51 @@ fn add_weight(value: &Value, levels: usize, bytes: &mut usize) -> Result<(), Err
 
 /// A queue that keeps to [`MAX_QUEUED`] and [`MAX_QUEUED_BYTES`].
 pub(crate) struct Queue<T> {
-    items: Vec<T>,
+    /// Each with its size.
+    items: VecDeque<(T, usize)>,
     bytes: usize,
 }
 
 impl<T> Default for Queue<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), bytes: 0 }
+        Self { items: VecDeque::new(), bytes: 0 }
     }
 }
 
 impl<T> Queue<T> {
-    /// Counts an item of this size, which the caller then [pushes](Self::push).
-    pub fn reserve(&mut self, bytes: usize) -> Result<(), Error> {
+    /// Fails unless there is room for an item of this size.
+    pub fn check_room(&self, bytes: usize) -> Result<(), Error> {
         if self.items.len() >= MAX_QUEUED {
-            return Err(Error::Limit("waiting journeys and messages", MAX_QUEUED));
+            Err(Error::Limit("waiting journeys and messages", MAX_QUEUED))
         } else if self.bytes + bytes > MAX_QUEUED_BYTES {
-            return Err(Error::Limit("bytes of waiting journeys and messages", MAX_QUEUED_BYTES));
+            Err(Error::Limit("bytes of waiting journeys and messages", MAX_QUEUED_BYTES))
+        } else {
+            Ok(())
         }
+    }
+
+    pub fn push(&mut self, item: T, bytes: usize) -> Result<(), Error> {
+        self.check_room(bytes)?;
         self.bytes += bytes;
+        self.items.push_back((item, bytes));
         Ok(())
     }
 
-    pub fn push(&mut self, item: T) {
-        self.items.push(item);
+    pub fn pop(&mut self) -> Option<T> {
+        let (item, bytes) = self.items.pop_front()?;
+        self.bytes -= bytes;
+        Some(item)
     }
 
-    pub fn take(&mut self) -> Vec<T> {
-        std::mem::take(self).items
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|entry| &entry.0)
+    }
+
+    pub fn take(&mut self) -> impl Iterator<Item = T> + use<T> {
+        std::mem::take(self).items.into_iter().map(|entry| entry.0)
     }
 }

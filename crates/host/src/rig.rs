@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use worldcast::sim::seats::Seats;
 use worldcast::sim::{Conditions, Link};
-use worldcast::{Client, ClientId, Event};
+use worldcast::{Attach, Client, ClientId, Event};
 
 use crate::{Context, Host, PlayerId};
 
@@ -29,12 +29,17 @@ pub struct Rig {
     /// By seat, once each has logged in.
     players: Vec<Option<PlayerId>>,
     now: Duration,
+    /// When the step that is under way ends.
+    step_end: Option<Duration>,
 }
+
+/// In a world with fast calls, a step runs in slices this long, so that a call and its answer can cross within it.
+const SLICE: Duration = Duration::from_millis(5);
 
 impl Rig {
     /// Starts at the host's time, with no clients. The seed decides each packet's luck.
     pub fn new(host: Host, seed: u64) -> Self {
-        Self { now: host.now(), host, seats: Seats::new(seed), players: Vec::new() }
+        Self { now: host.now(), host, seats: Seats::new(seed), players: Vec::new(), step_end: None }
     }
 
     /// The time at which the next step starts.
@@ -150,15 +155,34 @@ impl Rig {
     /// Like [`step`](Self::step), but gives each event to `handle` while the client's state is as the event says.
     /// A client polls whenever a packet arrives. What it sends reaches the host by the end of the step, link permitting.
     pub fn step_with(&mut self, mut handle: impl FnMut(Seat, &mut Client, Event)) {
+        while !self.run_slice(&mut handle) {}
+    }
+
+    /// Whether a step has begun and not ended.
+    #[doc(hidden)]
+    pub fn is_mid_step(&self) -> bool {
+        self.step_end.is_some()
+    }
+
+    /// Runs the next part of a step, and returns whether that was its last.
+    #[doc(hidden)]
+    pub fn run_slice(&mut self, mut handle: impl FnMut(Seat, &mut Client, Event)) -> bool {
         let start = self.now;
-        self.flush_saves();
-        self.host.tick(start);
+        let end = self.step_end.unwrap_or_else(|| {
+            self.flush_saves();
+            self.host.tick(start);
+            self.host.next_tick().max(start)
+        });
         self.seats.flush(&mut self.host, start);
-        self.now = self.host.next_tick().max(start);
+        let mut calls = self.host.zones().flat_map(|zone| zone.server().schema().calls());
+        self.now = if calls.any(|call| call.attachment() == Attach::Fast) { end.min(start + SLICE) } else { end };
+        drop(calls);
+        self.step_end = Some(end).filter(|&end| self.now < end);
         self.seats.run(&mut self.host, start..self.now, |at, client, event| handle(Seat(at), client, event));
         for (at, player) in self.players.iter_mut().enumerate().filter(|(_, player)| player.is_none()) {
             *player = self.host.player_on(self.seats[at].connection);
         }
+        self.step_end.is_none()
     }
 
     fn flush_saves(&self) {

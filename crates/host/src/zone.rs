@@ -13,7 +13,8 @@ use crate::{Address, Context, Error, Fault};
 ///
 /// Each tick delivers the server's events, then messages, and then calls [`tick`](Self::tick), runs the server's
 /// tick, calls [`ticked`](Self::ticked), and carries out the journeys and messages that the zone has asked for.
-/// [`join`](Self::join) and [`leave`](Self::leave) may also come between ticks.
+/// [`join`](Self::join) and [`leave`](Self::leave) may also come between ticks. So does the [`event`](Self::event) of a
+/// fast call, as soon as it arrives, after any earlier events of that client.
 ///
 /// An error or a panic in any method ends the zone: none is called again, and its players move on with the state
 /// that was last set. Other zones are not disturbed.
@@ -35,8 +36,8 @@ pub trait Zone: Any {
     }
 
     /// A player is going, to another zone if the cause is [`Moved`](worldcast::Cause::Moved). It comes once for each
-    /// [`join`](Self::join). The player can still be read and its [state set](Context::set_state), but the server may
-    /// already have forgotten the client.
+    /// [`join`](Self::join). Until it returns, the player and its client can be used as ever, and its
+    /// [state set](Context::set_state). Calls to a client whose session has ended are not delivered.
     fn leave(&mut self, context: &mut Context, client: ClientId, reason: &Disconnect) -> Result<(), Fault> {
         Ok(())
     }
@@ -71,6 +72,13 @@ pub trait Zone: Any {
         Ok(())
     }
 
+    /// The time that its code has run so far, in units of what it may spend on one kind of work in a tick. Logins,
+    /// events and messages each wait for the next tick once they have raised it by 1.
+    #[doc(hidden)]
+    fn work_done(&self) -> f64 {
+        0.0
+    }
+
     /// Copies of its populations' maps, for an inspector to draw. A panic here only leaves them out.
     fn heat_maps(&self) -> Vec<HeatMap> {
         Vec::new()
@@ -81,7 +89,7 @@ pub trait Zone: Any {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// A [journey](Context::travel). All its players are still here.
+    /// A [journey](Context::travel). It has moved none of its players.
     #[non_exhaustive]
     Journey {
         /// Who was to go.

@@ -150,6 +150,7 @@ impl Listener {
             self.deliver(server);
             self.answer_hellos(server);
             self.end_detours(server);
+            self.send(server);
             self.tcp.iter_mut().for_each(|tcp| tcp.answer(&mut |request| route(request, server)));
             if Instant::now() >= deadline {
                 return;
@@ -220,7 +221,8 @@ impl Listener {
         ticked
     }
 
-    /// Sends what the server has ready. Only a fast call, or a disconnection that should not wait a tick, needs it.
+    /// Sends what the server has ready. Ticks and receiving do so too, so only a fast call that the game makes between
+    /// them needs it.
     pub fn send(&mut self, server: &mut impl Service) {
         let start = Instant::now();
         while let Some((connection, transmit)) = server.poll_transmit() {

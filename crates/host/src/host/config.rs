@@ -4,6 +4,8 @@ use std::time::SystemTime;
 
 use worldcast_systems::saves::Saves;
 
+use crate::limits::MAX_ZONES;
+
 /// A host's settings.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -16,7 +18,7 @@ pub struct HostConfig {
 
 impl Default for HostConfig {
     fn default() -> Self {
-        Self { seed: 0, wall_clock: SystemTime::UNIX_EPOCH, max_zones: 4096, saves: None }
+        Self { seed: 0, wall_clock: SystemTime::UNIX_EPOCH, max_zones: MAX_ZONES, saves: None }
     }
 }
 
@@ -37,7 +39,8 @@ impl HostConfig {
         Self { saves: Some(saves), ..self }
     }
 
-    /// While this many zones run, no further instance is opened. The default is 4,096.
+    /// While this many zones run, no further instance is opened. The default is 4,096. A world can have that
+    /// many permanent zones, or this many if it is more.
     pub fn max_zones(self, count: usize) -> Self {
         Self { max_zones: count, ..self }
     }

@@ -43,11 +43,21 @@ impl Host {
     }
 
     /// Takes a datagram from a connection. A bad one ends that connection, and its player's session, with a reason.
+    /// A fast call in it is given to its zone at once.
     pub fn handle_datagram(&mut self, now: Duration, connection: Connection, bytes: &[u8]) {
         self.set_time(now);
         if let Some((id, inner)) = self.connections.route(connection) {
-            self.running(id).context.server.handle_datagram(now, inner, bytes);
+            let server = &mut self.running(id).context.server;
+            let (client, known) = (server.client_on(inner), server.event_count());
+            server.handle_datagram(now, inner, bytes);
+            let hurried =
+                client.filter(|&client| server.has_fast_call(client, server.event_count().saturating_sub(known)));
             self.collect(id);
+            if let Some(client) = hurried.filter(|_| self.zones[&id].has_time()) {
+                self.fast_calls += 1;
+                self.dispatch_from(id, client);
+                self.recover();
+            }
         } else if self.connections.is_open(connection) && !self.waiting.contains_key(&connection) {
             self.greet(connection, bytes);
         }
@@ -69,9 +79,26 @@ impl Host {
         }
     }
 
-    /// The next thing for the transport to do. Poll until there is none after each tick.
+    /// The next thing for the transport to do. Poll until there is none after each tick, and after handling datagrams.
     pub fn poll_transmit(&mut self) -> Option<(Connection, Transmit<'_>)> {
+        self.collect_woken();
         self.connections.poll_transmit()
+    }
+
+    /// Collects the fast calls that zones have made between ticks.
+    pub(super) fn collect_woken(&mut self) {
+        while let Some(id) = self.woken.pop() {
+            if let Some(zone) = self.zones.get_mut(&id) {
+                zone.is_woken = false;
+                self.collect(id);
+            }
+        }
+    }
+
+    /// How many times a zone has been given fast calls between its ticks.
+    #[doc(hidden)]
+    pub fn fast_call_count(&self) -> u64 {
+        self.fast_calls
     }
 
     /// Finds the zone for a connection that has none yet.

@@ -1,5 +1,7 @@
 //! Moves players and messages between zones.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use worldcast::{Cause, ClientId, Disconnect, Traveller};
 
@@ -17,7 +19,7 @@ impl Host {
     pub fn travel(&mut self, players: &[PlayerId], to: impl Into<Address>, settings: Value) -> Result<(), Error> {
         let locate = |player| self.players.get(player).copied().ok_or(Error::NoPlayer(*player));
         let party = players.iter().map(locate).collect::<Result<_, _>>()?;
-        let outcome = self.move_party(party, &to.into(), settings);
+        let outcome = self.move_party(party, &self.destination(to.into()), settings);
         self.recover();
         outcome
     }
@@ -32,11 +34,38 @@ impl Host {
                 _ if self.zones[&id].failure.is_some() => return,
                 Order::Travel(clients, to, settings) => {
                     let party = clients.iter().map(|&client| (id, client)).collect();
-                    self.move_party(party, &to, settings).err().map(|error| Refusal::Journey { clients, to, error })
+                    let moved = self.move_party(party, &self.destination(to.clone()), settings);
+                    moved.err().map(|error| Refusal::Journey { clients, to, error })
                 }
                 Order::Send(to, message) => self.post(&from, to, message),
             };
             refusal.into_iter().for_each(|refusal| self.run(id, |code, context| code.refused(context, refusal)));
+        }
+        self.running(id).context.forget_travellers();
+    }
+
+    /// Has a zone's successor carry out what the zone asked for as it was emptied. `players` were its clients.
+    pub(super) fn pass_on_orders(&mut self, id: ZoneId, successor: ZoneId, players: &BTreeMap<ClientId, PlayerId>) {
+        let from = self.zones[&id].context.address().clone();
+        for order in self.running(id).context.orders.take() {
+            let Order::Travel(clients, to, settings) = order else {
+                self.post_last_messages(&from, std::iter::once(order));
+                continue;
+            };
+            let seats = clients.iter().filter_map(|client| self.players.get(players.get(client)?));
+            let clients: Vec<_> = seats.filter(|seat| seat.0 == successor).map(|seat| seat.1).collect();
+            if let Err(error) = self.running(successor).context.travel(clients.clone(), &to, settings) {
+                self.run(successor, |code, context| code.refused(context, Refusal::Journey { clients, to, error }));
+            }
+        }
+    }
+
+    /// Sends the messages among the orders of a zone that will have no further tick.
+    pub(super) fn post_last_messages(&mut self, from: &Address, orders: impl Iterator<Item = Order>) {
+        for order in orders {
+            if let Order::Send(to, message) = order {
+                self.post(from, to, message);
+            }
         }
     }
 
@@ -51,8 +80,10 @@ impl Host {
     pub(super) fn post_here(&mut self, from: &Address, to: Address, message: Value) -> Option<Refusal> {
         let zone = self.addresses.get(&to).and_then(|id| self.zones.get_mut(id));
         let inbox = zone.map(|zone| &mut zone.inbox).ok_or_else(|| Error::NoZone(to.clone()));
-        match inbox.and_then(|inbox| inbox.reserve(weigh(&message)?).map(|()| inbox)) {
-            Ok(inbox) => inbox.push((from.clone(), message)),
+        let room =
+            inbox.and_then(|inbox| weigh(&message).and_then(|bytes| inbox.check_room(bytes).map(|()| (inbox, bytes))));
+        match room {
+            Ok((inbox, bytes)) => inbox.push((from.clone(), message), bytes).expect("there is room"),
             Err(error) => return Some(Refusal::Message { to, message, error }),
         }
         None
@@ -73,12 +104,12 @@ impl Host {
         }
     }
 
-    fn move_party(&mut self, mut party: Vec<(ZoneId, ClientId)>, to: &Address, settings: Value) -> Result<(), Error> {
+    fn move_party(&mut self, party: Vec<(ZoneId, ClientId)>, to: &Address, settings: Value) -> Result<(), Error> {
         // A zone must hear a player's last calls before it hears that the player has left.
-        party.iter().for_each(|&(id, _)| self.dispatch(id));
-        let mut seen = rustc_hash::FxHashSet::default();
-        party.retain(|&(id, client)| self.zones[&id].context.player(client).is_some() && seen.insert((id, client)));
-        party.retain(|&(id, client)| !self.is_underway(id, client));
+        party.iter().for_each(|&(id, client)| self.catch_up(id, client));
+        // Those who have left the other zone give up their seats.
+        self.addresses.get(to).copied().into_iter().for_each(|target| self.dispatch(target));
+        let party = self.yet_to_leave(party, to)?;
         if party.is_empty() {
             return Ok(());
         } else if self.must_ask_the_way(&party, to, &settings) {
@@ -90,8 +121,32 @@ impl Host {
         } else if party.len() > self.zones[&target].context.room() {
             return Err(Error::Full(to.clone()));
         }
+        self.note_destination(&party, to);
         self.transfer(&party, target);
         Ok(())
+    }
+
+    /// The members of a party who have neither logged out nor set off. It fails if an earlier journey would split them.
+    fn yet_to_leave(&self, party: Vec<(ZoneId, ClientId)>, to: &Address) -> Result<Vec<(ZoneId, ClientId)>, Error> {
+        let (mut here, mut earlier, mut seen) = (Vec::new(), Vec::new(), rustc_hash::FxHashSet::default());
+        for (id, client) in party.into_iter().filter(|&member| seen.insert(member)) {
+            let context = &self.zones[&id].context;
+            match context.player(client).map(|player| self.bound_for(player.id)) {
+                Some(None) => here.push((id, client)),
+                Some(bound) => earlier.extend(bound),
+                None => earlier.extend(context.destinations.get(&client)),
+            }
+        }
+        // Two journeys to an instance without a key end in two instances.
+        let reunites = here.is_empty() || to.key().is_some() || self.is_permanent(to.name());
+        match earlier.into_iter().find(|&other| other != to || !reunites) {
+            Some(other) => Err(Error::OnJourney(other.clone())),
+            None => Ok(here),
+        }
+    }
+
+    pub(super) fn note_destination(&mut self, party: &[(ZoneId, ClientId)], to: &Address) {
+        party.iter().for_each(|&(id, client)| _ = self.running(id).context.destinations.insert(client, to.clone()));
     }
 
     /// Whoever finds no room is disconnected.
@@ -120,10 +175,11 @@ impl Host {
     /// Gives a zone the player of a client that its server has just accepted.
     pub(super) fn seat(&mut self, id: ZoneId, client: ClientId, player: Player) {
         self.players.insert(player.id, (id, client));
-        // The zone first hears of those who have left, one of whom may have had this client's index.
+        // As far as it has time, the zone first hears of what happened before.
         self.dispatch_until(id, Some(client));
         let context = &mut self.running(id).context;
         let loading = context.server.is_loading(client);
+        context.returning.remove(&player.name);
         context.players.insert(client, Player { loaded: false, ..player });
         self.note_seated(id, client);
         self.run(id, |code, context| code.join(context, client));
@@ -141,7 +197,9 @@ impl Host {
         reason: &Disconnect,
     ) -> Option<(Player, Option<Traveller>)> {
         self.zones[&id].context.player(client)?;
+        self.running(id).context.leaving = Some(client);
         self.run(id, |code, context| code.leave(context, client, reason));
+        self.running(id).context.leaving = None;
         // A failed zone's server may have been left in any state.
         let traveller = guard(|| {
             self.collect(id);

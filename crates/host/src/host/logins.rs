@@ -10,11 +10,17 @@ use crate::cluster::{Passport, Session};
 use crate::error::guard;
 use crate::{Address, Admission, Error, HostEvent, Player, PlayerId};
 
+/// What a guest's name starts with. A number follows.
+const GUEST: &str = "Guest ";
 /// Keeps the name of a guest short, when its id was drawn at random.
 const GUEST_NUMBERS: u64 = 100_000_000;
 
 fn kicked(reason: &str) -> Disconnect {
     Disconnect::new(Cause::Kicked, reason)
+}
+
+fn name_of_a_guest(name: &str) -> Disconnect {
+    kicked(&format!("`{name}` is a name that guests are given: choose another"))
 }
 
 /// Why a save has ended, for its player. The error itself may name the server's files.
@@ -68,7 +74,7 @@ impl Host {
             Status::Ready if self.zone_of(&login.hello).is_some() => {
                 self.refuse(connection, kicked("this client has already logged in on another connection"));
             }
-            Status::Ready => self.enter(connection, login),
+            Status::Ready if self.has_time_for(&login) => self.enter(connection, login),
             // It has a session, and asks again for as long as its grace lasts.
             Status::Ended(saves::Error::Unavailable(_) | saves::Error::Replaced(_)) if login.hello.is_resume() => {
                 self.refuse(connection, Disconnect::new(Cause::Lost, "the player's save cannot be loaded for now"));
@@ -81,8 +87,17 @@ impl Host {
         }
     }
 
+    fn has_time_for(&self, login: &Login) -> bool {
+        self.addresses.get(&login.passport.zone).is_none_or(|id| self.zones[id].has_time())
+    }
+
     fn enter(&mut self, connection: Connection, Login { hello, passport, save }: Login) {
         let Passport { id, name, zone: to, settings, origin, state, sections } = passport;
+        // Another login under this name may have waited beside this one.
+        self.replace(&name);
+        if self.guest_names.contains(&name) {
+            return self.refuse(connection, name_of_a_guest(&name));
+        }
         let zone = match self.abroad {
             // The zone was there when the cluster chose it. If it has gone, the cluster must choose again.
             Some(_) => self.addresses.get(&to).copied().ok_or(Cause::Lost),
@@ -103,7 +118,7 @@ impl Host {
         self.logins += 1;
         let (id, guest) = (PlayerId(if self.abroad.is_some() { id } else { self.logins }), name.is_empty());
         self.names.extend((!guest).then(|| (name.clone(), id)));
-        let name = if guest { format!("Guest {}", id.0 % GUEST_NUMBERS) } else { name };
+        let name = if guest { self.name_guest(id) } else { name };
         let rows = sections.into_iter().map(|(section, version, json)| Row::new(section, version, json));
         let save = save.unwrap_or_else(|| Save::unstored(&name, guest, rows.collect()));
         let context = &mut self.running(zone).context;
@@ -113,6 +128,15 @@ impl Host {
         self.notify(HostEvent::Joined { player: id, name: name.clone(), zone: address });
         let connection = Some(connection);
         self.seat(zone, client, Player { id, session, name, state, save, origin, loaded: false, connection });
+    }
+
+    /// Makes up a name that nobody here has.
+    fn name_guest(&mut self, id: PlayerId) -> String {
+        let mut names = (id.0 % GUEST_NUMBERS..).map(|number| format!("{GUEST}{number}"));
+        let is_free = |name: &String| !self.names.contains_key(name) && !self.guest_names.contains(name);
+        let name = names.find(is_free).expect("players are finite");
+        self.guest_names.insert(name.clone());
+        name
     }
 
     /// Leads a connection to a zone, for a client that has been on another host.
@@ -133,6 +157,10 @@ impl Host {
         if name.len() > MAX_NAME_BYTES {
             return Err(kicked(&Error::Limit("bytes in a player's name", MAX_NAME_BYTES).to_string()));
         }
+        // A guest on another host may have such a name.
+        if self.abroad.is_some() && name.strip_prefix(GUEST).is_some_and(|number| number.parse::<u64>().is_ok()) {
+            return Err(name_of_a_guest(&name));
+        }
         let asked = hello.zone();
         let mut permanent = self.permanent.iter().map(|zone| &zone.address);
         let landing = permanent.find(|zone| asked.is_empty() || zone.name() == asked);
@@ -140,6 +168,9 @@ impl Host {
             let names: Vec<_> = self.permanent.iter().map(|zone| zone.address.name()).collect();
             return Err(kicked(&format!("there is no zone `{asked}` to join: choose from {}", names.join(", "))));
         };
+        let to = self.destination(to);
+        // Those who have left give up their seats.
+        self.addresses.get(&to).copied().into_iter().for_each(|id| self.dispatch(id));
         let earlier = self.names.get(&name).map(|player| self.players[player].0);
         // Among many hosts, a full zone opens another copy.
         match self.addresses.get(&to).filter(|_| self.abroad.is_none()) {
@@ -153,7 +184,7 @@ impl Host {
     /// Ends the login that has this name, if there is one.
     fn replace(&mut self, name: &str) {
         if let Some((id, client)) = self.names.get(name).map(|player| self.players[player]) {
-            self.dispatch(id);
+            self.catch_up(id, client);
             self.evict(id, client, &replaced());
             self.recover();
         }
@@ -176,9 +207,14 @@ impl Host {
 
     /// Sends a player away, unless it has already gone.
     pub(super) fn evict(&mut self, id: ZoneId, client: ClientId, reason: &Disconnect) {
-        if let Some((player, _)) = self.unseat(id, client, reason) {
-            self.log_out(player, reason);
+        let was_interrupted = self.zones[&id].context.server.is_interrupted(client);
+        let Some((player, _)) = self.unseat(id, client, reason) else { return };
+        let (now, context) = (self.now, &mut self.running(id).context);
+        let is_awaited = reason.cause() == Cause::Replaced && (was_interrupted || context.waits_for_every_return);
+        if is_awaited && context.address().key().is_some() {
+            context.returning.insert(player.name.clone(), now + context.server.grace());
         }
+        self.log_out(player, reason);
     }
 
     /// Forgets a player who is in no zone, and closes its connection.
@@ -190,7 +226,9 @@ impl Host {
 
     pub(super) fn strike_off(&mut self, player: &Player, reason: &Disconnect) {
         self.players.remove(&player.id);
-        if !player.is_guest() {
+        if player.is_guest() {
+            self.guest_names.remove(&player.name);
+        } else {
             self.names.remove(&player.name);
         }
         self.notify(HostEvent::Left { player: player.id, reason: reason.clone() });

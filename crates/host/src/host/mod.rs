@@ -3,6 +3,7 @@
 mod abroad;
 mod config;
 mod connections;
+mod dispatch;
 mod journeys;
 mod logins;
 mod service;
@@ -10,7 +11,7 @@ mod ticks;
 mod zones;
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
@@ -27,7 +28,7 @@ pub use self::config::HostConfig;
 use self::logins::Login;
 use self::zones::{Permanent, Running, ZoneId};
 use crate::error::guard;
-use crate::limits::MAX_EVENTS;
+use crate::limits::{MAX_EVENTS, MAX_ZONES};
 use crate::{Address, Context, Error, HostEvent, PlayerId, World, Zone};
 
 /// Runs a [`World`]'s zones, and keeps each player in exactly one of them.
@@ -51,9 +52,13 @@ pub struct Host {
     late_ticks: u64,
     /// Zones that have failed, until their players have been moved on.
     failed: Vec<ZoneId>,
+    /// Zones whose code or server has been used since their packets were last collected.
+    woken: Vec<ZoneId>,
+    fast_calls: u64,
     players: FxHashMap<PlayerId, (ZoneId, ClientId)>,
     /// Everyone but the guests.
     names: HashMap<String, PlayerId>,
+    guest_names: HashSet<String>,
     logins: u64,
     /// The logins that wait for their saves.
     waiting: BTreeMap<Connection, Login>,
@@ -104,8 +109,11 @@ impl Host {
             zones_opened: 0,
             late_ticks: 0,
             failed: Vec::new(),
+            woken: Vec::new(),
+            fast_calls: 0,
             players: FxHashMap::default(),
             names: HashMap::new(),
+            guest_names: HashSet::new(),
             logins: 0,
             waiting: BTreeMap::new(),
             saves: config.saves,
@@ -114,7 +122,12 @@ impl Host {
             ended: None,
             events: VecDeque::new(),
         };
-        if host.permanent.is_empty() { Err(Error::NoEntry) } else { Ok(host) }
+        let most = host.max_zones.max(MAX_ZONES);
+        match host.permanent.len() {
+            0 => Err(Error::NoEntry),
+            count if count > most => Err(Error::Limit("permanent zones", most)),
+            _ => Ok(host),
+        }
     }
 
     /// The latest time that it has been given.
@@ -149,13 +162,13 @@ impl Host {
         self.addresses.get(&address.into()).map(|id| &self.zones[id].context)
     }
 
-    /// The same, to change between ticks. Its journeys and messages go at the end of its next.
+    /// Mutable access to a zone. Journeys and messages that it queues go at the end of its next tick.
     pub fn zone_mut(&mut self, address: impl Into<Address>) -> Option<&mut Context> {
         let id = *self.addresses.get(&address.into())?;
         Some(&mut self.wake(id).context)
     }
 
-    /// The same with the zone's code, if that is a `Z`.
+    /// Mutable access to a zone and to its code, if that is a `Z`.
     pub fn code_mut<Z: Zone>(&mut self, address: impl Into<Address>) -> Option<(&mut Z, &mut Context)> {
         let id = *self.addresses.get(&address.into())?;
         let Running { code, context, .. } = self.wake(id);
@@ -195,12 +208,34 @@ impl Host {
         let reason = Disconnect::new(Cause::Shutdown, reason);
         self.ended = Some(reason.clone());
         self.permanent.clear();
-        while let Some(&id) = self.zones.keys().next() {
-            self.dispatch(id);
+        let mut zones: Vec<_> = self.zones.keys().copied().collect();
+        zones.iter().for_each(|&id| self.dispatch_all(id));
+        self.exchange_last_messages();
+        for &id in &zones {
+            self.dispatch_all(id);
             self.clients_of(id).into_iter().for_each(|client| self.evict(id, client, &reason));
+        }
+        self.exchange_last_messages();
+        // Instances close first, since what they have to say as they do is mostly for permanent zones.
+        zones.sort_by_key(|id| self.zones[id].context.address().key().is_none());
+        for id in zones {
+            while self.deliver_message(id) {}
             self.retire(id);
         }
         self.connections.close_if(|_| true, &reason);
+    }
+
+    /// Delivers every message that has been sent. Journeys are moot, since everyone is about to be logged out.
+    fn exchange_last_messages(&mut self) {
+        let zones: Vec<_> = self.zones.keys().copied().collect();
+        for &id in &zones {
+            let zone = self.running(id);
+            let (address, orders) = (zone.context.address().clone(), zone.context.orders.take());
+            if zone.failure.is_none() {
+                self.post_last_messages(&address, orders);
+            }
+        }
+        zones.into_iter().for_each(|id| while self.deliver_message(id) {});
     }
 
     fn set_time(&mut self, now: Duration) {

@@ -50,6 +50,7 @@ impl LocalService for Host {
     }
 
     fn deliver_mail(&mut self, local: Connection, deliver: impl FnMut(Transmit)) {
+        self.collect_woken();
         self.connections.deliver_mail(local, deliver);
     }
 }

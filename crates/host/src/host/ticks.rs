@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use worldcast::{ClientId, ServerEvent};
-
 use super::{Host, ZoneId};
-use crate::HostEvent;
 use crate::limits::MAX_CATCH_UP;
 
 /// How often a host whose zones are all down looks after its connections.
@@ -75,9 +72,12 @@ impl Host {
         let now = self.now;
         self.late_ticks += u64::from(self.running(id).schedule.advance(now));
         self.running(id).context.server.begin_stage("game");
+        self.running(id).renew_allowance();
         self.dispatch(id);
         self.evict_unsaved(id);
-        self.deliver_messages(id);
+        self.running(id).renew_allowance();
+        while self.zones[&id].has_time() && self.deliver_message(id) {}
+        let has_backlog = self.zones[&id].inbox.len() > 0;
         self.run(id, |code, context| code.tick(context));
         // The server's tick would discard the packets of fast calls.
         self.collect(id);
@@ -88,68 +88,18 @@ impl Host {
         });
         self.collect(id);
         self.running(id).context.server.end_stage();
+        self.running(id).renew_allowance();
         self.carry_out_orders(id);
         self.set_out(id);
         let zone = self.running(id);
+        zone.renew_allowance();
         if zone.failure.is_some() {
             return;
         }
-        if zone.context.players.is_empty() && zone.context.expected.is_empty() && zone.context.address().key().is_some()
-        {
+        if zone.context.address().key().is_some() && zone.context.is_deserted(now) && !has_backlog {
             self.retire(id);
         } else if std::mem::take(&mut zone.context.reopen) {
             self.reopen(id);
-        }
-    }
-
-    fn deliver_messages(&mut self, id: ZoneId) {
-        for (from, message) in self.running(id).inbox.take() {
-            let zone = &self.zones[&id];
-            match zone.failure {
-                None => self.run(id, |code, context| code.message(context, &from, message)),
-                Some(_) => self.bounce(&from, &zone.context.address().clone(), message),
-            }
-        }
-    }
-
-    /// Gives a zone's code the events of its server.
-    pub(super) fn dispatch(&mut self, id: ZoneId) {
-        self.dispatch_until(id, None);
-    }
-
-    /// The same, up to where `newcomer` connected.
-    pub(super) fn dispatch_until(&mut self, id: ZoneId, newcomer: Option<ClientId>) {
-        while let Some(event) = self.running(id).context.server.poll_event() {
-            let player = |client| self.zones[&id].context.player(client).map(|player| player.id);
-            let news = match event {
-                ServerEvent::Connected(client) if newcomer == Some(client) => return,
-                ServerEvent::Connected(_) => continue,
-                ServerEvent::Loaded(client) => {
-                    self.note_loaded(id, client);
-                    continue;
-                }
-                ServerEvent::Disconnected(client, reason) => {
-                    self.evict(id, client, &reason);
-                    continue;
-                }
-                ServerEvent::Call(client, _) | ServerEvent::Interrupted(client) | ServerEvent::Resumed(client)
-                    if player(client).is_none() =>
-                {
-                    continue;
-                }
-                ServerEvent::Interrupted(client) => player(client).map(|player| HostEvent::Interrupted { player }),
-                ServerEvent::Resumed(client) => player(client).map(|player| HostEvent::Resumed { player }),
-                _ => None,
-            };
-            news.into_iter().for_each(|news| self.notify(news));
-            self.run(id, |code, context| code.event(context, event));
-        }
-    }
-
-    pub(super) fn note_loaded(&mut self, id: ZoneId, client: ClientId) {
-        if let Some(player) = self.running(id).context.players.get_mut(&client) {
-            player.loaded = true;
-            self.run(id, |code, context| code.loaded(context, client));
         }
     }
 }

@@ -7,7 +7,6 @@ use worldcast::{Cause, ClientId, Disconnect};
 
 use super::Host;
 use super::ticks::Schedule;
-use crate::context::Order;
 use crate::error::guard;
 use crate::limits::{Queue, RESTART_PAUSE, weigh};
 use crate::{Address, Context, Error, Fault, HostEvent, Opening, Refusal, Zone};
@@ -23,6 +22,22 @@ pub(super) struct Running {
     pub failure: Option<String>,
     pub inbox: Queue<(Address, Value)>,
     pub schedule: Schedule,
+    /// The code's [work](Zone::work_done) when its present allowance began.
+    work_before: f64,
+    /// Whether it is among the host's `woken`.
+    pub is_woken: bool,
+}
+
+impl Running {
+    /// Gives the code a fresh allowance of time, for the next kind of work.
+    pub fn renew_allowance(&mut self) {
+        self.work_before = self.code.work_done();
+    }
+
+    /// Whether work that can wait for the next tick need not.
+    pub fn has_time(&self) -> bool {
+        self.failure.is_some() || self.code.work_done() - self.work_before < 1.0
+    }
 }
 
 pub(super) struct Permanent {
@@ -45,6 +60,9 @@ impl Host {
     /// A zone, with its clocks set.
     pub(super) fn wake(&mut self, id: ZoneId) -> &mut Running {
         let clocks = (self.now, self.wall_clock());
+        if !std::mem::replace(&mut self.running(id).is_woken, true) {
+            self.woken.push(id);
+        }
         let zone = self.running(id);
         (zone.context.now, zone.context.wall_clock) = clocks;
         zone
@@ -62,6 +80,16 @@ impl Host {
         if failure.is_some() {
             self.failed.push(id);
         }
+    }
+
+    /// Whether the name is that of a permanent zone.
+    pub(super) fn is_permanent(&self, name: &str) -> bool {
+        self.permanent.iter().any(|zone| zone.address.name() == name)
+    }
+
+    /// Where the game means by an address. The copies of a permanent zone are open to all, so their keys stay as they are.
+    pub(super) fn destination(&self, to: Address) -> Address {
+        if self.is_permanent(to.name()) && self.abroad.is_some() { to } else { to.escaped() }
     }
 
     /// The zone that a journey to `to` ends in.
@@ -84,6 +112,7 @@ impl Host {
     /// Starts a zone, which takes the address over from any that has it.
     pub(super) fn open(&mut self, address: Address, settings: Value) -> Result<ZoneId, Error> {
         address.weigh().and(weigh(&settings))?;
+        let address = address.of_running_zone();
         let opening =
             Opening { address: address.clone(), settings, seed: self.seeds.next(), wall_clock: self.wall_clock() };
         let started = guard(|| {
@@ -98,7 +127,8 @@ impl Host {
         })?;
         let (id, schedule) = (ZoneId(self.zones_opened), Schedule::new(context.server.tick_rate(), self.now));
         self.zones_opened += 1;
-        self.zones.insert(id, Running { context, code, failure: None, inbox: Queue::default(), schedule });
+        let (inbox, work_before) = (Queue::default(), code.work_done());
+        self.zones.insert(id, Running { context, code, failure: None, inbox, schedule, work_before, is_woken: false });
         self.addresses.insert(address.clone(), id);
         self.report_zone(&address);
         self.notify(HostEvent::Opened { zone: address });
@@ -111,7 +141,11 @@ impl Host {
             Ok(successor) => {
                 self.running(successor).inbox = std::mem::take(&mut self.running(id).inbox);
                 self.running(successor).context.expected = std::mem::take(&mut self.running(id).context.expected);
+                self.running(successor).context.returning = std::mem::take(&mut self.running(id).context.returning);
+                self.pass_on_journeys(id, successor);
+                let players = self.zones[&id].context.players().map(|(client, player)| (client, player.id)).collect();
                 self.empty_into(id, Some(successor));
+                self.pass_on_orders(id, successor, &players);
                 self.retire(id);
             }
             Err(error) => self.run(id, |code, context| code.refused(context, Refusal::Reopening(error))),
@@ -154,7 +188,7 @@ impl Host {
     }
 
     fn empty_into(&mut self, id: ZoneId, refuge: Option<ZoneId>) {
-        self.dispatch(id);
+        self.dispatch_all(id);
         let party: Vec<_> = self.clients_of(id).into_iter().map(|client| (id, client)).collect();
         let reason = Disconnect::new(Cause::Shutdown, "the zone has failed");
         match refuge {
@@ -172,12 +206,10 @@ impl Host {
         let mut zone = self.zones.remove(&id).expect("the zone is running");
         let reason = Disconnect::new(Cause::Shutdown, "the zone has closed");
         self.connections.close_if(|route| route.is_some_and(|route| route.0 == id), &reason);
-        for order in zone.context.orders.take() {
-            if let (Order::Send(to, message), None) = (order, &zone.failure) {
-                self.post(&address, to, message);
-            }
+        if zone.failure.is_none() {
+            self.post_last_messages(&address, zone.context.orders.take());
         }
-        zone.inbox.take().into_iter().for_each(|(from, message)| self.bounce(&from, &address, message));
+        zone.inbox.take().for_each(|(from, message)| self.bounce(&from, &address, message));
         self.report_zone(&address);
         let failure = zone.failure.take();
         let dropped = guard(|| {

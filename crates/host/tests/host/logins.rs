@@ -62,8 +62,19 @@ fn a_login_that_is_turned_away_replaces_nobody() {
 #[test]
 fn guests_never_replace_each_other() {
     let mut game = Game::new(6);
-    let [first, ..] = game.players(["", "", "Guest 1"]);
-    game.sees(first, "town", &["Guest 1", "Guest 1", "Guest 2"]);
+    let [first, ..] = game.players(["", ""]);
+    game.sees(first, "town", &["Guest 1", "Guest 2"]);
+}
+
+#[test]
+fn no_player_has_the_name_of_a_guest() {
+    let mut game = Game::new(6);
+    let [first, ..] = game.players(["Guest 2", ""]);
+    game.sees(first, "town", &["Guest 2", "Guest 3"]);
+    let impostor = game.connect(named("Guest 3"));
+    game.until(|rig| matches!(rig.client(impostor).status(), worldcast::Status::Disconnected(_)));
+    assert!(format!("{:?}", game.client(impostor).status()).contains("`Guest 3` is a name that guests are given"));
+    game.sees(first, "town", &["Guest 2", "Guest 3"]);
 }
 
 #[test]
@@ -94,7 +105,10 @@ fn shutting_down_has_everyone_leave_and_turns_latecomers_away() {
     let mut game = Game::new(8);
     let [ada] = game.players(["Ada"]);
     game.host_mut().shut_down("closing time");
-    assert_eq!(game.log(), ["town leave Shutdown Ada", "town close", "field close"]);
+    assert_eq!(
+        game.log(),
+        ["town leave Shutdown Ada", "town close", "field message \"farewell\" from town", "field close"]
+    );
     let bob = game.connect(named("Bob"));
     assert_eq!([ada, bob].map(|seat| game.end_of(seat)), [(); 2].map(|()| (Cause::Shutdown, "closing time".into())));
 }

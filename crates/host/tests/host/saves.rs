@@ -24,6 +24,8 @@ fn a_save_follows_its_player_and_passes_to_the_login_that_replaces_it() {
         transaction.edit::<PlayerData>().unwrap().set("gold", json!(5)).unwrap();
         transaction.commit().unwrap();
     }
+    game.client_mut(guest).disconnect("left");
+    game.until(|rig| rig.locate(guest).is_none());
     let gold = ["Ada", "", "Guest 2"].map(|name| {
         let seat = game.connect(named(name));
         save_of(&game, seat).get::<PlayerData>().unwrap().get("gold").cloned()

@@ -80,7 +80,7 @@ impl Host {
         let context = &self.zones[&id].context;
         if let Some(client) = context.server.client_of(hello).filter(|_| context.server.may_have_strayed(hello)) {
             let (address, settings) = (context.address().clone(), context.settings().clone());
-            self.dispatch(id);
+            self.catch_up(id, client);
             self.send_off((id, client), &address, &settings, None);
         }
     }

@@ -50,11 +50,6 @@ enum Stage {
 }
 
 impl Host {
-    pub(in crate::host) fn is_underway(&self, id: ZoneId, client: ClientId) -> bool {
-        let player = self.zones[&id].context.players[&client].id;
-        self.abroad.as_ref().is_some_and(|abroad| abroad.underway.contains(&player))
-    }
-
     /// Whether a journey cannot be settled here. One to a zone here needs no other host, unless it must overflow.
     pub(in crate::host) fn must_ask_the_way(
         &self,
@@ -81,7 +76,7 @@ impl Host {
         let (players, sessions): (Vec<_>, _) = players.map(|player| (player.id, player.session)).unzip();
         let abroad = self.abroad();
         abroad.journeys_begun += 1;
-        abroad.underway.extend(&players);
+        abroad.underway.extend(players.iter().map(|&player| (player, to.clone())));
         let (journey, to) = (abroad.journeys_begun, to.clone());
         abroad.cluster.ask(Request::Place { journey, to: to.clone(), settings: settings.clone(), party: sessions });
         let from = party[0].0;
@@ -106,6 +101,17 @@ impl Host {
         let journey = abroad.journeys.remove(&number).expect("the journey has begun");
         journey.party.iter().for_each(|player| _ = abroad.underway.remove(player));
         journey
+    }
+
+    /// Has the journeys out of a zone that reopens go on from its successor.
+    pub(in crate::host) fn pass_on_journeys(&mut self, id: ZoneId, successor: ZoneId) {
+        let journeys = self.abroad.iter_mut().flat_map(|abroad| abroad.journeys.values_mut());
+        journeys.filter(|journey| journey.from == id).for_each(|journey| journey.from = successor);
+    }
+
+    /// Where a player who is waiting for seats on another host is bound.
+    pub(in crate::host) fn bound_for(&self, player: PlayerId) -> Option<&Address> {
+        self.abroad.as_ref()?.underway.get(&player)
     }
 
     fn seats_of(&self, journey: &Journey) -> Vec<(ZoneId, ClientId)> {
@@ -142,7 +148,7 @@ impl Host {
         let due = journeys.filter(|(_, journey)| journey.ready && journey.from == id).map(|(number, _)| *number);
         for number in due.collect::<Vec<_>>() {
             let journey = self.end_journey(number);
-            self.seats_of(&journey).into_iter().for_each(|(id, _)| self.dispatch(id));
+            self.seats_of(&journey).into_iter().for_each(|(id, client)| self.catch_up(id, client));
             if let Err(error) = self.go(&journey) {
                 self.turn_back(&journey, error);
             }
@@ -159,10 +165,12 @@ impl Host {
             if party.iter().any(|seat| seat.0 == target) {
                 return Err(Error::AlreadyThere(zone.clone()));
             }
+            self.note_destination(&party, &journey.to);
             self.transfer(&party, target);
         } else if self.saves.as_ref().is_some_and(|saves| saves.trouble().is_some()) {
             return Err(Error::Cluster("it is on another host, and saves cannot be written for now".into()));
         } else {
+            self.note_destination(&party, &journey.to);
             party.into_iter().for_each(|seat| self.send_off(seat, zone, &journey.settings, Some(*host)));
         }
         Ok(())
@@ -199,7 +207,7 @@ impl Host {
     }
 
     fn send_all(&mut self, id: ZoneId, to: &Address, settings: &Value) {
-        self.dispatch(id);
+        self.dispatch_all(id);
         self.clients_of(id).into_iter().for_each(|client| self.send_off((id, client), to, settings, None));
     }
 
@@ -234,7 +242,7 @@ impl Host {
 
     pub(super) fn release(&mut self, number: u64, session: Session) {
         if let Some((id, client)) = self.seat_of(session) {
-            self.dispatch(id);
+            self.catch_up(id, client);
             self.evict(id, client, &replaced());
         }
         match self.abroad().leaving.get_mut(&session) {

@@ -3,7 +3,7 @@
 mod arrivals;
 mod departures;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -26,8 +26,8 @@ pub(super) struct Abroad {
     leaving: BTreeMap<Session, Leaving>,
     journeys: BTreeMap<u64, Journey>,
     journeys_begun: u64,
-    /// The players of those journeys.
-    underway: HashSet<PlayerId>,
+    /// Where the players of those journeys are bound.
+    underway: HashMap<PlayerId, Address>,
     fallbacks: Vec<String>,
     trouble: Option<String>,
     draining: bool,
@@ -53,7 +53,7 @@ impl Host {
             leaving: BTreeMap::new(),
             journeys: BTreeMap::new(),
             journeys_begun: 0,
-            underway: HashSet::new(),
+            underway: HashMap::new(),
             fallbacks: Vec::new(),
             trouble: None,
             draining: false,
@@ -148,7 +148,7 @@ impl Host {
         self.abroad().next_report = now + REPORT_INTERVAL;
         self.zones.values_mut().for_each(|zone| zone.context.expected.retain(|_, until| now < *until));
         let load = self.zones().map(|zone| 1 + zone.players.len() + zone.expected.len()).sum();
-        let is_copy = |zone: &&Context| self.permanent.iter().any(|kind| kind.address.name() == zone.address().name());
+        let is_copy = |zone: &&Context| self.is_permanent(zone.address().name());
         let full = self.zones().filter(|zone| zone.room() == 0).filter(is_copy).map(|zone| zone.address().clone());
         self.ask(Request::Load(load, full.collect()));
     }
@@ -184,7 +184,9 @@ impl Host {
             let Some(&sender) = self.addresses.get(&from) else { return };
             let refusal = Refusal::Message { error: denial.about(&to), to, message };
             self.run(sender, |code, context| code.refused(context, refusal));
-        } else if let Some(Refusal::Message { to, message, error }) = self.post_here(&from, to, message) {
+        } else if let Some(Refusal::Message { to, message, error }) =
+            self.post_here(&from.clone().of_running_zone(), to, message)
+        {
             self.ask(Request::Post(Letter { from, to, message, returned: Some(error.into()) }));
         }
     }
