@@ -20,3 +20,24 @@ pub(crate) fn crossings(corners: &[Vec2], y: f32) -> impl Iterator<Item = f32> {
     let edges = corners.iter().zip(corners.iter().cycle().skip(1));
     edges.filter(move |(a, b)| (a.y > y) != (b.y > y)).map(move |(a, b)| a.x + (y - a.y) / (b.y - a.y) * (b.x - a.x))
 }
+
+/// An outline on the ground.
+#[derive(Debug)]
+pub(crate) struct Polygon {
+    corners: Vec<Vec2>,
+    pub min: Vec2,
+    pub max: Vec2,
+}
+
+impl Polygon {
+    pub fn new(up: Up, corners: &[[f32; 3]]) -> Self {
+        let corners: Vec<_> = corners.iter().map(|&corner| flat(up, corner)).collect();
+        let [min, max] = [Vec2::min, Vec2::max].map(|pick| corners.iter().copied().reduce(pick).unwrap_or_default());
+        Self { corners, min, max }
+    }
+
+    pub fn contains(&self, point: Vec2) -> bool {
+        let is_in_box = point.cmpge(self.min).all() && point.cmple(self.max).all();
+        is_in_box && crossings(&self.corners, point.y).filter(|&x| x < point.x).count() % 2 == 1
+    }
+}

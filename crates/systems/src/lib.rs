@@ -21,6 +21,7 @@ pub mod saves;
 pub mod seats;
 mod settings;
 mod span;
+mod state;
 pub mod timer;
 
 pub use crate::fault::{Fault, Step};

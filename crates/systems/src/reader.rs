@@ -18,6 +18,10 @@ pub trait Read {
     /// The value of the field that is marked as the entity's position.
     #[doc(hidden)]
     fn place(&self, entity: Entity) -> Option<Value>;
+
+    /// The server, if this is it. The systems keep indices there.
+    #[doc(hidden)]
+    fn as_server(&self) -> Option<&Server>;
 }
 
 /// Whether the entity has a `T`, without the cost of reading it.
@@ -25,13 +29,8 @@ pub(crate) fn has<T: Component>(server: &Server, entity: Entity) -> bool {
     server.components(entity).iter().any(|&id| server.schema()[id].name() == T::NAME)
 }
 
-/// The entities with a `T`, likewise.
-pub(crate) fn holders<T: Component>(server: &Server) -> impl Iterator<Item = Entity> {
-    server.schema().component(T::NAME).into_iter().flat_map(|component| server.entities_with(component.id()))
-}
-
 macro_rules! readers {
-    ($($reader:ty: $component:ident, $field:ident;)*) => {$(
+    ($($reader:ty: $component:ident, $field:ident, $server:expr;)*) => {$(
         impl Reader for $reader {}
 
         impl Read for $reader {
@@ -48,13 +47,17 @@ macro_rules! readers {
                 let fields = schema.components().iter().flat_map(|component| component.field_ids());
                 fields.filter(|&field| schema[field].is_position()).find_map(|field| self.$field(entity, field))
             }
+
+            fn as_server(&self) -> Option<&Server> {
+                $server(self)
+            }
         }
     )*};
 }
 
 readers! {
-    Server: quantised, quantised_field;
-    Client: get, field;
-    Shown<'_>: get, field;
-    Rewind<'_>: get, field;
+    Server: quantised, quantised_field, Some;
+    Client: get, field, |_| None;
+    Shown<'_>: get, field, |_| None;
+    Rewind<'_>: get, field, |_| None;
 }

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use worldcast::glam::{DQuat, DVec3};
-use worldcast::limits::{MAX_DEPTH, MAX_NAME_BYTES};
+use worldcast::limits::MAX_NAME_BYTES;
 use worldcast::{Component, Data, Entity, Error, Result, Server};
 
-use super::Transform;
-use crate::Reader;
+use super::{Transform, pose};
 
 /// How an attached entity may move on its parent.
 #[derive(Data, Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -117,17 +116,6 @@ impl Attachment {
     pub(super) fn is_free_to_turn(&self) -> bool {
         self.parent.is_some() && self.lock.turns()
     }
-}
-
-/// Where an entity is in the world, attached or not. The server and every client that holds the same tick get
-/// exactly the same numbers. An inactive entity has no pose, nor has one whose chain ends without a [`Transform`].
-pub fn pose(reader: &impl Reader, entity: Entity) -> Option<Transform> {
-    let (mut chain, mut at) = (Vec::new(), entity);
-    while let Some(attachment) = reader.read::<Attachment>(at).filter(|_| chain.len() < MAX_DEPTH) {
-        at = attachment.parent?;
-        chain.push(attachment);
-    }
-    Some(chain.iter().rev().fold(reader.read(at)?, |parent, attachment| attachment.on(&parent)))
 }
 
 /// Turns a turret or a rotatable orbital to a rotation in the world. The other locks refuse.

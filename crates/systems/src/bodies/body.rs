@@ -157,29 +157,63 @@ impl Limits {
     }
 }
 
-pub(super) fn advance_all(server: &mut Server) -> Result<()> {
-    let (limits, seconds) = (Limits::of(server.schema()), 1.0 / server.tick_rate());
-    let moving: Vec<_> = server.iter::<Body>().filter(|(_, body)| body.movement != Movement::Static).collect();
-    moving.into_iter().map(|(entity, body)| advance(server, entity, body, &limits, seconds)).fold(Ok(()), Result::and)
+/// Drag never quite stops a body. One that is left with less than this speed, and that nothing pushes, stops.
+const CREEP: f64 = 1e-5;
+
+/// Steps those of `entities` that are bodies.
+pub(super) fn advance_all(server: &mut Server, entities: &[Entity]) -> Result<()> {
+    let (limits, seconds, mut outcome) = (Limits::of(server.schema()), 1.0 / server.tick_rate(), Ok(()));
+    for &entity in entities {
+        if let Some(body) = server.get::<Body>(entity).filter(|body| body.movement != Movement::Static) {
+            outcome = outcome.and(advance(server, entity, body, &limits, seconds));
+        }
+    }
+    outcome
 }
 
+/// It writes only what has changed, so that a body that is held still is not stepped again.
 fn advance(server: &mut Server, entity: Entity, before: Body, limits: &Limits, seconds: f64) -> Result<()> {
-    let forces = if before.movement == Movement::Newtonian { server.get(entity) } else { None }.unwrap_or_default();
+    let forces: Forces =
+        if before.movement == Movement::Newtonian { server.get(entity) } else { None }.unwrap_or_default();
     let mut body = before;
-    if forces == Forces::default() && (body.velocity, body.angular_velocity) == Default::default() {
-        return Ok(());
+    if forces.drag > 0.0 && (forces.force, forces.thrust) == Default::default() && body.velocity.length() < CREEP {
+        body.velocity = DVec3::ZERO;
     }
-    if let Some(mut transform) = server.get::<Transform>(entity) {
-        transform.rotation = transform.rotation.normalize();
-        body.advance(&mut transform, &forces, seconds);
-        limits.confine(&mut body, &mut transform);
-        server.set(entity, transform)?;
-    } else if let Some(mut attachment) = server.get::<Attachment>(entity).filter(Attachment::is_free_to_turn) {
-        let mut own = Transform { position: DVec3::ZERO, rotation: attachment.aim };
-        body.advance(&mut own, &forces, seconds);
-        limits.confine(&mut body, &mut own);
-        (attachment.aim, body.velocity) = (own.rotation, DVec3::ZERO);
-        server.set(entity, attachment)?;
+    if forces.angular_drag > 0.0 && forces.torque == DVec3::ZERO && body.angular_velocity.length() < CREEP {
+        body.angular_velocity = DVec3::ZERO;
+    }
+    let motion = [forces.force, forces.thrust, forces.torque, body.velocity, body.angular_velocity];
+    if motion != [DVec3::ZERO; 5] {
+        step(server, entity, &mut body, &forces, limits, seconds)?;
     }
     if body == before { Ok(()) } else { server.set(entity, body) }
+}
+
+fn step(
+    server: &mut Server,
+    entity: Entity,
+    body: &mut Body,
+    forces: &Forces,
+    limits: &Limits,
+    seconds: f64,
+) -> Result<()> {
+    let mut stepped = |from: Transform| {
+        let mut to = Transform { rotation: from.rotation.normalize(), ..from };
+        body.advance(&mut to, forces, seconds);
+        limits.confine(body, &mut to);
+        if body.angular_velocity == DVec3::ZERO { Transform { rotation: from.rotation, ..to } } else { to }
+    };
+    if let Some(from) = server.get::<Transform>(entity) {
+        let to = stepped(from);
+        if to != from {
+            server.set(entity, to)?;
+        }
+    } else if let Some(attachment) = server.get::<Attachment>(entity).filter(Attachment::is_free_to_turn) {
+        let aim = stepped(Transform { position: DVec3::ZERO, rotation: attachment.aim }).rotation;
+        body.velocity = DVec3::ZERO;
+        if aim != attachment.aim {
+            server.set(entity, Attachment { aim, ..attachment })?;
+        }
+    }
+    Ok(())
 }

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use worldcast::{Component, Entity};
-
-use crate::Reader;
+use worldcast::Component;
 
 /// The paths of an entity's assets, each of at most 256 bytes. An empty path means none.
 /// A client is sent each different path once.
@@ -51,9 +49,4 @@ impl Name {
     pub fn new(text: &str) -> Self {
         Self { text: text.into() }
     }
-}
-
-/// The entity with this [`Name`]. Of several, it is the one with the lowest handle. It reads every name.
-pub fn named(reader: &impl Reader, text: &str) -> Option<Entity> {
-    reader.each::<Name>().filter(|(_, name)| *name.text == *text).map(|(entity, _)| entity).min()
 }

@@ -3,11 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use worldcast::systems::Claim;
 use worldcast::{ClientId, Entity, Error, Incoming, Relevancy, Result, Server};
 
 use super::{Answer, Dialog, MAX_ASKED, Question};
 use crate::party::Parties;
 use crate::settings::{after, count, invalid};
+
+static SCREEN: Claim = Claim {
+    life: true,
+    ..Claim::on(&["Dialog"], "it shows a player's open question: use `dialog.ask` and `dialog.cancel`")
+};
 
 /// Names a question among those of one [`Dialogs`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -128,6 +134,7 @@ impl Dialogs {
         if !self.screens.get(&client).is_some_and(|&screen| server.contains(screen)) {
             let screen = server.spawn(())?;
             server.set_relevancy(screen, Relevancy::clients([client]))?;
+            server.claim(screen, &SCREEN)?;
             self.screens.insert(client, screen);
         }
         Ok(())
@@ -154,8 +161,8 @@ impl Dialogs {
             open.changed = true;
         }
         if let Some(&screen) = self.screens.get(&client) {
-            // It fails only if the game has despawned the screen, which closes the dialog as well.
-            _ = server.remove::<Dialog>(screen);
+            // It fails only if the screen has despawned with a parent that the game gave it.
+            _ = server.as_system(|server| server.remove::<Dialog>(screen));
         }
     }
 
@@ -200,7 +207,7 @@ impl Dialogs {
         let gone: Vec<_> = self.screens.extract_if(.., |&client, _| server.hello(client).is_none()).collect();
         for (client, screen) in gone {
             self.excuse(server, client);
-            _ = server.despawn(screen);
+            _ = server.as_system(|server| server.despawn(screen));
         }
         let decided: Vec<_> = self.open.iter().filter_map(|(&id, open)| Some((id, open.verdict(now)?))).collect();
         decided.into_iter().for_each(|(id, verdict)| _ = self.close(server, id, verdict));
@@ -210,7 +217,7 @@ impl Dialogs {
             open.dialog.confirmed = open.asked.values().filter(|&&confirmed| confirmed).count() as u16;
             for (client, &answered) in &open.asked {
                 if let Some(&screen) = self.screens.get(client).filter(|&&screen| server.contains(screen)) {
-                    server.insert(screen, Dialog { answered, ..open.dialog.clone() })?;
+                    server.as_system(|server| server.insert(screen, Dialog { answered, ..open.dialog.clone() }))?;
                 }
             }
         }

@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use worldcast::systems::Claim;
 use worldcast::{Call, ClientId, Component, Entity, Relevancy, Result, Server};
 
 use super::Run;
 use crate::ground::flat;
 use crate::party::{self, Parties};
 use crate::settings::{distance, invalid, require};
+use crate::state::Despawns;
+
+static PORTAL: Claim = Claim {
+    except: &["range"],
+    removable: true,
+    ..Claim::on(&[Portal::NAME], "it shows the run behind the portal: call `endless.open_portal` with another run")
+};
 
 /// What a party is shown of the run behind a portal. The seed stays on the server.
 #[derive(Debug, Clone, PartialEq, Component)]
@@ -32,6 +40,9 @@ pub struct EnterPortal {}
 #[derive(Debug, Default)]
 pub struct Portals {
     open: BTreeMap<Entity, (String, Run)>,
+    despawns: Despawns,
+    /// How many parties had ended at the last update, unless a portal has opened since.
+    parties_ended: Option<u64>,
 }
 
 impl Portals {
@@ -45,7 +56,10 @@ impl Portals {
         run.check().and(distance("range", range)).map_err(invalid)?;
         require(server.position(portal).is_some(), "portal", "it needs a position").map_err(invalid)?;
         server.set_relevancy(portal, Relevancy::group(&party::group(party)))?;
-        server.insert(portal, Portal { tier: run.tier, affixes: run.affixes.clone(), level: run.level, range })?;
+        let shown = Portal { tier: run.tier, affixes: run.affixes.clone(), level: run.level, range };
+        server.as_system(|server| server.insert(portal, shown))?;
+        server.claim(portal, &PORTAL)?;
+        self.parties_ended = None;
         self.open.insert(portal, (party.into(), run));
         Ok(())
     }
@@ -66,6 +80,10 @@ impl Portals {
 
     /// Runs before each of the server's ticks, and closes the portals of parties that have left the zone.
     pub fn update(&mut self, server: &mut Server, parties: &Parties) {
+        let has_news = self.parties_ended.replace(parties.ended) != Some(parties.ended);
+        if !self.despawns.any_since_last(server) && !has_news {
+            return;
+        }
         self.open.retain(|&portal, (party, _)| {
             if parties.members(party).is_empty() {
                 _ = server.despawn(portal);

@@ -2,6 +2,7 @@
 
 use worldcast::{Call, ClientId, Entity, Incoming, Server};
 
+use super::callbacks::Callbacks;
 use super::grant::Notice;
 use super::{Item, Kind, Loot, Progress, Refusal, Result, require};
 use crate::settings::find;
@@ -119,7 +120,9 @@ impl Loot {
             let item = grant.take(item)?;
             let callback = grant.catalog.data.items.get(&item.name).and_then(|prototype| prototype.callback.clone());
             let callback = callback.filter(|callback| !self.unusable.contains(callback));
-            grant.transaction.notify(Notice::Used { callback: callback.ok_or(Refusal::NotAllowed)?, item });
+            let callback = callback.ok_or(Refusal::NotAllowed)?;
+            grant.transaction.edit::<Callbacks>()?.used.push((callback.clone(), item.clone()));
+            grant.transaction.notify(Notice::Used { callback, item });
             Ok(())
         });
         Ok(used?.1)

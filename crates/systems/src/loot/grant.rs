@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use worldcast::limits::MAX_INT;
 use worldcast::sim::Rng;
 
+use super::callbacks::Callbacks;
 use super::catalog::check::money;
 use super::catalog::data::BoonData;
 use super::holdings::Overflow;
@@ -105,7 +106,10 @@ impl Grant<'_> {
                 *bonus = bonus.saturating_add(*amount);
             }
             Reward::RealMoney(amount) => self.transaction.add_to_ledger(self.wall, (*amount).into(), reason),
-            Reward::Callback(_) => {}
+            Reward::Callback(name) => {
+                let owed = self.transaction.edit::<Callbacks>()?.rewards.entry(name.clone()).or_default();
+                *owed = owed.saturating_add(1);
+            }
             Reward::Title(title) => {
                 if !self.transaction.get::<Titles>()?.unlocked.contains(title) {
                     self.transaction.edit::<Titles>()?.unlocked.push(title.clone());
@@ -189,6 +193,19 @@ impl Grant<'_> {
         let items = &mut self.transaction.edit::<Inventory>()?.items;
         let item = items.remove(items.iter().position(|item| item.id == id).ok_or(Refusal::Gone)?);
         self.fill_slots().map(|()| item)
+    }
+
+    /// Undoes a [take](Self::take). If the slot has been filled since, the item is the first to wait for one.
+    pub fn put_back(&mut self, item: Item) -> Result<()> {
+        let has_room = self.has_room()?;
+        let inventory = self.transaction.edit::<Inventory>()?;
+        if has_room {
+            inventory.items.insert(inventory.items.partition_point(|older| older.id < item.id), item);
+        } else {
+            inventory.overflow += 1;
+            self.transaction.edit::<Overflow>()?.0.insert(0, item);
+        }
+        Ok(())
     }
 
     /// Moves waiting items into the free slots.

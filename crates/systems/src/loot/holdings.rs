@@ -105,6 +105,7 @@ pub(super) struct Owed {
 }
 
 /// An avatar's health and spirit. The game lowers them, orbs restore them, and bonuses raise their maxima.
+/// An avatar with no health left takes no orb.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Component)]
 #[non_exhaustive]
 pub struct Vitals {
@@ -116,6 +117,12 @@ pub struct Vitals {
     pub spirit: u32,
     /// Its most spirit.
     pub max_spirit: u32,
+}
+
+impl Vitals {
+    pub(super) fn is_dead(&self) -> bool {
+        self.health == 0 && self.max_health > 0
+    }
 }
 
 // Stored JSON is a promise. To change one of these types, or an `Item` or a `Reward` in it, give its section an `impl` of
@@ -137,4 +144,5 @@ sections! {
     Boons: "loot.boons"
     Owed: "loot.owed"
     super::Cooldowns: "loot.cooldowns"
+    super::callbacks::Callbacks: "loot.callbacks"
 }

@@ -4,6 +4,7 @@
 //! rewards, runs the orbs, answers clients' calls, and shows each player what its [save](crate::saves) has committed.
 
 mod award;
+mod callbacks;
 mod calls;
 mod catalog;
 mod cooldown;
@@ -11,6 +12,7 @@ mod error;
 mod grant;
 mod holdings;
 mod openings;
+mod orbs;
 mod pickups;
 mod reward;
 mod roll;
@@ -19,6 +21,8 @@ mod zone;
 use worldcast::SchemaBuilder;
 
 pub use self::award::{Award, Interactable, Rank};
+#[doc(hidden)]
+pub use self::callbacks::Spent;
 pub(crate) use self::calls::Replies;
 pub use self::calls::{Interact, Received, SellItem, SpendPoint, UseItem};
 pub use self::catalog::{Catalog, LootData};

@@ -1,18 +1,36 @@
-//! Drops on the ground: items that wait for a player, and orbs that think.
+//! Drops on the ground: where they lie, when they end, and picking them up.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use worldcast::glam::{Vec2, Vec3};
+use rstar::RTree;
+use worldcast::glam::Vec3;
+use worldcast::systems::{Claim, Feed};
 use worldcast::{ClientId, Component, Entity, Relevancy, Server};
 
 use super::catalog::data::{AgentData, ItemData};
 use super::grant::{Grant, Notice};
 use super::holdings::Owed;
-use super::zone::Player;
+use super::orbs::Sleeper;
 use super::{Catalog, Kind, Loot, Refusal, Result, Reward, require};
-use crate::ground::flat;
+use crate::state::{State, feed};
+
+static DROP: Claim = Claim {
+    except: &["position"],
+    ..Claim::on(
+        &[Pickup::NAME],
+        "it shows what `loot.spawn` has dropped: move the drop, or despawn it and spawn another",
+    )
+};
+
+struct WrittenDrops(Feed);
+
+impl State for WrittenDrops {
+    fn start(server: &mut Server) -> Self {
+        Self(feed(server, &[Pickup::NAME]))
+    }
+}
 
 /// A drop on the ground.
 #[derive(Debug, Clone, PartialEq, Component)]
@@ -49,18 +67,22 @@ pub(super) struct Lying {
     pub owed: Option<u64>,
 }
 
-struct Placed {
-    lying: Lying,
-    dropped: Duration,
-    thought: Duration,
-    due: Duration,
+pub(super) struct Placed {
+    pub lying: Lying,
+    pub dropped: Duration,
+    pub thought: Duration,
+    pub due: Duration,
+    /// Its entry among the sleepers, if it is one.
+    pub sleeper: Option<Sleeper>,
 }
 
 #[derive(Default)]
 pub(super) struct Ground {
-    placed: HashMap<Entity, Placed>,
+    pub placed: HashMap<Entity, Placed>,
     /// When each drop next thinks or ends, so that a tick looks at no other.
-    agenda: BTreeSet<(Duration, Entity)>,
+    pub agenda: BTreeSet<(Duration, Entity)>,
+    /// The orbs that have nobody in reach. They do not think until somebody comes, or they begin to shrink.
+    pub sleepers: RTree<Sleeper>,
     restricted: BTreeSet<(ClientId, Entity)>,
 }
 
@@ -94,6 +116,7 @@ impl Ground {
             open: lying.only_for.is_none(),
             size: 1.0,
         })?;
+        server.claim(entity, &DROP)?;
         if let Some(client) = lying.only_for {
             server.set_relevancy(entity, Relevancy::clients([client]).and(Relevancy::near()))?;
             self.restricted.insert((client, entity));
@@ -101,13 +124,14 @@ impl Ground {
         let wait = agent.map_or_else(|| item_of(catalog, reward).map_or(0.0, |item| item.seconds), |agent| agent.think);
         let due = now + Duration::from_secs_f64(wait);
         self.agenda.insert((due, entity));
-        self.placed.insert(entity, Placed { lying, dropped: now, thought: now, due });
+        self.placed.insert(entity, Placed { lying, dropped: now, thought: now, due, sleeper: None });
         Ok(())
     }
 
     fn remove(&mut self, server: &mut Server, entity: Entity) {
         if let Some(placed) = self.placed.remove(&entity) {
             self.agenda.remove(&(placed.due, entity));
+            placed.sleeper.into_iter().for_each(|sleeper| _ = self.sleepers.remove(&sleeper));
             placed.lying.only_for.into_iter().for_each(|client| _ = self.restricted.remove(&(client, entity)));
             // The game may have despawned it.
             _ = server.despawn(entity);
@@ -130,35 +154,6 @@ impl Ground {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Avatar {
-    client: ClientId,
-    position: Vec3,
-    ground: Vec2,
-}
-
-impl Avatar {
-    fn of(server: &Server, client: ClientId, player: &Player) -> Option<Self> {
-        let position = server.position(player.avatar?)?;
-        Some(Self { client, position, ground: flat(server.up(), position) })
-    }
-
-    /// Every avatar, from west to east.
-    fn all(server: &Server, players: &BTreeMap<ClientId, Player>) -> Vec<Self> {
-        let mut all: Vec<_> = players.iter().filter_map(|(&client, player)| Self::of(server, client, player)).collect();
-        all.sort_by(|a, b| a.ground.x.total_cmp(&b.ground.x));
-        all
-    }
-
-    /// The nearest within `reach`, and its distance.
-    fn nearest(avatars: &[Self], to: Vec2, reach: f32) -> Option<(Self, f32)> {
-        let strip = avatars[avatars.partition_point(|avatar| avatar.ground.x < to.x - reach)..].iter();
-        let strip = strip.take_while(|avatar| avatar.ground.x <= to.x + reach);
-        let near = strip.map(|avatar| (*avatar, avatar.ground.distance(to))).filter(|avatar| avatar.1 <= reach);
-        near.min_by(|a, b| a.1.total_cmp(&b.1))
-    }
-}
-
 /// Takes a drop off what its player is owed. It is gone if another zone has given it since.
 fn settle(grant: &mut Grant, lying: &Lying) -> Result<()> {
     let Some(id) = lying.owed else { return Ok(()) };
@@ -166,27 +161,19 @@ fn settle(grant: &mut Grant, lying: &Lying) -> Result<()> {
 }
 
 impl Loot {
+    /// Runs the orbs that are due, and ends the drops whose time is up.
     pub(super) fn think(&mut self, server: &mut Server) {
-        let (catalog, avatars) = (self.catalog.clone(), OnceCell::new());
+        let (catalog, takers) = (self.catalog.clone(), OnceCell::new());
+        self.follow_moved_drops(server);
+        self.wake_orbs(server);
         while let Some(entity) = self.ground.pop_due(self.now) {
-            let placed = &self.ground.placed[&entity];
-            let (lying, age) = (&placed.lying, (self.now - placed.dropped).as_secs_f64());
-            match catalog.agent_of(&lying.reward).filter(|_| server.contains(entity)) {
+            let age = (self.now - self.ground.placed[&entity].dropped).as_secs_f64();
+            match catalog.agent_of(&self.ground.placed[&entity].lying.reward).filter(|_| server.contains(entity)) {
                 Some(agent) if age < agent.shrink_after + agent.shrink_for => {
-                    let own = lying.only_for.map(|client| Avatar::of(server, client, self.players.get(&client)?));
-                    let takers = match &own {
-                        Some(own) => own.as_slice(),
-                        None => avatars.get_or_init(|| Avatar::all(server, &self.players)).as_slice(),
-                    };
-                    let reach = agent.radius.max(agent.follows_within());
-                    let nearest = Avatar::nearest(takers, flat(server.up(), lying.at), reach);
-                    if nearest.is_none_or(|(avatar, distance)| {
-                        distance > agent.radius || self.collect(server, avatar.client, entity).is_err()
-                    }) {
-                        self.drift(server, entity, agent, nearest);
-                    }
+                    self.run_orb(server, entity, agent, &takers)
                 }
                 agent => {
+                    let lying = &self.ground.placed[&entity].lying;
                     if let Some(client) = lying.only_for.filter(|_| lying.owed.is_some()) {
                         // An orb gives nothing. After a failure the drop stays owed, until the player next enters.
                         _ = self.transact(client, |grant| {
@@ -200,23 +187,18 @@ impl Loot {
         }
     }
 
-    /// Moves an orb towards an avatar, shrinks it, and sets when it thinks next.
-    fn drift(&mut self, server: &mut Server, entity: Entity, agent: &AgentData, towards: Option<(Avatar, f32)>) {
-        let (now, Some(placed)) = (self.now, self.ground.placed.get_mut(&entity)) else { return };
-        let passed = (now - std::mem::replace(&mut placed.thought, now)).as_secs_f32();
-        let towards = towards.filter(|towards| towards.1 > 0.0 && towards.1 <= agent.follows_within());
-        if let Some((avatar, distance)) = towards {
-            placed.lying.at = placed.lying.at.lerp(avatar.position, (agent.speed * passed / distance).min(1.0));
+    /// Makes the game's writes to drops' positions take effect.
+    fn follow_moved_drops(&mut self, server: &mut Server) {
+        let feed = WrittenDrops::of(server).lock().0;
+        for entity in server.take_written(feed) {
+            let (Some(placed), position) = (self.ground.placed.get_mut(&entity), server.position(entity)) else {
+                continue;
+            };
+            if position != Some(placed.lying.at) {
+                placed.lying.at = position.unwrap_or(placed.lying.at);
+                self.ground.wake(entity, &self.catalog, self.now);
+            }
         }
-        let shrunk = (now - placed.dropped).as_secs_f64() - agent.shrink_after;
-        if towards.is_some() || shrunk > 0.0 {
-            let size = if shrunk > 0.0 { (1.0 - shrunk / agent.shrink_for) as f32 } else { 1.0 };
-            // It fails only if the game has taken the component away.
-            _ = server.update(entity, |pickup: &mut Pickup| (pickup.position, pickup.size) = (placed.lying.at, size));
-        }
-        // From when it was due, so that its rate does not depend on the tick's; but never twice in one tick.
-        placed.due = (placed.due + Duration::from_secs_f64(agent.think)).max(now + Duration::from_nanos(1));
-        self.ground.agenda.insert((placed.due, entity));
     }
 
     /// Picks up a drop that appears as an item, and returns the revision that commits it.
@@ -225,11 +207,11 @@ impl Loot {
         require(lying.only_for.is_none_or(|only| only == client), Refusal::Gone)?;
         require(self.catalog.agent_of(&lying.reward).is_none(), Refusal::NotAllowed)?;
         let range = item_of(&self.catalog, &lying.reward).ok_or(Refusal::Gone)?.range;
-        self.check_range(server, client, lying.at, range)?;
+        self.check_range(server, client, server.position(entity).ok_or(Refusal::Gone)?, range)?;
         self.collect(server, client, entity)
     }
 
-    fn collect(&mut self, server: &mut Server, client: ClientId, entity: Entity) -> Result<u64> {
+    pub(super) fn collect(&mut self, server: &mut Server, client: ClientId, entity: Entity) -> Result<u64> {
         let lying = &self.ground.placed[&entity].lying;
         let is_saved = match &lying.reward {
             Reward::Agent(name) => {

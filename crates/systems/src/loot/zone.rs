@@ -6,9 +6,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use worldcast::glam::Vec2;
 use worldcast::sim::Rng;
+use worldcast::systems::Claim;
 use worldcast::{Call, ClientId, Component, Entity, Relevancy, Server, To};
 
+use super::callbacks::{Callbacks, Spent};
 use super::grant::{Grant, Notice};
 use super::holdings::{Overflow, Owed};
 use super::openings::{Opener, Openings};
@@ -19,6 +22,14 @@ use super::{
 };
 use crate::calendar::unix_seconds;
 use crate::saves::{Save, Section};
+
+static PROFILE: Claim = Claim {
+    life: true,
+    ..Claim::on(
+        &["Profile", "Wallet", "Inventory", "Progress", "Titles", "Boons", "Cooldowns"],
+        "a profile shows what its player's save holds: change that with `loot.give`, `loot.pay` or `loot.take_item`",
+    )
+};
 
 /// What loot tells the game. Whatever is saved has been committed by then.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,7 +43,9 @@ pub enum LootEvent {
         /// The reward, with any boon's factor.
         reward: Reward,
     },
-    /// The game is to run one of its actions, for a callback reward or for an item that was used.
+    /// The game is to run one of its actions, for a callback reward or for an item that was used. Run it before the
+    /// next update. What it saves for this player is stored together with the callback's being spent, so after a
+    /// journey, a logout or a crash it has either done that or comes again.
     #[non_exhaustive]
     Callback {
         /// The player.
@@ -83,6 +96,8 @@ pub struct Loot {
     pub(super) opened: Openings,
     /// The callbacks whose items cannot be used here.
     pub(super) unusable: BTreeSet<String>,
+    /// Whether whoever takes a [`LootEvent::Callback`] is to [spend](Self::spend_callback) it.
+    pub(super) caller_spends: bool,
     pub(super) events: Vec<LootEvent>,
 }
 
@@ -93,6 +108,14 @@ pub(super) struct Player {
     pub replies: Replies,
     /// What is to happen in this zone once the save has reached each revision.
     pub waiting: Vec<(u64, Later)>,
+    /// Whether its save may have callbacks that no notice will tell of.
+    pub may_be_owed_callbacks: bool,
+    /// The callbacks that the last update gave the game.
+    pub spent: Vec<Spent>,
+    /// Where its avatar was when sleeping orbs were last woken for it.
+    pub last_seen: Option<Vec2>,
+    /// The most health and spirit that the data and its bonuses come to.
+    maxima: [u32; 2],
     shown: Shown,
 }
 
@@ -122,8 +145,18 @@ impl fmt::Debug for Loot {
 impl Loot {
     /// Starts with no players. `now` is the server's time, and `wall` the date and time.
     pub fn new(catalog: Catalog, rng: Rng, now: Duration, wall: SystemTime) -> Self {
-        let (players, ground, opened, unusable, events) = Default::default();
-        Self { catalog, rng, now, wall, players, ground, opened, unusable, events }
+        Self {
+            catalog,
+            rng,
+            now,
+            wall,
+            players: BTreeMap::new(),
+            ground: Ground::default(),
+            opened: Openings::default(),
+            unusable: BTreeSet::new(),
+            caller_spends: false,
+            events: Vec::new(),
+        }
     }
 
     /// Its data.
@@ -134,8 +167,11 @@ impl Loot {
     /// Swaps in edited data. Players and drops stay.
     pub fn set_catalog(&mut self, server: &mut Server, catalog: Catalog) -> Result<()> {
         self.catalog = catalog;
+        self.ground.wake_all(&self.catalog, self.now);
         self.players.values_mut().try_for_each(|player| {
-            server.update(player.profile, |profile: &mut Profile| profile.slots = self.catalog.data.slots)?;
+            let set_slots = |profile: &mut Profile| profile.slots = self.catalog.data.slots;
+            server.as_system(|server| server.update(player.profile, set_slots))?;
+            player.may_be_owed_callbacks = true;
             player.shown.sections.clear();
             player.show(server, &self.catalog, self.wall)
         })
@@ -153,16 +189,28 @@ impl Loot {
         // The other sections are read to be shown.
         save.get::<Overflow>()?;
         save.get::<Owed>()?;
+        save.get::<Callbacks>()?;
         self.leave(server, client);
         let revision = save.revision();
         let profile = server.spawn(Profile { player: save.player().into(), slots: self.catalog.data.slots })?;
-        let (replies, waiting, shown) = (Replies::default(), Vec::new(), Shown { revision, ..Shown::default() });
-        let mut player = Player { save, profile, avatar: None, replies, waiting, shown };
+        let mut player = Player {
+            save,
+            profile,
+            avatar: None,
+            replies: Replies::default(),
+            waiting: Vec::new(),
+            may_be_owed_callbacks: true,
+            spent: Vec::new(),
+            last_seen: None,
+            maxima: [0; 2],
+            shown: Shown { revision, ..Shown::default() },
+        };
         let private = server.set_owner(profile, client).and(server.set_relevancy(profile, Relevancy::owner()));
         if let Err(error) = private.map_err(Error::from).and_then(|()| player.show(server, &self.catalog, self.wall)) {
             _ = server.despawn(profile);
             return Err(error);
         }
+        server.claim(profile, &PROFILE)?;
         self.players.insert(client, player);
         // What cannot be given now stays owed.
         _ = self.transact(client, |grant| {
@@ -179,16 +227,17 @@ impl Loot {
     /// Forgets a player, with its profile and the drops that only it could take. Its commits in flight go on.
     pub fn leave(&mut self, server: &mut Server, client: ClientId) {
         if let Some(player) = self.players.remove(&client) {
-            _ = server.despawn(player.profile);
+            _ = server.as_system(|server| server.despawn(player.profile));
             self.ground.remove_those_of(server, client);
         }
     }
 
-    /// Says which entity picks things up for a player. One without [`Vitals`] is given them, full.
+    /// Says which entity picks things up for a player. One without [`Vitals`] is given them, full. Maxima that
+    /// the game has set stay, and later bonuses add to them.
     pub fn set_avatar(&mut self, server: &mut Server, client: ClientId, avatar: Option<Entity>) -> Result<()> {
         let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
         if let Some(avatar) = avatar {
-            raise_maxima(server, avatar, &self.catalog, &*player.save.get()?)?;
+            give_vitals(server, avatar, [self.catalog.data.health, self.catalog.data.spirit], player.maxima)?;
         }
         player.avatar = avatar;
         Ok(())
@@ -214,6 +263,8 @@ impl Loot {
 
     fn catch_up(&mut self, server: &mut Server, client: ClientId) -> Result<()> {
         let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
+        player.spent.clear();
+        let may_be_owed = std::mem::take(&mut player.may_be_owed_callbacks);
         // In this order, what is shown is never older than a notice or a reply.
         let (notices, revision) = (player.save.take_notices(), player.save.revision());
         let mut outcome = Ok(());
@@ -230,23 +281,21 @@ impl Loot {
             }
         }
         notices.into_iter().for_each(|notice| self.announce(server, client, notice));
-        outcome
+        if may_be_owed { outcome.and(self.resume_callbacks(client)) } else { outcome }
     }
 
     pub(super) fn announce(&mut self, server: &mut Server, client: ClientId, notice: Notice) {
-        let (Some(player), events) = (self.players.get(&client), &mut self.events) else { return };
+        let Some(player) = self.players.get(&client) else { return };
         let reward = match notice {
-            Notice::Level(level) => return events.push(LootEvent::Level { client, level }),
-            Notice::Used { callback, item } => {
-                return events.push(LootEvent::Callback { client, name: callback, item: Some(item) });
-            }
+            Notice::Level(level) => return self.events.push(LootEvent::Level { client, level }),
+            Notice::Used { callback, item } => return self.call_back(client, callback, Some(item)),
             Notice::Received(reward) => reward,
         };
         // These fail only for a client or an avatar that has gone.
         let received = Received { kind: reward.kind(), name: reward.name().into(), amount: reward.amount() };
         _ = server.call(To::Client(client), received.on(player.profile));
         if let Some((agent, avatar)) =
-            self.catalog.agent_of(&reward).filter(|agent| agent.restores()).zip(player.avatar)
+            self.catalog.agent_of(&reward).filter(|agent| agent.restores()).zip(player.living_avatar(server))
         {
             _ = server.update(avatar, |vitals: &mut Vitals| {
                 vitals.health = vitals.health.saturating_add(agent.health).min(vitals.max_health);
@@ -254,9 +303,9 @@ impl Loot {
             });
         }
         if let Reward::Callback(name) = &reward {
-            events.push(LootEvent::Callback { client, name: name.clone(), item: None });
+            self.call_back(client, name.clone(), None);
         }
-        events.push(LootEvent::Received { client, reward });
+        self.events.push(LootEvent::Received { client, reward });
     }
 
     pub(super) fn player(&self, client: ClientId) -> Result<&Player> {
@@ -272,6 +321,10 @@ impl Loot {
 }
 
 impl Player {
+    pub fn living_avatar(&self, server: &Server) -> Option<Entity> {
+        self.avatar.filter(|&avatar| !server.get::<Vitals>(avatar).is_some_and(|vitals| vitals.is_dead()))
+    }
+
     pub fn opener(&self) -> Opener {
         if self.save.is_guest() { Opener::Guest(self.profile) } else { Opener::Named(self.save.player().into()) }
     }
@@ -282,15 +335,16 @@ impl Player {
         self.mirror::<Inventory>(server)?;
         self.mirror::<Titles>(server)?;
         self.mirror::<Cooldowns>(server)?;
-        if let Some((progress, avatar)) = self.mirror::<Progress>(server)?.zip(self.avatar)
-            && server.contains(avatar)
-        {
-            raise_maxima(server, avatar, catalog, &progress)?;
+        if let Some(progress) = self.mirror::<Progress>(server)? {
+            let health = catalog.data.health.saturating_add(progress.health_bonus);
+            let maxima = [health, catalog.data.spirit.saturating_add(progress.endurance_bonus)];
+            let before = std::mem::replace(&mut self.maxima, maxima);
+            self.avatar.map_or(Ok(()), |avatar| shift_maxima(server, avatar, before, maxima))?;
         }
         let mut boons = Boons::clone(&*self.save.get()?);
         boons.until.retain(|_, until| unix_seconds(wall) < *until);
         self.shown.stale_at = boons.until.values().copied().min().unwrap_or(i64::MAX);
-        Ok(server.insert(self.profile, boons)?)
+        Ok(server.as_system(|server| server.insert(self.profile, boons))?)
     }
 
     /// Copies a committed section to the profile, and returns it if it has changed.
@@ -300,18 +354,28 @@ impl Player {
         if before.is_some_and(|before| std::ptr::addr_eq(Arc::as_ptr(&before), Arc::as_ptr(&section))) {
             return Ok(None);
         }
-        server.insert(self.profile, S::clone(&section))?;
+        server.as_system(|server| server.insert(self.profile, S::clone(&section)))?;
         Ok(Some(section))
     }
 }
 
-fn raise_maxima(server: &mut Server, avatar: Entity, catalog: &Catalog, progress: &Progress) -> Result<()> {
-    let max_health = catalog.data.health.saturating_add(progress.health_bonus);
-    let max_spirit = catalog.data.spirit.saturating_add(progress.endurance_bonus);
-    let (health, spirit) =
-        server.get::<Vitals>(avatar).map_or((max_health, max_spirit), |old| (old.health, old.spirit));
-    Ok(server.insert(
-        avatar,
-        Vitals { health: health.min(max_health), max_health, spirit: spirit.min(max_spirit), max_spirit },
-    )?)
+/// Gives a new avatar its player's `maxima` in place of none, or of the data's `base`.
+fn give_vitals(server: &mut Server, avatar: Entity, base: [u32; 2], maxima: [u32; 2]) -> Result<()> {
+    let full = Vitals { health: maxima[0], max_health: 0, spirit: maxima[1], max_spirit: 0 };
+    let vitals = server.get(avatar).unwrap_or(full);
+    let most = |at: usize, own: u32| if own == 0 || own == base[at] { maxima[at] } else { own };
+    set_maxima(server, avatar, vitals, [most(0, vitals.max_health), most(1, vitals.max_spirit)])
+}
+
+/// Changes an avatar's maxima by as much as its player's have changed.
+fn shift_maxima(server: &mut Server, avatar: Entity, before: [u32; 2], after: [u32; 2]) -> Result<()> {
+    let Some(vitals) = server.get::<Vitals>(avatar).filter(|_| before != after) else { return Ok(()) };
+    let most = |at: usize, own: u32| (u64::from(own) + u64::from(after[at])).saturating_sub(before[at].into());
+    let most = [most(0, vitals.max_health), most(1, vitals.max_spirit)];
+    set_maxima(server, avatar, vitals, most.map(|most| most.try_into().unwrap_or(u32::MAX)))
+}
+
+fn set_maxima(server: &mut Server, avatar: Entity, vitals: Vitals, [max_health, max_spirit]: [u32; 2]) -> Result<()> {
+    let (health, spirit) = (vitals.health.min(max_health), vitals.spirit.min(max_spirit));
+    Ok(server.insert(avatar, Vitals { health, max_health, spirit, max_spirit })?)
 }

@@ -3,6 +3,7 @@
 use worldcast::{ClientId, Entity, Relevancy, Server};
 
 use super::book::Deed;
+use super::view::JOINT;
 use super::{MAX_SLOTS, Mission, MissionEvent, Missions, Stage};
 use crate::loot::{Refusal, Result, require};
 use crate::party::{Parties, group};
@@ -46,6 +47,7 @@ impl Missions {
         require(!is_on_it && joint.len() < MAX_SLOTS, Refusal::NotAllowed)?;
         let entity = server.spawn(Mission::of(mission, rule, &[], false))?;
         server.set_relevancy(entity, Relevancy::group(&group(party)))?;
+        server.claim(entity, &JOINT)?;
         let (mission, (progress, done, members)) = (mission.into(), Default::default());
         joint.push(Joint { mission, entity, progress, done, is_shown: true, members, greeting: Stage::Started });
         Ok(entity)
@@ -108,7 +110,8 @@ impl Missions {
                 if !std::mem::replace(&mut joint.is_shown, true) {
                     let rule = &self.book.data.missions[&joint.mission];
                     // The entity is alive, and the book's checks leave no value that it could refuse.
-                    _ = server.insert(joint.entity, Mission::of(&joint.mission, rule, &joint.progress, joint.done));
+                    let shown = Mission::of(&joint.mission, rule, &joint.progress, joint.done);
+                    _ = server.as_system(|server| server.insert(joint.entity, shown));
                 }
                 true
             });

@@ -1,9 +1,18 @@
 //! Missions as clients see them.
 
+use worldcast::systems::Claim;
 use worldcast::{Call, Component, Data};
 
 use super::book::Rule;
 use crate::loot::Refusal;
+
+/// On a party's mission, which the game ends by despawning it.
+pub(super) static JOINT: Claim = Claim::on(
+    &[Mission::NAME],
+    "it shows how a mission stands: use `missions.report`, `missions.start`, `missions.abandon` and `missions.reroll`",
+);
+/// On a player's mission.
+pub(super) static OWN: Claim = Claim { life: true, audience: true, ..JOINT };
 
 /// A mission, on an entity that only its player or its party is sent.
 #[derive(Debug, Clone, PartialEq, Eq, Component)]

@@ -11,6 +11,7 @@ use worldcast::{ClientId, Entity, Incoming, Relevancy, Server};
 use super::book::Deed;
 use super::journal::{Change, Held, Journal, Notice};
 use super::party::Joint;
+use super::view::OWN;
 use super::{Book, Mission, Reroll};
 use crate::calendar::unix_seconds;
 use crate::loot::{Error, Progress, Refusal, Replies, Result, require};
@@ -136,7 +137,7 @@ impl Missions {
     /// Forgets a player, and despawns its missions' entities. Its commits in flight go on.
     pub fn leave(&mut self, server: &mut Server, client: ClientId) {
         let entities = self.players.remove(&client).into_iter().flat_map(|player| player.entities.into_values());
-        entities.for_each(|entity| _ = server.despawn(entity));
+        server.as_system(|server| entities.for_each(|entity| _ = server.despawn(entity)));
     }
 
     /// Gives start conditions the game's own level for a player, in place of the one that it has from loot.
@@ -236,7 +237,7 @@ impl Missions {
         player.is_outdated |= player.party.as_deref() != party;
         if before != Some(revision) || player.is_outdated {
             player.party = party.map(Into::into);
-            outcome = player.show(server, client, &self.book);
+            outcome = server.as_system(|server| player.show(server, client, &self.book));
         }
         player.replies.send(server, client, revision);
         let event = |mission: &str, stage| MissionEvent::Player { client, mission: mission.into(), stage };
@@ -294,6 +295,7 @@ impl Player {
             }?;
             if entity.is_none() || afresh {
                 self.entities.insert(held.id, shown);
+                server.claim(shown, &OWN)?;
                 let party = self.party.as_deref().filter(|_| rule.party);
                 server
                     .set_relevancy(shown, party.map_or(Relevancy::owner(), |party| Relevancy::group(&group(party))))?;

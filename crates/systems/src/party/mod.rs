@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use worldcast::systems::Claim;
 use worldcast::{ClientId, Component, Entity, Error, Relevancy, Result, SchemaBuilder, Server};
 
 use crate::settings::{invalid, require};
@@ -13,6 +14,8 @@ use crate::settings::{invalid, require};
 pub const MAX_MEMBERS: usize = 64;
 /// Bytes in a party's id.
 pub const MAX_ID_BYTES: usize = 64;
+
+static ROSTER: Claim = Claim::on(&[Party::NAME], "it shows who is in a party: use `party.join` and `party.leave`");
 
 /// Declares [`Party`].
 pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
@@ -40,6 +43,8 @@ pub struct Parties {
     rosters: BTreeMap<String, (Entity, Vec<ClientId>)>,
     ids: BTreeMap<ClientId, String>,
     names: BTreeMap<ClientId, String>,
+    /// How many have ended so far.
+    pub(crate) ended: u64,
 }
 
 impl Parties {
@@ -62,6 +67,7 @@ impl Parties {
         if !self.rosters.contains_key(party) {
             let entity = server.spawn(Party::default())?;
             server.set_relevancy(entity, Relevancy::group(&group(party)))?;
+            server.claim(entity, &ROSTER)?;
             self.rosters.insert(party.into(), (entity, Vec::new()));
         }
         self.leave(server, client);
@@ -88,9 +94,10 @@ impl Parties {
         if members.is_empty() {
             _ = server.despawn(*entity);
             self.rosters.remove(party);
+            self.ended += 1;
         } else {
             let names = members.iter().filter_map(|member| self.names.get(member).cloned()).collect();
-            _ = server.set(*entity, Party { id: party.into(), members: names });
+            _ = server.as_system(|server| server.set(*entity, Party { id: party.into(), members: names }));
         }
     }
 

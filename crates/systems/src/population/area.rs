@@ -29,7 +29,8 @@ pub struct Area {
     pub blocked: Vec<Vec<[f32; 3]>>,
     /// What may spawn, by name.
     pub clusters: BTreeMap<String, Cluster>,
-    /// How far from a player clusters spawn, along each axis. The default is 60.
+    /// How far from a player clusters spawn, along each axis. Set it beyond the players' views, or they appear in
+    /// plain sight. The default is 60, and in a script it follows the zone's view.
     pub horizon: f32,
     /// How far a player moves before new ground is checked. The default is 8.
     pub slack: f32,

@@ -13,6 +13,7 @@ use super::{Area, Blackout, Cluster, HeatMap, MAX_CLUSTERS, MAX_PLACED, Spawn};
 use crate::Fault;
 use crate::ground::flat;
 use crate::settings::{after, pick};
+use crate::state::Despawns;
 
 /// A cluster that holds heat.
 #[derive(Debug)]
@@ -54,7 +55,9 @@ pub struct Population {
     map: HeatMap,
     travellers: BTreeMap<Entity, Traveller>,
     landing: VecDeque<Site>,
-    alive: Vec<Site>,
+    /// In the order in which they are next looked at.
+    alive: VecDeque<Site>,
+    despawns: Despawns,
     /// The most entities that the clusters in `landing` and `alive` can have.
     placed: u64,
     destroyed: u64,
@@ -69,7 +72,8 @@ impl Population {
         Self::with_ground(up, area, |_| true)
     }
 
-    /// The same, where a cell's centre must also pass the game's own test.
+    /// Spreads an area's heat over the cells whose centres pass the game's own test, as well as its polygons.
+    /// Give that test to [`update_on_ground`](Self::update_on_ground) too.
     pub fn with_ground(up: Up, mut area: Area, walkable: impl FnMut(Vec3) -> bool) -> Result<Self, Fault> {
         area.check()?;
         let kinds: Vec<_> = std::mem::take(&mut area.clusters).into_iter().collect();
@@ -82,7 +86,8 @@ impl Population {
             kinds,
             travellers: BTreeMap::new(),
             landing: VecDeque::new(),
-            alive: Vec::new(),
+            alive: VecDeque::new(),
+            despawns: Despawns::default(),
             placed: 0,
             destroyed: 0,
             last_tick: Duration::ZERO,
@@ -98,6 +103,20 @@ impl Population {
         now: Duration,
         rng: &mut Rng,
         players: &[Entity],
+        make: impl FnMut(&mut Server, Spawn<'_>) -> Result<Entity>,
+    ) -> Result<()> {
+        self.update_on_ground(server, now, rng, players, |_, _| true, make)
+    }
+
+    /// An [`update`](Self::update) in which each member's own place must pass the game's test of the ground. Use it
+    /// for a population that was made [`with_ground`](Self::with_ground), whose test saw only the centres of cells.
+    pub fn update_on_ground(
+        &mut self,
+        server: &mut Server,
+        now: Duration,
+        rng: &mut Rng,
+        players: &[Entity],
+        mut walkable: impl FnMut(&mut Server, Vec3) -> bool,
         mut make: impl FnMut(&mut Server, Spawn<'_>) -> Result<Entity>,
     ) -> Result<()> {
         let now = now.max(self.last_tick);
@@ -109,7 +128,7 @@ impl Population {
         for cell in self.survey(server, now, rng, players) {
             self.plan(cell, now, rng);
         }
-        let mut placer = Placer { server, rng, make: &mut make, failure: None };
+        let mut placer = Placer { server, rng, make: &mut make, walkable: &mut walkable, failure: None };
         while let Some(site) = self.landing.pop_front_if(|site| site.due <= now) {
             self.land(site, now, &mut placer);
         }
@@ -157,7 +176,8 @@ impl Population {
         let (name, kind) = &self.kinds[site.kind];
         // A player may have turned this way since, or a blackout come.
         if self.is_clear(&site) {
-            site.members = placer.place(name, &kind.spawn, (site.centre, kind.spread), |at| self.map.is_open(at));
+            site.members =
+                placer.place(name, &kind.spawn, (site.centre, kind.spread, false), |at| self.map.is_open(at));
         }
         if site.members.is_empty() {
             self.placed -= group::most(&kind.spawn);
@@ -167,31 +187,35 @@ impl Population {
             Ok(blackout) => site.blackout = blackout,
             Err(error) => _ = placer.failure.get_or_insert(error),
         }
-        self.alive.push(Site { due: after(now, self.area.abandon), ..site });
+        self.alive.push_back(Site { due: after(now, self.area.abandon), ..site });
     }
 
     /// Takes back the heat of clusters that were destroyed, or that players have left behind.
     fn retire(&mut self, server: &mut Server, now: Duration) {
-        self.alive.retain_mut(|site| {
-            if group::is_destroyed(server, &site.members) {
+        if self.despawns.any_since_last(server) {
+            let mut alive = Vec::from(std::mem::take(&mut self.alive));
+            for site in alive.extract_if(.., |site| group::is_destroyed(server, &site.members)) {
                 self.destroyed += 1;
-            } else if now < site.due {
-                return true;
-            } else {
-                site.due = after(now, self.area.abandon);
-                let is_near = |at| self.travellers.values().any(|player| player.is_near(flat(self.up, at), &self.area));
-                if is_near(site.centre)
-                    || site.members.iter().filter_map(|&member| server.position(member)).any(is_near)
-                {
-                    return true;
-                }
-                group::remove(server, &site.members);
+                self.give_back(site);
             }
-            site.blackout.map(|blackout| self.map.remove_blackout(blackout));
-            self.placed -= group::most(&self.kinds[site.kind].1.spawn);
-            self.map.give_back(self.kinds[site.kind].1.heat);
-            false
-        });
+            self.alive = alive.into();
+        }
+        for _ in 0..self.alive.len() {
+            let Some(site) = self.alive.pop_front_if(|site| site.due <= now) else { break };
+            let is_near = |at| self.travellers.values().any(|player| player.is_near(flat(self.up, at), &self.area));
+            if is_near(site.centre) || site.members.iter().filter_map(|&member| server.position(member)).any(is_near) {
+                self.alive.push_back(Site { due: after(now, self.area.abandon), ..site });
+            } else {
+                group::remove(server, &site.members);
+                self.give_back(site);
+            }
+        }
+    }
+
+    fn give_back(&mut self, site: Site) {
+        site.blackout.map(|blackout| self.map.remove_blackout(blackout));
+        self.placed -= group::most(&self.kinds[site.kind].1.spawn);
+        self.map.give_back(self.kinds[site.kind].1.heat);
     }
 
     /// Moves the heat in a circle to the pool, and bars spawns there. Clusters that have landed stay.

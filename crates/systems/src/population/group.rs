@@ -73,26 +73,36 @@ pub(super) struct Placer<'a> {
     pub server: &'a mut Server,
     pub rng: &'a mut Rng,
     pub make: &'a mut Make<'a>,
+    /// The game's own test of the ground.
+    pub walkable: &'a mut dyn FnMut(&mut Server, Vec3) -> bool,
     pub failure: Option<Error>,
 }
 
 impl Placer<'_> {
-    /// A member that finds no `open` ground within `spread` stands at the centre.
+    /// Whether a member may stand at a place that is `open`, by the game's own test too.
+    pub fn can_stand(&mut self, place: Vec3, open: impl Fn(Vec3) -> bool) -> bool {
+        open(place) && (self.walkable)(self.server, place)
+    }
+
+    /// A member that finds no ground within `spread` stands at the centre if that is known to be sound, as a marker
+    /// is, or can be stood on. Or else it stands with the member before it, and if there is none it is left out.
     pub fn place(
         &mut self,
         source: &str,
         members: &[Member],
-        (centre, spread): (Vec3, f32),
+        (centre, spread, is_centre_sound): (Vec3, f32, bool),
         open: impl Fn(Vec3) -> bool,
     ) -> Vec<Entity> {
-        let (up, mut made) = (self.server.up(), Vec::new());
+        let (up, mut made, mut last) = (self.server.up(), Vec::new(), None);
         for member in members {
             for _ in 0..member.count.roll(self.rng) {
-                let mut places = (0..TRIES).map(|_| {
+                let found = (0..TRIES).find_map(|_| {
                     let (turn, reach) = (self.rng.unit() as f32 * TAU, (self.rng.unit() as f32).sqrt() * spread);
-                    lift(up, flat(up, centre) + Vec2::from_angle(turn) * reach, centre)
+                    let place = lift(up, flat(up, centre) + Vec2::from_angle(turn) * reach, centre);
+                    self.can_stand(place, &open).then_some(place)
                 });
-                let position = places.find(|&place| open(place)).unwrap_or(centre);
+                last = found.or_else(|| (is_centre_sound || self.can_stand(centre, &open)).then_some(centre)).or(last);
+                let Some(position) = last else { continue };
                 match (self.make)(self.server, Spawn { prefab: &member.prefab, position, source }) {
                     Ok(entity) => made.push(entity),
                     Err(error) => {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use worldcast::glam::{Vec2, Vec3};
 use worldcast::sim::Rng;
@@ -9,7 +10,7 @@ use worldcast::{Error, Result, Up};
 
 use super::{Area, MAX_BLACKOUTS};
 use crate::Fault;
-use crate::ground::{crossings, flat, lift};
+use crate::ground::{Polygon, crossings, flat, lift};
 use crate::settings::{distance, invalid, point, require};
 
 const SIDE: usize = HeatMap::SIDE;
@@ -55,6 +56,8 @@ pub struct HeatMap {
     cells: Box<[u8]>,
     /// The heat that the pool refills each cell to.
     full: Box<[u8]>,
+    /// The area's walkable polygons and its blocked ones.
+    polygons: Arc<[Vec<Polygon>; 2]>,
     /// How many blackouts lie over each cell.
     cover: Box<[u32]>,
     blackouts: BTreeMap<Blackout, (Vec2, f32)>,
@@ -82,6 +85,9 @@ impl HeatMap {
             cell_size,
             cells: vec![if area.walkable.is_empty() { 0 } else { Self::UNWALKABLE }; SIDE * SIDE].into(),
             full: Box::default(),
+            polygons: Arc::new(
+                [&area.walkable, &area.blocked].map(|all| all.iter().map(|it| Polygon::new(up, it)).collect()),
+            ),
             cover: vec![0; SIDE * SIDE].into(),
             blackouts: BTreeMap::new(),
             next_blackout: 0,
@@ -153,7 +159,10 @@ impl HeatMap {
 
     /// Whether a position is in the area, walkable, and under no blackout.
     pub fn is_open(&self, position: Vec3) -> bool {
-        self.cell_at(position).is_some_and(|cell| cell & FLAGS == 0)
+        let ([walkable, blocked], point) = (&*self.polygons, flat(self.up, position));
+        let covers = |polygons: &[Polygon]| polygons.iter().any(|polygon| polygon.contains(point));
+        let is_walkable = || (walkable.is_empty() || covers(walkable)) && !covers(blocked);
+        self.cell_at(position).is_some_and(|cell| cell & FLAGS == 0) && is_walkable()
     }
 
     /// The heat that waits to return to the map.
@@ -218,6 +227,9 @@ impl HeatMap {
 
     /// Returns a share of the pool to the open cells, in proportion to what each lacks.
     pub(super) fn refill(&mut self, share: f64, rng: &mut Rng) {
+        if self.pool == 0 {
+            return;
+        }
         let lack = |cell: u8, full: u8| if cell & FLAGS == 0 { u64::from(full - cell) } else { 0 };
         let lacking: u64 = self.cells.iter().zip(&self.full).map(|(&cell, &full)| lack(cell, full)).sum();
         let given = ((self.pool as f64 * share).ceil() as u64).min(self.pool).min(lacking);

@@ -10,8 +10,9 @@ use worldcast::{ClientId, Entity, Result, Server};
 use super::group::{self, Placer, TRIES};
 use super::{HeatMap, MAX_ENTRIES, MAX_PLACED, Spawn, Spawner, Trigger, Wave};
 use crate::Fault;
-use crate::ground::{crossings, flat, lift};
+use crate::ground::{Polygon, lift};
 use crate::settings::{Checked, after, count, invalid, require};
+use crate::state::Despawns;
 
 /// The seconds after which a group that found no open ground, or could not be made, tries again.
 const RETRY: f64 = 1.0;
@@ -46,6 +47,9 @@ struct Run {
     next_wave: Option<Duration>,
     ends: Option<Duration>,
     groups: Vec<Group>,
+    /// Whether a group may have yet to land.
+    is_landing: bool,
+    despawns: Despawns,
 }
 
 #[derive(Debug, Default)]
@@ -68,6 +72,8 @@ struct State {
 #[derive(Debug, Default)]
 pub struct Spawners {
     states: BTreeMap<String, State>,
+    /// The players at the last update, and where they were.
+    places: Vec<(Entity, Option<Vec3>)>,
     progress: Vec<(String, Progress)>,
 }
 
@@ -145,11 +151,28 @@ impl Spawners {
         rng: &mut Rng,
         players: &[Entity],
         maps: &[&HeatMap],
+        make: impl FnMut(&mut Server, Spawn<'_>) -> Result<Entity>,
+    ) -> Result<()> {
+        self.update_on_ground(server, now, rng, players, (maps, |_, _| true), make)
+    }
+
+    /// An [`update`](Self::update) in which each member's own place must also pass the game's test of the ground, which
+    /// is given beside the maps.
+    pub fn update_on_ground(
+        &mut self,
+        server: &mut Server,
+        now: Duration,
+        rng: &mut Rng,
+        players: &[Entity],
+        (maps, mut walkable): (&[&HeatMap], impl FnMut(&mut Server, Vec3) -> bool),
         mut make: impl FnMut(&mut Server, Spawn<'_>) -> Result<Entity>,
     ) -> Result<()> {
         self.progress.clear();
+        let places: Vec<_> = players.iter().map(|&player| (player, server.position(player))).collect();
+        let have_moved = std::mem::replace(&mut self.places, places) != self.places;
         let open = |at: Vec3| maps.iter().all(|map| map.is_open(at) || map.cell_at(at).is_none());
-        let (mut placer, mut signals) = (Placer { server, rng, make: &mut make, failure: None }, Vec::new());
+        let (mut placer, mut signals) =
+            (Placer { server, rng, make: &mut make, walkable: &mut walkable, failure: None }, Vec::new());
         let players = BTreeSet::from_iter(players.iter().copied());
         for (name, state) in &mut self.states {
             let mut report = |progress| self.progress.push((name.clone(), progress));
@@ -157,7 +180,8 @@ impl Spawners {
                 state.end(placer.server, now);
                 report(Progress::Stopped);
             }
-            if state.is_triggered(placer.server, now, &players) && state.run.is_none() && now >= state.ready {
+            if state.is_triggered(placer.server, now, &players, have_moved) && state.run.is_none() && now >= state.ready
+            {
                 state.run = Some(Run { ends: state.spawner.lasts.map(|lasts| after(now, lasts)), ..Run::default() });
                 report(Progress::Started);
             }
@@ -194,7 +218,7 @@ impl State {
         self.run.as_ref().is_some_and(|run| asked || deserted || run.ends.is_some_and(|end| now >= end))
     }
 
-    fn is_triggered(&mut self, server: &Server, now: Duration, players: &BTreeSet<Entity>) -> bool {
+    fn is_triggered(&mut self, server: &Server, now: Duration, players: &BTreeSet<Entity>, have_moved: bool) -> bool {
         match self.spawner.on {
             Trigger::Every(period) => {
                 let timer = self.timer.get_or_insert(after(now, period));
@@ -205,6 +229,7 @@ impl State {
                 }
                 fires
             }
+            Trigger::Radius(_) if !have_moved => false,
             Trigger::Radius(radius) => {
                 let mut near = self.spawner.at.iter().flat_map(|&marker| server.within(marker, radius));
                 let occupied = near.any(|entity| players.contains(&entity));
@@ -226,13 +251,17 @@ impl State {
 impl Run {
     /// Notes which groups were destroyed, and returns whether a wave's turn has come.
     fn advance(&mut self, spawner: &Spawner, server: &Server, now: Duration) -> bool {
-        self.groups.retain_mut(|group| {
-            if group.due.is_some() || !group::is_destroyed(server, &group.members) {
-                return true;
-            }
-            group.due = spawner.respawn.map(|respawn| after(now, respawn));
-            group.due.is_some()
-        });
+        // A group can also land with no members.
+        if self.despawns.any_since_last(server) || self.is_landing {
+            self.groups.retain_mut(|group| {
+                if group.due.is_some() || !group::is_destroyed(server, &group.members) {
+                    return true;
+                }
+                group.due = spawner.respawn.map(|respawn| after(now, respawn));
+                group.due.is_some()
+            });
+            self.is_landing = self.groups.iter().any(|group| group.due.is_some());
+        }
         let is_due = self.groups.is_empty() || self.next_wave.is_some_and(|time| now >= time);
         let Some(wave) = spawner.waves.get(self.waves).filter(|_| is_due) else { return false };
         let (due, markers) = (after(now, wave.delay), 0..spawner.sites());
@@ -243,18 +272,19 @@ impl Run {
             members: Vec::new(),
         }));
         self.next_wave = wave.limit.map(|limit| after(due, limit));
-        self.waves += 1;
+        (self.waves, self.is_landing) = (self.waves + 1, true);
         true
     }
 
     fn land(&mut self, name: &str, spawner: &Spawner, now: Duration, placer: &mut Placer, open: impl Fn(Vec3) -> bool) {
-        for group in self.groups.iter_mut().filter(|group| group.due.is_some_and(|due| due <= now)) {
+        let groups = if self.is_landing { &mut self.groups[..] } else { &mut [] };
+        for group in groups.iter_mut().filter(|group| group.due.is_some_and(|due| due <= now)) {
             let marker = spawner.at.get(group.marker).map(|&marker| Vec3::from(marker));
             let Some(centre) = marker.or_else(|| scatter(&spawner.area, placer, &open)) else {
                 group.due = Some(after(now, RETRY));
                 continue;
             };
-            group.members = placer.place(name, &spawner.waves[group.wave].spawn, (centre, spawner.spread), &open);
+            group.members = placer.place(name, &spawner.waves[group.wave].spawn, (centre, spawner.spread, true), &open);
             // A group that the game could not make was not destroyed, and must not count as cleared.
             group.due = (group.members.is_empty() && placer.failure.is_some()).then(|| after(now, RETRY));
         }
@@ -264,9 +294,10 @@ impl Run {
 /// A random open place in a polygon.
 fn scatter(polygon: &[[f32; 3]], placer: &mut Placer, open: impl Fn(Vec3) -> bool) -> Option<Vec3> {
     let up = placer.server.up();
-    let corners: Vec<_> = polygon.iter().map(|&corner| flat(up, corner)).collect();
-    let (low, high) = (corners.iter().copied().reduce(Vec2::min)?, corners.iter().copied().reduce(Vec2::max)?);
-    let points = (0..TRIES).map(|_| low + (high - low) * Vec2::new(placer.rng.unit() as f32, placer.rng.unit() as f32));
-    let inside = points.filter(|point| crossings(&corners, point.y).filter(|&x| x < point.x).count() % 2 == 1);
-    inside.map(|point| lift(up, point, polygon[0])).find(|&place| open(place))
+    let outline = Polygon::new(up, polygon);
+    (0..TRIES).find_map(|_| {
+        let point =
+            outline.min + (outline.max - outline.min) * Vec2::new(placer.rng.unit() as f32, placer.rng.unit() as f32);
+        Some(lift(up, point, polygon[0])).filter(|&place| outline.contains(point) && placer.can_stand(place, &open))
+    })
 }

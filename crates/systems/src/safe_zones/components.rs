@@ -19,17 +19,23 @@ pub struct SafeZone {
     /// How far beyond the outline they reach. The default is 20.
     #[field(server, range = 0..=MAX_SPAN)]
     pub band: f64,
-    /// The seconds without an enemy that clear the alarm. The default is 60.
+    /// The seconds from the last sighting of an enemy until the alarm clears. The default is 60.
     #[field(server, range = 0..=86_400)]
     pub calm: f64,
     /// The [`Faction`] that [`is_hostile`](super::is_hostile) spares. The default is none.
     #[field(server, max_len = MAX_NAME_BYTES)]
     pub faction: Arc<str>,
+    /// How far it reaches below its lowest corner. The default is 10.
+    #[field(server, range = 0..=MAX_SPAN)]
+    pub floor: f64,
+    /// How far it reaches above its highest corner. The default is 50.
+    #[field(server, range = 0..=MAX_SPAN)]
+    pub ceiling: f64,
 }
 
 impl Default for SafeZone {
     fn default() -> Self {
-        Self { interval: 5.0, band: 20.0, calm: 60.0, faction: Arc::default() }
+        Self { interval: 5.0, band: 20.0, calm: 60.0, faction: Arc::default(), floor: 10.0, ceiling: 50.0 }
     }
 }
 
@@ -39,7 +45,8 @@ pub struct SafePoint {
     /// The safe zone.
     #[field(required)]
     pub zone: Entity,
-    /// Its place along the outline. Unless every point has one, they go by their angle about their centre.
+    /// Its place along the outline. A point without one goes into the edge that it lengthens least. If fewer than three
+    /// have one, all go by their angle about their centre.
     #[field(server)]
     pub order: Option<i32>,
 }
@@ -95,7 +102,7 @@ pub struct Outline {
     pub flaw: Option<Flaw>,
 }
 
-/// The box around a safe zone's corners. The server writes it, and only while the outline is valid.
+/// The box around a safe zone's corners, from its floor to its ceiling. The server writes it, and only while the outline is valid.
 #[derive(Component, Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct OutlineBox {
@@ -108,6 +115,10 @@ pub struct OutlineBox {
     /// Whether height is z, and not y.
     pub z_up: bool,
 }
+
+/// Marks a safe zone that the server has taken in. Generated types name it, so it stays in the schema.
+#[derive(Component)]
+pub(super) struct SafeZoneWatch;
 
 /// A safe zone's alarm. It is on an entity of its own, which only the players inside hold.
 #[derive(Component, Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use super::{Outline, OutlineBox};
 /// Two ground coordinates and a height, in hundredths.
 pub(super) type Spot = I64Vec3;
 
-const STEPS_PER_UNIT: f64 = 100.0;
+pub(super) const STEPS_PER_UNIT: f64 = 100.0;
 
 pub(super) fn snap(point: DVec3, z_up: bool) -> Spot {
     let steps = (point * STEPS_PER_UNIT + 0.5).floor().as_i64vec3();
@@ -70,7 +70,7 @@ pub(super) fn crosses_itself(corners: &[I64Vec2]) -> bool {
 /// A valid outline.
 pub(super) struct Shape {
     corners: Vec<I64Vec2>,
-    bounds: OutlineBox,
+    pub bounds: OutlineBox,
 }
 
 impl Shape {

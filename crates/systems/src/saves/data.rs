@@ -1,8 +1,8 @@
 //! A script's own data about a player.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+use rpds::RedBlackTreeMapSync;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,8 +12,9 @@ use super::{Error, MAX_DATA_BYTES, MAX_DATA_NESTING, Result, Section};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(from = "Values", into = "Values")]
 pub struct PlayerData {
-    /// Each with the bytes that it and its key take. Shared, so that a transaction copies no value.
-    values: BTreeMap<String, (Arc<Value>, usize)>,
+    /// Each with the bytes that it and its key take. Copies share the tree, so a transaction copies no other entry.
+    values: RedBlackTreeMapSync<String, (Value, usize)>,
+    bytes: usize,
 }
 
 type Values = BTreeMap<String, Value>;
@@ -25,30 +26,32 @@ impl Section for PlayerData {
 impl PlayerData {
     /// The value under `key`.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.values.get(key).map(|entry| &*entry.0)
+        self.values.get(key).map(|entry| &entry.0)
     }
 
     /// Puts a value under `key`. Null removes it.
     pub fn set(&mut self, key: &str, value: Value) -> Result<()> {
+        let others = self.bytes - self.values.get(key).map_or(0, |old| old.1);
         if value.is_null() {
-            self.values.remove(key);
+            self.values.remove_mut(key);
+            self.bytes = others;
             return Ok(());
         } else if nests_beyond(&value, MAX_DATA_NESTING) {
             return Err(Error::Limit("lists and maps inside one another in a player's data", MAX_DATA_NESTING));
         }
         let entry = sized(key, value);
-        let others: usize = self.values.iter().filter(|other| other.0 != key).map(|other| other.1.1).sum();
         if others + entry.1 > MAX_DATA_BYTES {
             return Err(Error::Limit("bytes in a player's data", MAX_DATA_BYTES));
         }
-        self.values.insert(key.into(), entry);
+        self.bytes = others + entry.1;
+        self.values.insert_mut(key.into(), entry);
         Ok(())
     }
 }
 
-fn sized(key: &str, value: Value) -> (Arc<Value>, usize) {
+fn sized(key: &str, value: Value) -> (Value, usize) {
     let bytes = key.len() + value.to_string().len() + r#""":,"#.len();
-    (Arc::new(value), bytes)
+    (value, bytes)
 }
 
 fn nests_beyond(value: &Value, depth: usize) -> bool {
@@ -61,12 +64,14 @@ fn nests_beyond(value: &Value, depth: usize) -> bool {
 
 impl From<Values> for PlayerData {
     fn from(values: Values) -> Self {
-        Self { values: values.into_iter().map(|(key, value)| (key.clone(), sized(&key, value))).collect() }
+        let values: RedBlackTreeMapSync<_, _> =
+            values.into_iter().map(|(key, value)| (key.clone(), sized(&key, value))).collect();
+        Self { bytes: values.values().map(|entry| entry.1).sum(), values }
     }
 }
 
 impl From<PlayerData> for Values {
     fn from(data: PlayerData) -> Self {
-        data.values.into_iter().map(|(key, entry)| (key, Arc::unwrap_or_clone(entry.0))).collect()
+        data.values.iter().map(|(key, entry)| (key.clone(), entry.0.clone())).collect()
     }
 }

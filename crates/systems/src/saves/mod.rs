@@ -21,18 +21,21 @@ use std::thread::JoinHandle;
 pub use self::data::PlayerData;
 pub use self::error::{Error, Result};
 use self::save::Account;
+pub(crate) use self::save::Hold;
 pub use self::save::{Save, Status};
 pub use self::section::Section;
 pub use self::sqlite::Sqlite;
 pub use self::store::{LedgerEntry, Row, Store, Write};
 pub use self::transaction::Transaction;
-pub use self::writer::Delay;
 use self::writer::Writer;
+pub use self::writer::{Delay, Loss};
 
 /// Transactions of one player that may await the store.
 pub const MAX_PENDING: u64 = 4096;
 /// Notices of one type that a save keeps for its zone to take. The oldest goes first.
 pub const MAX_NOTICES: usize = 16_384;
+/// [Losses](Saves::take_losses) that are kept until they are taken. The oldest goes first.
+pub const MAX_LOSSES: usize = 65_536;
 /// Bytes of JSON in one section.
 pub const MAX_SECTION_BYTES: usize = 16 << 20;
 /// Bytes of JSON in one player's [`PlayerData`].
@@ -94,7 +97,18 @@ impl Saves {
 
     /// Writes and loads all that waits, on this thread. After an error, the transactions still wait.
     pub fn flush(&self) -> Result<()> {
-        self.0.writer.work()
+        self.0.writer.work(false)
+    }
+
+    /// The players whose changes still wait for the store. After a [flush](Self::flush) that failed, these would be lost.
+    pub fn unwritten(&self) -> Vec<String> {
+        self.0.writer.unwritten()
+    }
+
+    /// Takes the changes that have been given up since the last call, because a section could not be stored, the
+    /// store is damaged, or another host has taken the player over. Log them.
+    pub fn take_losses(&self) -> Vec<Loss> {
+        self.0.writer.take_losses()
     }
 
     /// How long changes take to be stored.

@@ -50,11 +50,23 @@ struct State {
     latest: Revision,
     /// Whether the writer is yet to look at `latest`.
     queued: bool,
+    /// The [holds](Hold) that are in force.
+    holds: usize,
     entries_made: u64,
     /// The entries not yet committed, each with its revision.
     ledger: VecDeque<(u64, LedgerEntry)>,
     /// By type, so that those which nobody takes cost the others nothing.
     notices: BTreeMap<TypeId, VecDeque<(u64, Notice)>>,
+}
+
+/// Keeps a save from being written, so that the transactions made meanwhile are stored together or not at all.
+/// [`Saves::flush`](super::Saves::flush) overrides it.
+pub(crate) struct Hold(Arc<Account>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        lock(&self.0.state).holds -= 1;
+    }
 }
 
 impl Save {
@@ -129,6 +141,11 @@ impl Save {
         Ok(Transaction::new(self.clone(), state.latest.clone()))
     }
 
+    pub(crate) fn hold(&self) -> Hold {
+        lock(&self.0.state).holds += 1;
+        Hold(self.0.clone())
+    }
+
     /// Takes the [notices](Transaction::notify) of this type whose transactions have been committed, in order.
     pub fn take_notices<T: Any>(&self) -> Vec<T> {
         let state = &mut *lock(&self.0.state);
@@ -146,8 +163,17 @@ impl fmt::Debug for Save {
 
 impl Account {
     pub fn new(player: &str, writer: Option<Arc<Writer>>) -> Self {
-        let (fence, committed, latest, queued, entries_made, ledger, notices) = Default::default();
-        let state = State { status: Status::Loading, fence, committed, latest, queued, entries_made, ledger, notices };
+        let state = State {
+            status: Status::Loading,
+            fence: None,
+            committed: Revision::default(),
+            latest: Revision::default(),
+            queued: false,
+            holds: 0,
+            entries_made: 0,
+            ledger: VecDeque::new(),
+            notices: BTreeMap::new(),
+        };
         Self { player: player.into(), is_guest: false, writer, state: Mutex::new(state) }
     }
 
@@ -212,16 +238,20 @@ impl Account {
         Ok(())
     }
 
-    /// The latest revision, and the write that brings the store up to it.
-    pub fn unwritten(&self) -> Result<(Revision, Write)> {
+    /// The latest revision, and the write that brings the store up to it. There is none while it is held, if `heeds_holds`.
+    pub fn unwritten(&self, heeds_holds: bool) -> Result<Option<(Revision, Write)>> {
         let mut state = lock(&self.state);
+        // A login that has replaced it must not load before this is written.
+        if heeds_holds && state.holds > 0 && state.status == Status::Ready {
+            return Ok(None);
+        }
         state.queued = false;
         let (latest, committed) = (state.latest.clone(), state.committed.sections.clone());
         let (fence, ledger) = (state.fence.unwrap_or(0), state.ledger.iter().map(|entry| entry.1.clone()).collect());
         // Making JSON takes time that a tick must not wait for.
         drop(state);
         let rows = latest.sections.rows_since(&committed)?;
-        Ok((latest, Write { player: self.player.clone(), fence, rows, ledger }))
+        Ok(Some((latest, Write { player: self.player.clone(), fence, rows, ledger })))
     }
 
     pub fn written(&self, revision: Revision) {

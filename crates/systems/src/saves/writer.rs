@@ -1,11 +1,12 @@
 //! The work on the store: all waiting writes as one commit, and then the waiting logins.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use super::save::Account;
-use super::{Error, Result, Store, lock};
+use super::{Error, MAX_LOSSES, Result, Store, lock};
 
 /// How long the thread lets writes gather, so that those of one tick share a commit.
 const GATHER: Duration = Duration::from_millis(2);
@@ -24,6 +25,16 @@ pub struct Delay {
     pub total: Duration,
 }
 
+/// Changes of one player that will never be stored.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Loss {
+    /// The player's name.
+    pub player: String,
+    /// Why.
+    pub error: Error,
+}
+
 /// Locks are taken in this order: `store`, an account's, `queue`.
 pub(super) struct Writer {
     /// Absent once the saves are closed.
@@ -37,6 +48,7 @@ struct Queue {
     writes: Vec<Arc<Account>>,
     logins: Vec<Arc<Account>>,
     trouble: Option<Error>,
+    losses: VecDeque<Loss>,
     closed: bool,
     /// When the first change was made of those that wait, and of those that are being written or have failed to be.
     queued_since: Option<Instant>,
@@ -100,7 +112,7 @@ impl Writer {
 
     /// Makes a last try at what waits, and closes the store.
     pub fn finish(&self) {
-        _ = self.work();
+        _ = self.work(false);
         lock(&self.queue).writes.clear();
         *lock(&self.store) = None;
     }
@@ -112,13 +124,13 @@ impl Writer {
                 return;
             }
             std::thread::sleep(GATHER);
-            if self.work().is_err() {
+            if self.work(true).is_err() {
                 drop(self.stirred.wait_timeout_while(lock(&self.queue), RETRY, |queue| !queue.closed));
             }
         }
     }
 
-    pub fn work(&self) -> Result<()> {
+    pub fn work(&self, heeds_holds: bool) -> Result<()> {
         let mut store = lock(&self.store);
         let store = store.as_deref_mut().ok_or(Error::Closed)?;
         let (writes, logins) = {
@@ -126,7 +138,7 @@ impl Writer {
             queue.taken_since = queue.taken_since.or(queue.queued_since.take());
             (std::mem::take(&mut queue.writes), std::mem::take(&mut queue.logins))
         };
-        let written = self.write(store, writes);
+        let written = self.write(store, writes, heeds_holds);
         if written.is_ok() {
             lock(&self.queue).note_stored();
         }
@@ -148,24 +160,26 @@ impl Writer {
         written
     }
 
-    fn write(&self, store: &mut dyn Store, accounts: Vec<Arc<Account>>) -> Result<()> {
+    fn write(&self, store: &mut dyn Store, accounts: Vec<Arc<Account>>, heeds_holds: bool) -> Result<()> {
         if let Some(damage @ Error::Unreadable(_)) = self.trouble() {
-            accounts.iter().for_each(|account| account.end(damage.clone()));
+            accounts.iter().for_each(|account| self.give_up(account, damage.clone()));
             return Err(damage);
         }
         let (mut batch, mut writes) = (Vec::new(), Vec::new());
         for account in accounts {
-            match guard(Error::Invalid, "saving a section", || account.unwritten()) {
-                Ok((revision, write)) => {
+            match guard(Error::Invalid, "saving a section", || account.unwritten(heeds_holds)) {
+                Ok(None) => self.requeue(account),
+                Ok(Some((revision, write))) => {
                     batch.push((account, revision));
                     writes.push(write);
                 }
-                Err(error) => account.end(error),
+                Err(error) => self.give_up(&account, error),
             }
         }
         if writes.is_empty() {
-            // Whatever failed to be written has been given up.
-            lock(&self.queue).trouble = None;
+            // Whatever failed to be written has been given up, unless it is being held.
+            let queue = &mut *lock(&self.queue);
+            queue.trouble.take_if(|_| queue.writes.is_empty());
             return Ok(());
         }
         let outcome = guard(Error::Unavailable, "the store", || store.commit(&writes));
@@ -173,12 +187,30 @@ impl Writer {
         for (at, (account, revision)) in batch.into_iter().enumerate() {
             match &outcome {
                 Ok(made) if made.get(at) == Some(&true) => account.written(revision),
-                Ok(_) => account.end(Error::Replaced(account.player.clone())),
-                Err(damage @ Error::Unreadable(_)) => account.end(damage.clone()),
+                Ok(_) => self.give_up(&account, Error::Replaced(account.player.clone())),
+                Err(damage @ Error::Unreadable(_)) => self.give_up(&account, damage.clone()),
                 Err(_) => account.retry(self),
             }
         }
         outcome.map(drop)
+    }
+
+    /// Ends a save whose latest changes cannot be written.
+    fn give_up(&self, account: &Account, error: Error) {
+        account.end(error.clone());
+        let losses = &mut lock(&self.queue).losses;
+        losses.push_back(Loss { player: account.player.clone(), error });
+        losses.drain(..losses.len().saturating_sub(MAX_LOSSES));
+    }
+
+    pub fn take_losses(&self) -> Vec<Loss> {
+        std::mem::take(&mut lock(&self.queue).losses).into()
+    }
+
+    pub fn unwritten(&self) -> Vec<String> {
+        // While the store is held, no write is in flight.
+        let _store = lock(&self.store);
+        lock(&self.queue).writes.iter().map(|account| account.player.clone()).collect()
     }
 }
 

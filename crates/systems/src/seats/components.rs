@@ -64,7 +64,8 @@ pub struct Seat {
     /// Which of its vehicle's seats it is, from 0.
     #[field(range = 0..=MAX_SEATS - 1)]
     pub index: usize,
-    /// Who sits in it. It is also absent on a client that does not hold the rider.
+    /// Who sits in it. A client that may not see the rider is not sent the seat either.
+    #[field(required(detach))]
     pub rider: Option<Entity>,
     /// The name of the player who owns the rider, or empty.
     #[field(max_len = MAX_NAME_BYTES)]

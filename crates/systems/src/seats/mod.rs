@@ -4,12 +4,15 @@
 
 mod components;
 mod riders;
+mod update;
 
 use worldcast::{Entity, Error, Result, SchemaBuilder, Server};
 
 pub use self::components::{Mount, Riding, Seat, SeatPlan, Vehicle};
-pub use self::riders::{Refusal, enter, leave, update};
+pub use self::riders::{Refusal, enter, leave};
+pub use self::update::update;
 use crate::bodies;
+use crate::state::State;
 
 /// Seats in one vehicle.
 pub const MAX_SEATS: usize = 256;
@@ -21,12 +24,17 @@ pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
 
 /// Makes an entity a vehicle with these seats, or changes them. Riders stay in the seats that are still there.
 pub fn fit(server: &mut Server, vehicle: Entity, plan: SeatPlan) -> Result<()> {
+    check(server, vehicle, &plan)?;
+    update::Seats::of(server);
+    server.insert(vehicle, plan.clone())?;
+    server.as_system(|server| riders::refit(server, vehicle, &plan))
+}
+
+fn check(server: &Server, vehicle: Entity, plan: &SeatPlan) -> Result<()> {
     if plan.mounts.len() > MAX_SEATS {
         return Err(Error::Limit("seats in a vehicle", MAX_SEATS));
     }
-    bodies::check_parent(server, vehicle)?;
-    server.insert(vehicle, plan.clone())?;
-    riders::refit(server, vehicle, &plan)
+    bodies::check_parent(server, vehicle)
 }
 
 #[cfg(doctest)]

@@ -10,7 +10,6 @@ use worldcast::{Entity, Error, Relevancy, Result, Server};
 
 use super::{Riding, Seat, SeatPlan, Vehicle};
 use crate::bodies::{self, Attachment, Lock};
-use crate::reader::{has, holders};
 
 /// Why a rider did not get a seat. It stays where it was.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -38,6 +37,10 @@ pub enum Refusal {
 /// A rider that already has a seat, in any vehicle, switches in one step. Of two that ask for one seat, the first
 /// gets it. Whether the rider is near enough, or allowed in, is for the game to check.
 pub fn enter(server: &mut Server, rider: Entity, vehicle: Entity, index: Option<usize>) -> Result<usize, Refusal> {
+    server.as_system(|server| take_seat(server, rider, vehicle, index))
+}
+
+fn take_seat(server: &mut Server, rider: Entity, vehicle: Entity, index: Option<usize>) -> Result<usize, Refusal> {
     let plan: SeatPlan = server.get(vehicle).ok_or(Refusal::NotAVehicle)?;
     let mut seats = vec![None; plan.mounts.len()];
     for (entity, seat) in seats_of(server, vehicle) {
@@ -70,35 +73,7 @@ pub fn enter(server: &mut Server, rider: Entity, vehicle: Entity, index: Option<
 pub fn leave(server: &mut Server, rider: Entity) -> Result<bool> {
     let Some(seat) = seat_of(server, rider) else { return Ok(false) };
     bodies::detach(server, rider)?;
-    server.remove::<Riding>(rider)?;
-    clear(server, seat).map(|()| true)
-}
-
-/// Frees the seats whose rider has despawned, was attached elsewhere or has disconnected, and those of vehicles
-/// that have ended. Call it before each [`bodies::update`].
-pub fn update(server: &mut Server) -> Result<()> {
-    for (entity, seat) in server.iter::<Seat>().collect::<Vec<_>>() {
-        let rider = sitter(server, entity, &seat);
-        if server.parent(entity).is_none() || seat.expires.is_some_and(|tick| tick < server.last_tick()) {
-            scrap(server, entity, &seat)?;
-        } else if let Some(rider) = rider {
-            match server.owner(rider) {
-                Some(owner) if server.hello(owner).is_none() => _ = leave(server, rider)?,
-                owner if owner != server.owner(entity) => occupy(server, entity, seat.index, rider)?,
-                _ => {}
-            }
-        } else if seat.expires.is_none() {
-            clear(server, entity)?;
-        }
-    }
-    let is_seated = |rider| server.parent(rider).is_some_and(|parent| has::<Seat>(server, parent));
-    let unseated = holders::<Riding>(server).filter(|&rider| !is_seated(rider));
-    for (rider, riding) in unseated.filter_map(|rider| Some((rider, server.get::<Riding>(rider)?))).collect::<Vec<_>>()
-    {
-        server.remove::<Riding>(rider)?;
-        recount(server, riding.vehicle)?;
-    }
-    Ok(())
+    server.as_system(|server| server.remove::<Riding>(rider).and_then(|_| clear(server, seat))).map(|()| true)
 }
 
 pub(super) fn refit(server: &mut Server, vehicle: Entity, plan: &SeatPlan) -> Result<()> {
@@ -111,16 +86,16 @@ pub(super) fn refit(server: &mut Server, vehicle: Entity, plan: &SeatPlan) -> Re
     recount(server, vehicle)
 }
 
-fn seats_of(server: &Server, vehicle: Entity) -> Vec<(Entity, Seat)> {
+pub(super) fn seats_of(server: &Server, vehicle: Entity) -> Vec<(Entity, Seat)> {
     server.children(vehicle).filter_map(|child| Some((child, server.get(child)?))).collect()
 }
 
 /// The seat's rider, if it still sits there.
-fn sitter(server: &Server, entity: Entity, seat: &Seat) -> Option<Entity> {
+pub(super) fn sitter(server: &Server, entity: Entity, seat: &Seat) -> Option<Entity> {
     seat.rider.filter(|&rider| server.parent(rider) == Some(entity))
 }
 
-fn seat_of(server: &Server, rider: Entity) -> Option<Entity> {
+pub(super) fn seat_of(server: &Server, rider: Entity) -> Option<Entity> {
     server.parent(rider).filter(|&parent| server.get::<Seat>(parent).is_some_and(|seat| seat.rider == Some(rider)))
 }
 
@@ -134,24 +109,38 @@ fn build(server: &mut Server, vehicle: Entity, plan: &SeatPlan, index: usize) ->
 fn mount(server: &mut Server, entity: Entity, vehicle: Entity, plan: &SeatPlan, index: usize) -> Result<()> {
     let place = Attachment::new(vehicle, Lock::Weld, plan.mounts[index].offset).rotated(plan.mounts[index].rotation);
     bodies::attach(server, entity, place.outliving())?;
-    let rule = match plan.range {
-        Some(range) => Relevancy::parent().and(Relevancy::within(range)),
-        None => Relevancy::parent(),
-    };
+    set_rule(server, entity, plan)
+}
+
+/// A seat requires its rider, which keeps a secret rider secret. It also takes on the rider's rule, or else it would
+/// bring the rider into views that the rider is not in.
+fn set_rule(server: &mut Server, entity: Entity, plan: &SeatPlan) -> Result<()> {
+    let rider = server.get::<Seat>(entity).and_then(|seat| seat.rider);
+    let riders_rule = rider.map(|rider| server.rule_beyond_parent(rider)).transpose()?;
+    let conditions =
+        plan.range.map(Relevancy::within).into_iter().chain(riders_rule.filter(|rule| *rule != Relevancy::always()));
+    let rule = conditions.fold(Relevancy::parent(), Relevancy::and);
     let linger = Duration::try_from_secs_f64(plan.linger).unwrap_or_default();
     server.set_relevancy(entity, rule.or(Relevancy::owner()).linger(linger))
 }
 
-fn occupy(server: &mut Server, entity: Entity, index: usize, rider: Entity) -> Result<()> {
+pub(super) fn occupy(server: &mut Server, entity: Entity, index: usize, rider: Entity) -> Result<()> {
     let owner = server.owner(rider).and_then(|owner| Some((owner, server.hello(owner)?.name().into())));
     let (owner, player) = owner.unzip();
-    server.set(entity, Seat { index, rider: Some(rider), player: player.unwrap_or_default(), expires: None })?;
+    let seat = Seat { index, rider: Some(rider), player: player.unwrap_or_default(), expires: None };
+    // A write would have the next update come here again.
+    if server.get(entity).as_ref() != Some(&seat) {
+        server.set(entity, seat)?;
+    }
     server.set_owner(entity, owner)?;
+    if let Some(plan) = server.parent(entity).and_then(|vehicle| server.get(vehicle)) {
+        set_rule(server, entity, &plan)?;
+    }
     server.show(entity)
 }
 
 /// Empties a seat whose rider has gone. Hidden, it lingers on the clients that have it and reaches no others.
-fn clear(server: &mut Server, entity: Entity) -> Result<()> {
+pub(super) fn clear(server: &mut Server, entity: Entity) -> Result<()> {
     let vehicle = server.parent(entity);
     let linger = vehicle.and_then(|vehicle| server.get::<SeatPlan>(vehicle)).map_or(0.0, |plan| plan.linger);
     // The extra second lets clients see the seat go out of view, which is timed by the clock and not in ticks.
@@ -162,7 +151,7 @@ fn clear(server: &mut Server, entity: Entity) -> Result<()> {
     vehicle.map_or(Ok(()), |vehicle| recount(server, vehicle))
 }
 
-fn scrap(server: &mut Server, entity: Entity, seat: &Seat) -> Result<()> {
+pub(super) fn scrap(server: &mut Server, entity: Entity, seat: &Seat) -> Result<()> {
     match sitter(server, entity, seat) {
         Some(rider) => _ = leave(server, rider)?,
         None if seat.expires.is_none() => clear(server, entity)?,
@@ -173,7 +162,7 @@ fn scrap(server: &mut Server, entity: Entity, seat: &Seat) -> Result<()> {
     server.despawn(entity)
 }
 
-fn recount(server: &mut Server, vehicle: Entity) -> Result<()> {
+pub(super) fn recount(server: &mut Server, vehicle: Entity) -> Result<()> {
     let Some(plan) = server.get::<SeatPlan>(vehicle) else { return Ok(()) };
     let mut taken = vec![false; plan.mounts.len()];
     for (entity, seat) in seats_of(server, vehicle) {

@@ -42,7 +42,7 @@ fn a_reward_its_price_its_cooldown_and_its_reply_all_wait_for_one_commit() {
     zone.holds = false;
     zone.settle();
     assert_eq!((shown(&mut zone, &ada), zone.replies(&ada), banners(&zone)), ((7, 1, 1), vec![None], 1));
-    assert_eq!(ada.save.revision(), 2);
+    assert_eq!(ada.save.revision(), 3, "the wage, the chest, and the spending of its callback");
 }
 
 #[test]

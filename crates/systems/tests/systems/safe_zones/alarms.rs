@@ -35,7 +35,7 @@ fn until(stage: &mut Stage, zone: Entity, raised: bool) -> usize {
 }
 
 #[test]
-fn the_search_runs_every_five_seconds_and_the_alarm_clears_after_a_minute_without_an_enemy() {
+fn the_search_runs_every_five_seconds_and_the_alarm_clears_a_minute_after_the_last_sighting() {
     let mut stage = Stage::new(1);
     let actors = stage.crowd::<3>();
     let (zone, _) = spawn(&mut stage, &ELL);
@@ -45,9 +45,9 @@ fn the_search_runs_every_five_seconds_and_the_alarm_clears_after_a_minute_withou
     stage.walk(enemy, AWAY);
     stage.run(50 * SECOND);
     stage.walk(enemy, IN_THE_BAND);
-    stage.run(10 * SECOND - 1);
+    stage.run(10 * SECOND);
     stage.walk(enemy, AWAY);
-    assert_eq!(until(&mut stage, zone, false), 60 * SECOND + 1);
+    assert_eq!(until(&mut stage, zone, false), 60 * SECOND);
     stage.run(2 * SECOND);
     actors.iter().for_each(|&actor| assert_eq!(stage.notices(actor), [Notice::Raised(zone), Notice::Cleared(zone)]));
 }
@@ -60,8 +60,8 @@ fn only_a_living_enemy_within_the_band_of_the_exact_shape_raises_it() {
         ([-20.0, 1.0, 10.0], |_, _, _| {}, true),
         ([-20.1, 1.0, 10.0], |_, _, _| {}, false),
         ([45.0, 1.0, 45.0], |_, _, _| {}, false),
-        ([74.0, 30.0, -14.0], |_, _, _| {}, true),
-        ([10.0, 30.1, 10.0], |_, _, _| {}, false),
+        ([74.0, 80.0, -14.0], |_, _, _| {}, true),
+        ([10.0, 80.1, 10.0], |_, _, _| {}, false),
         (INSIDE, |stage, _, enemy| stage.server().insert(enemy, Dead).unwrap(), false),
         (
             INSIDE,
@@ -92,9 +92,9 @@ fn only_a_living_enemy_within_the_band_of_the_exact_shape_raises_it() {
 #[test]
 fn the_games_own_test_sees_only_what_is_in_reach_and_ends_at_the_first_hit() {
     let mut stage = Stage::new(2);
-    let (zone, points) = spawn(&mut stage, &ELL);
+    let (zone, _) = spawn(&mut stage, &ELL);
     configure(&mut stage, zone, 0.0, 0.0);
-    let near: Vec<_> = (0..20).map(|_| stage.put(IN_THE_BAND)).chain(points).collect();
+    let near: Vec<_> = (0..20).map(|_| stage.put(IN_THE_BAND)).collect();
     [AWAY, [45.0, 1.0, 45.0]].into_iter().for_each(|at| _ = stage.put(at));
     for (verdict, tests) in [(false, near.len()), (true, 1), (false, near.len())] {
         let mut asked = Vec::new();

@@ -78,14 +78,19 @@ fn points_without_an_order_go_by_their_angle_about_their_centre() {
 }
 
 #[test]
-fn corner_heights_bound_it_along_whichever_axis_is_up() {
+fn it_reaches_from_its_floor_to_its_ceiling_along_whichever_axis_is_up() {
     for up in [Up::Y, Up::Z] {
         let upright = |[x, height, y]: [f64; 3]| if up == Up::Y { [x, height, y] } else { [x, y, height] };
         let mut stage = Stage::with(ServerConfig::default().up(up), 2);
         stage.crowd::<2>();
-        spawn(&mut stage, &ELL.map(upright));
+        let (zone, _) = spawn(&mut stage, &ELL.map(upright));
         stage.run(2 * SECOND);
-        let inside = [-0.01, 0.0, 10.0, 10.01].map(|height| at(&mut stage, upright([5.0, height, 50.0])).len());
+        let inside = [-10.01, -10.0, 60.0, 60.01].map(|height| at(&mut stage, upright([5.0, height, 50.0])).len());
+        assert_eq!(inside, [0, 1, 1, 0]);
+        let lower = |zone: &mut safe_zones::SafeZone| (zone.floor, zone.ceiling) = (0.0, 2.5);
+        stage.server().update(zone, lower).unwrap();
+        stage.run(2 * SECOND);
+        let inside = [-0.01, 0.0, 12.5, 12.51].map(|height| at(&mut stage, upright([5.0, height, 50.0])).len());
         assert_eq!(inside, [0, 1, 1, 0]);
     }
 }

@@ -1,0 +1,113 @@
+//! A tick of the seats. It follows what has been written, so a rider who sits still costs nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use worldcast::systems::{Claim, Feed};
+use worldcast::{ClientId, Component, Entity, Result, Server, Tick};
+
+use super::riders::{clear, leave, occupy, recount, refit, scrap, seat_of, seats_of, sitter};
+use super::{Riding, Seat, SeatPlan, Vehicle};
+use crate::reader::has;
+use crate::state::{State, component_id, feed};
+
+const ADVICE: &str = "the seats keep it: use `seats.enter`, `seats.leave` and `seats.fit`";
+static OCCUPANCY: Claim = Claim::on(&[Seat::NAME, Riding::NAME], ADVICE);
+static COUNT: Claim = Claim::on(&[Vehicle::NAME], ADVICE);
+static AUDIENCE: Claim =
+    Claim { audience: true, ..Claim::on(&[], "a seat takes both from its rider and its vehicle: set theirs") };
+
+pub(super) struct Seats {
+    plans: Feed,
+    /// Follows seats, riders, parents, owners and rules.
+    written: Feed,
+    /// When each empty seat is looked at again, to be despawned.
+    expiries: BTreeSet<(Tick, Entity)>,
+    /// The seats that each player's riders have taken, and some that they have left.
+    owned: BTreeMap<ClientId, BTreeSet<Entity>>,
+}
+
+impl State for Seats {
+    fn start(server: &mut Server) -> Self {
+        server.claim_all(None, &OCCUPANCY);
+        for (marker, claim) in [(SeatPlan::NAME, &COUNT), (Seat::NAME, &AUDIENCE)] {
+            component_id(server, marker).into_iter().for_each(|marker| server.claim_all(Some(marker), claim));
+        }
+        let (plans, written) = (feed(server, &[SeatPlan::NAME]), feed(server, &[Seat::NAME, Riding::NAME, "Parent"]));
+        server.feed_audiences(written);
+        Self { plans, written, expiries: BTreeSet::new(), owned: BTreeMap::new() }
+    }
+}
+
+/// Frees the seats whose rider has despawned, was attached elsewhere or has disconnected, and those of vehicles
+/// that have ended. Call it before each [`bodies::update`](crate::bodies::update).
+pub fn update(server: &mut Server) -> Result<()> {
+    let seats = Seats::of(server);
+    server.as_system(|server| {
+        let (seats, mut outcome) = (&mut *seats.lock(), Ok(()));
+        for vehicle in server.take_written(seats.plans) {
+            outcome = outcome.and(follow_plan(server, vehicle));
+        }
+        for entity in seats.take_due(server) {
+            outcome = outcome.and(seats.review(server, entity));
+        }
+        outcome
+    })
+}
+
+/// Makes a [`SeatPlan`] that was written or removed directly take effect.
+fn follow_plan(server: &mut Server, vehicle: Entity) -> Result<()> {
+    match server.get::<SeatPlan>(vehicle) {
+        Some(plan) => super::check(server, vehicle, &plan).and_then(|()| refit(server, vehicle, &plan)),
+        None if server.contains(vehicle) => {
+            seats_of(server, vehicle).iter().try_for_each(|(entity, seat)| scrap(server, *entity, seat))?;
+            server.remove::<Vehicle>(vehicle).map(drop)
+        }
+        None => Ok(()),
+    }
+}
+
+impl Seats {
+    /// The seats and riders that may need work, among other entities.
+    fn take_due(&mut self, server: &Server) -> Vec<Entity> {
+        let mut due = server.take_written(self.written);
+        while self.expiries.first().is_some_and(|first| first.0 < server.last_tick()) {
+            due.extend(self.expiries.pop_first().map(|first| first.1));
+        }
+        due.extend(self.owned.extract_if(.., |&client, _| server.hello(client).is_none()).flat_map(|owned| owned.1));
+        due
+    }
+
+    fn review(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
+        if !has::<Riding>(server, entity) {
+            return self.review_seat(server, entity);
+        } else if let Some(seat) = seat_of(server, entity) {
+            return self.review_seat(server, seat);
+        }
+        let vehicle = server.get::<Riding>(entity).map_or(Entity::ABSENT, |riding| riding.vehicle);
+        server.remove::<Riding>(entity)?;
+        seats_of(server, vehicle).iter().try_for_each(|seat| self.review_seat(server, seat.0))?;
+        recount(server, vehicle)
+    }
+
+    fn review_seat(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
+        let Some(seat) = server.get::<Seat>(entity) else { return Ok(()) };
+        if server.parent(entity).is_none() || seat.expires.is_some_and(|tick| tick < server.last_tick()) {
+            self.owned.values_mut().for_each(|seats| _ = seats.remove(&entity));
+            return scrap(server, entity, &seat);
+        }
+        match (sitter(server, entity, &seat), seat.expires) {
+            (Some(rider), _) => match server.owner(rider) {
+                Some(owner) if server.hello(owner).is_none() => leave(server, rider).map(drop),
+                owner => {
+                    owner.into_iter().for_each(|owner| _ = self.owned.entry(owner).or_default().insert(entity));
+                    occupy(server, entity, seat.index, rider)
+                }
+            },
+            (None, Some(tick)) => {
+                self.expiries.insert((tick, entity));
+                Ok(())
+            }
+            (None, None) => clear(server, entity),
+        }
+    }
+}
