@@ -27,4 +27,4 @@ pub use crate::fault::Fault;
 pub use crate::testing::{TestOptions, TestResult};
 #[doc(hidden)]
 pub use crate::world::create;
-pub use crate::world::{Report, World, write_types};
+pub use crate::world::{FaultCounts, Report, World, write_types};

@@ -61,6 +61,12 @@ export type Entity = {
 	restore_to: (self: Entity, player: Player) -> (),
 	set_parent: (self: Entity, parent: Entity, on_despawn: "despawn" | "detach") -> (),
 	order_children: (self: Entity, first: { Entity }) -> (),
+	--- Inserts a value into a list such as "Bag.items": at its end, or given an index first, there.
+	insert: (self: Entity, field: string, ...any) -> (),
+	--- Sets one element of a list, or one key of a map. In a map, nil removes the key.
+	set: (self: Entity, field: string, key: any, value: any) -> (),
+	--- Removes one element of a list, by default its last, or one key of a map. Returns the value.
+	remove: (self: Entity, field: string, key: any?) -> any,
 	--- Makes a call on this entity, to those who hold it.
 	call: (self: Entity, name: string, arguments: any?, options: CallOptions?) -> (),
 

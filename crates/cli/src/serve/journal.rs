@@ -8,9 +8,10 @@ use serde_json::json;
 use worldcast::{Cause, Disconnect};
 use worldcast_host::{Host, HostEvent};
 use worldcast_script::Report;
-use worldcast_systems::saves;
+use worldcast_systems::saves::{self, Saves};
 
 use super::metrics::Metrics;
+use crate::Outcome;
 use crate::logs::{self, Level};
 use crate::terminal::{Inert, log};
 
@@ -75,11 +76,28 @@ pub fn cause(reason: &Disconnect) -> &'static str {
 pub fn report(report: &Report) {
     let (level, name, zone, words) = match report {
         Report::Fault { zone, fault, .. } => (Level::Error, "script_fault", Some(zone), format!("[{zone}] {fault}")),
+        Report::Unsaved { zone, player, .. } => {
+            let fields = [("zone", json!(zone.to_string())), ("name", json!(player))];
+            return logs::event(Level::Error, "unsaved", &fields, &Inert(&report.to_string()).to_string());
+        }
         Report::Print { zone, .. } => (Level::Info, "script_print", Some(zone), report.to_string()),
         Report::Rejected { .. } => (Level::Warning, "reload_rejected", None, report.to_string()),
         _ => (Level::Info, "message", None, report.to_string()),
     };
     logs::event(level, name, zone.map(|zone| ("zone", json!(zone.to_string()))).as_slice(), &Inert(&words).to_string());
+}
+
+/// Logs each player whose changes the store has given up, and counts them.
+fn note_losses(host: &Host, metrics: &mut Metrics) {
+    for loss in host.saves().into_iter().flat_map(Saves::take_losses) {
+        note_unsaved(&loss.player, &loss.error, metrics);
+    }
+}
+
+fn note_unsaved(player: &str, error: &saves::Error, metrics: &mut Metrics) {
+    metrics.lost_saves += 1;
+    let message = Inert(&format!("the latest changes of `{player}` are not saved: {error}")).to_string();
+    logs::event(Level::Error, "unsaved", &[("name", json!(player))], &message);
 }
 
 impl Journal {
@@ -135,10 +153,23 @@ impl Journal {
         }
     }
 
-    /// Passes over the host's other events.
-    pub fn note_failures(&mut self, host: &mut Host) {
+    /// Writes the saves of a host that has shut down, and logs whatever is lost. It fails if anything has been since
+    /// the metrics counted `unsaved_before`.
+    pub fn finish(&mut self, host: &mut Host, metrics: &mut Metrics, unsaved_before: u64) -> Outcome {
         let events = std::iter::from_fn(|| host.poll_event());
-        events.filter(|event| matches!(event, HostEvent::Failed { .. })).for_each(|event| self.note(&event));
+        let failures: Vec<_> = events.filter(|event| matches!(event, HostEvent::Failed { .. })).collect();
+        failures.iter().for_each(|event| self.note(event));
+        let flushed = host.saves().map_or(Ok(()), Saves::flush);
+        note_losses(host, metrics);
+        if let Some((saves, error)) = host.saves().zip(flushed.as_ref().err()) {
+            saves.unwritten().iter().for_each(|player| note_unsaved(player, error, metrics));
+        }
+        flushed?;
+        match metrics.unsaved() - unsaved_before {
+            0 if failures.is_empty() => Ok(()),
+            0 => Err("a zone failed as the server stopped, so its players may not be saved".into()),
+            count => Err(format!("not all data was saved: {count} of the lines above say whose").into()),
+        }
     }
 
     /// Counts a tick, and logs what has happened since the last.
@@ -147,6 +178,7 @@ impl Journal {
             metrics.note(&event);
             self.note(&event);
         }
+        note_losses(host, metrics);
         let trouble = host.saves().and_then(|saves| saves.trouble());
         match &trouble {
             _ if trouble == self.trouble => {}

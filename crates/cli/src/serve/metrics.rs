@@ -7,6 +7,7 @@ use std::time::Duration;
 use cpu_time::ProcessTime;
 use worldcast_host::{Host, HostEvent};
 use worldcast_net::Stats;
+use worldcast_script::FaultCounts;
 use worldcast_systems::saves::Saves;
 
 /// The upper bounds of the buckets of tick times, in seconds. 60 Hz and 30 Hz each have one.
@@ -23,6 +24,9 @@ pub struct Metrics {
     leaves: BTreeMap<&'static str, u64>,
     refused_logins: u64,
     zone_failures: u64,
+    pub script: FaultCounts,
+    /// Changes to saves that the store has been unable to take.
+    pub lost_saves: u64,
 }
 
 /// The sums over the zones of one name. Instances come and go, so their keys would make series without end.
@@ -68,6 +72,11 @@ impl Metrics {
         }
     }
 
+    /// How many times a player's `on_leave` has failed, or its changes have been given up.
+    pub fn unsaved(&self) -> u64 {
+        self.script.unsaved() + self.lost_saves
+    }
+
     pub fn page(&self, host: &Host, is_ready: bool) -> String {
         let (mut page, net) = (Page::default(), &self.transport);
         page.family("tick_seconds", "histogram", "The time to tick the zones that are due, and to send.");
@@ -89,6 +98,9 @@ impl Metrics {
         for (name, help, count) in [
             ("late_ticks_total", "Ticks that began when the next was already due.", host.late_ticks()),
             ("zone_failures_total", "Zones that failed, or could not be opened.", self.zone_failures),
+            ("script_faults_total", "Runs of scripts' handlers that an error has stopped.", self.script.faults()),
+            ("handlers_switched_off_total", "Handlers switched off for running away.", self.script.switched_off()),
+            ("unsaved_players_total", "Times that some of a player's data was not saved.", self.unsaved()),
             ("joins_total", "Logins.", self.joins),
             ("sent_bytes_total", "Payload bytes sent.", net.sent_bytes),
             ("sent_packets_total", "Datagrams sent.", net.sent_packets),

@@ -122,7 +122,8 @@ pub fn run(args: &Args) -> Outcome {
     let mut certificate = Certificate::open(args.cert.clone().zip(args.key.clone()).map(Into::into))?;
     let mut monitor = Monitor::new(args.metrics_token.as_deref())?;
     let (mut inspector, draft) = (inspect::open(args)?, Draft::from_environment());
-    let (mut host, assets) = start::start(args)?;
+    let (mut host, assets, faults) = start::start(args)?;
+    monitor.metrics.script = faults;
     let web = names.iter().fold(Web::default(), |web, name| web.host(name));
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));
     let mut listener = Listener::with_settings(&args.listen, certificate.identity(), &settings.web(web))?;
@@ -135,7 +136,11 @@ pub fn run(args: &Args) -> Outcome {
 
     let end = args.seconds.map(|seconds| Instant::now() + seconds);
     let (site, mut journal) = (Site::new(assets), Journal::new());
+    let mut unsaved_before_stop = 0;
     let ending = loop {
+        if !drain.has_begun() {
+            unsaved_before_stop = monitor.metrics.unsaved();
+        }
         let deadline = instant(host.next_tick());
         listener.serve_until(&mut host, deadline, |request, host| {
             monitor
@@ -168,9 +173,7 @@ pub fn run(args: &Args) -> Outcome {
     journal.summarise();
     let recorded = recorder.map_or(Ok(()), |recorder| recorder.finish(&mut host));
     listener.shut_down(&mut host, ending);
-    journal.note_failures(&mut host);
-    host.saves().map_or(Ok(()), |saves| saves.flush())?;
-    recorded
+    journal.finish(&mut host, &mut monitor.metrics, unsaved_before_stop).and(recorded)
 }
 
 fn announce(args: &Args, host: &Host, address: SocketAddr, identity: &Identity) -> Outcome {

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use worldcast_host::{Host, HostConfig};
 use worldcast_net::web::Files;
+use worldcast_script::FaultCounts;
 use worldcast_systems::saves::{Saves, Sqlite};
 
 use super::Args;
@@ -15,11 +16,11 @@ use crate::{Outcome, data, worlds};
 /// How often a world's folder is looked at for edits.
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
-/// The host, and the world's assets.
-pub fn start(args: &Args) -> Outcome<(Host, Files)> {
+/// The host, the world's assets, and the counts of its scripts' faults.
+pub fn start(args: &Args) -> Outcome<(Host, Files, FaultCounts)> {
     if let Some(name) = worlds::staged(args.world.as_deref())? {
         let world = Staged::open(name, args.rate, args.threads.into())?;
-        return Ok((args.cluster.host(world, config(args)?)?, Files::built_in([])));
+        return Ok((args.cluster.host(world, config(args)?)?, Files::built_in([]), FaultCounts::default()));
     }
     let mut world = worlds::open(args.world.as_deref())?;
     if let Some(rate) = args.rate {
@@ -28,8 +29,8 @@ pub fn start(args: &Args) -> Outcome<(Host, Files)> {
     let world = world.threads(args.threads.into()).watch(WATCH_INTERVAL);
     let world = world.on_report(|report| super::journal::report(&report));
     let assets = world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder);
-    let host = args.cluster.host(world, config(args)?)?;
-    Ok((host, assets))
+    let faults = world.fault_counts();
+    Ok((args.cluster.host(world, config(args)?)?, assets, faults))
 }
 
 fn config(args: &Args) -> Outcome<HostConfig> {

@@ -7,7 +7,7 @@ use cpu_time::ThreadTime;
 
 /// The limit is on processor time, so that a busy machine stops no script. That clock costs a system call, so runs
 /// that begin within this time share one reading of it, and a run that is no longer needs no other.
-pub(crate) const SHORT_RUN: Duration = Duration::from_millis(1);
+const SHORT_RUN: Duration = Duration::from_millis(1);
 /// Luau asks at every call and every turn of a loop, but never inside most of its library's functions, each of which
 /// may take long. The clock is read once in this many times.
 const STRIDE: u32 = 4;

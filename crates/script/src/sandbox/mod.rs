@@ -13,7 +13,6 @@ use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, Table, Value, VmState};
 
 use self::budget::Budget;
-pub(crate) use self::budget::SHORT_RUN;
 pub(crate) use self::exports::{Exports, forbid_unknown, weak_table};
 use self::memory::Collector;
 use crate::fault::{Place, Result, raise, unknown};

@@ -135,7 +135,16 @@ impl System for Bodies {
         Ok(bodies::attach(cx.server, entity, attachment(&table)?)?)
     }
 
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        bodies::prepare(cx.server);
+        Ok(())
+    }
+
     fn settle(&mut self, cx: &mut Cx) -> Result {
-        Ok(bodies::update(cx.server)?)
+        let updated = bodies::update(cx.server);
+        for (name, child) in bodies::missing_parents(cx.server) {
+            cx.zone.print(format!("entity {child} still waits for a parent named `{name}`: is the name misspelt?"));
+        }
+        Ok(updated?)
     }
 }

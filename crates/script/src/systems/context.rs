@@ -1,9 +1,7 @@
 //! What a system's binding works with.
 
-use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Value};
@@ -13,7 +11,6 @@ use worldcast::{ClientId, Entity, Server};
 use worldcast_systems::saves::Save;
 
 use super::System;
-use super::slot::{Slot, downcast};
 use crate::data::Vector;
 use crate::fault::{Place, Result};
 use crate::zone::Runtime;
@@ -94,32 +91,36 @@ impl<'a> Cx<'a> {
         Ok(())
     }
 
+    /// Runs a script's handler after the system's tick, or in a later tick if this one has no time left. `about` is
+    /// the player that must not leave before it has run, if there is only one.
+    pub fn queue(&self, about: Option<ClientId>, handler: &Function, arguments: impl IntoLuaMulti) -> Result {
+        let (handler, arguments) = (handler.clone(), arguments.into_lua_multi(self.zone.lua())?);
+        self.zone.queue(about, move |zone| zone.invoke(&handler, arguments));
+        Ok(())
+    }
+
     /// Runs `job` on another system of the zone. List that in [`needs`](super::Binding::needs), or ask [`has`](Self::has).
     pub fn with<S: System, T>(&mut self, job: impl FnOnce(&mut S, &mut Cx) -> Result<T>) -> Result<T> {
-        let (zone, slot) = (self.zone, self.slot::<S>().ok_or("the script does not require a system that this needs")?);
-        zone.lend(self.server, || slot.run(zone, |system, cx| job(downcast(system), cx)))?
+        self.zone.lend(self.server, || self.zone.with_system(job))
     }
 
     /// Whether the script has required another system.
     pub fn has<S: System>(&self) -> bool {
-        self.slot::<S>().is_some()
-    }
-
-    fn slot<S: System>(&self) -> Option<Rc<Slot>> {
-        self.zone.program.borrow().systems.iter().find(|slot| slot.type_id == TypeId::of::<S>()).cloned()
+        self.zone.slot::<S>().is_some()
     }
 }
 
 /// For systems, which hold the server.
 impl Runtime {
     /// Calls a script's function for its answer. That function cannot use the system that is asking.
+    /// Its runs share one time limit since [`begin_questions`](Self::begin_questions).
     pub fn ask<R: FromLuaMulti>(
         &self,
         server: &mut Server,
         function: &Function,
         arguments: impl IntoLuaMulti,
     ) -> Result<R> {
-        self.lend(server, || self.invoke(function, arguments))
+        self.lend(server, || self.invoke_question(function, arguments))
     }
 
     /// Spawns what `zone.spawn` takes, a prefab's name or a table, at `position` if one is given.

@@ -52,6 +52,11 @@ impl System for Dialog {
         Ok(self.dialogs.handle_call(cx.server, client, call))
     }
 
+    /// The questions of those who were the last to leave have yet to be decided.
+    fn close(&mut self, cx: &mut Cx) -> Result {
+        self.tick(cx)
+    }
+
     fn tick(&mut self, cx: &mut Cx) -> Result {
         if cx.has::<Party>() {
             cx.with(|Party(parties), cx| Ok(self.dialogs.follow(cx.server, parties)?))?;
@@ -68,7 +73,7 @@ impl System for Dialog {
             };
             clients.retain(|&client| cx.name(client).is_some());
             if let Some(handler) = self.handlers.remove(&id) {
-                cx.defer(&handler, (word, Vec::from_iter(clients.into_iter().map(Player))))?;
+                cx.queue(None, &handler, (word, Vec::from_iter(clients.into_iter().map(Player))))?;
             }
         }
         Ok(())

@@ -22,15 +22,29 @@ pub(super) struct Endless {
     scenarios: Vec<(Place, Scenario)>,
 }
 
+/// Without missions, their names are the script's own affair.
+fn check_missions(cx: &mut Cx, place: &Place, scenario: &Scenario) -> Result {
+    let has_missions = cx.has::<Missions>();
+    for (at, mission) in scenario.missions.iter().enumerate().filter(|_| has_missions) {
+        check_mission(cx, &mission.name)?
+            .map_err(|fault| place.fault(fault.inside("name").at(at).inside("missions")))?;
+    }
+    Ok(())
+}
+
 impl System for Endless {
     fn install(module: &Module<Self>) -> Result {
-        module.declaration("level", |this, cx, (Plain(scenario), Plain(run)): (Plain<Scenario>, Plain<Run>)| {
+        module.anywhere("level", |this, cx, (Plain(scenario), Plain(run)): (Plain<Scenario>, Plain<Run>)| {
             let level = Plain(scenario.level(&run)?).into_lua(cx.zone.lua())?;
-            this.scenarios.push((cx.place(), scenario));
+            if cx.zone.is_loading() {
+                this.scenarios.push((cx.place(), scenario));
+            } else {
+                check_missions(cx, &cx.place(), &scenario)?;
+            }
             Ok(level)
         })?;
         module.handlers("on_enter", |this| &mut this.on_enter)?;
-        module.function("next", |_, _, Plain(run): Plain<Run>| Ok(Plain(run.next())))?;
+        module.anywhere("next", |_, _, Plain(run): Plain<Run>| Ok(Plain(run.next())))?;
         module.function(
             "open_portal",
             |this, cx, (Handle(portal), party, Plain(run), range): (Handle, String, Plain<Run>, Option<f32>)| {
@@ -48,16 +62,8 @@ impl System for Endless {
         endless::declare(schema)
     }
 
-    /// Without missions, their names are the script's own affair.
     fn check(&mut self, cx: &mut Cx) -> Result {
-        let has_missions = cx.has::<Missions>();
-        for (place, scenario) in self.scenarios.drain(..).filter(|_| has_missions) {
-            for (at, mission) in scenario.missions.iter().enumerate() {
-                check_mission(cx, &mission.name)?
-                    .map_err(|fault| place.fault(fault.inside("name").at(at).inside("missions")))?;
-            }
-        }
-        Ok(())
+        self.scenarios.drain(..).try_for_each(|(place, scenario)| check_missions(cx, &place, &scenario))
     }
 
     fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {

@@ -11,7 +11,7 @@ use worldcast_systems::loot::{self, Award, Catalog, Item, LootData, LootEvent, R
 use super::{Cx, Module, System};
 use crate::data::{Luau, Plain, Short, Vector, read, to_json};
 use crate::fault::{Place, Result, unknown};
-use crate::zone::{Handle, Player, room_for_handler};
+use crate::zone::{Handle, Player, Runtime, room_for_handler};
 
 #[derive(Default)]
 pub(crate) struct Loot {
@@ -131,23 +131,46 @@ impl Loot {
 
     fn tell(&self, cx: &Cx, event: LootEvent) -> Result {
         match event {
-            LootEvent::Received { client, reward, .. } => self
-                .on_received
-                .iter()
-                .try_for_each(|each| cx.defer(each, (Player(client), Plain(Shown::from(&reward))))),
+            LootEvent::Received { client, reward, .. } => {
+                let tell = |each| cx.queue(Some(client), each, (Player(client), Plain(Shown::from(&reward))));
+                self.on_received.iter().try_for_each(tell)
+            }
             LootEvent::Callback { client, name, item, .. } => {
-                let mut handlers = self.callbacks.iter().filter(|callback| callback.0 == name);
-                handlers.try_for_each(|each| cx.defer(&each.1, (Player(client), Plain(&item))))
+                cx.zone.queue(Some(client), move |zone| run_callback(zone, client, &name, item));
+                Ok(())
             }
             LootEvent::Level { client, level, .. } => {
-                self.on_level.iter().try_for_each(|each| cx.defer(each, (Player(client), level)))
+                self.on_level.iter().try_for_each(|each| cx.queue(Some(client), each, (Player(client), level)))
             }
             LootEvent::Opened { client, entity, source, .. } => {
-                self.on_opened.iter().try_for_each(|each| cx.defer(each, (Player(client), Handle(entity), &*source)))
+                let tell = |each| cx.queue(Some(client), each, (Player(client), Handle(entity), &*source));
+                self.on_opened.iter().try_for_each(tell)
             }
             LootEvent::Failed { error, .. } => Err(error.into()),
             _ => Ok(()),
         }
+    }
+}
+
+/// Runs a callback's handlers so that what they save is stored together with its being spent. An item that comes to
+/// nothing goes back to the bag, and a reward that has no handler here waits for a zone that has one.
+fn run_callback(zone: &Runtime, client: ClientId, name: &str, item: Option<Item>) -> Result {
+    let (handlers, spent) = zone.with_system(|loot: &mut Loot, _| {
+        let handlers = loot.callbacks.iter().filter(|callback| callback.0 == name);
+        let handlers: Vec<_> = handlers.map(|callback| callback.1.clone()).collect();
+        let waits = handlers.is_empty() && item.is_none();
+        Ok((handlers, if waits { None } else { loot.running()?.spend_callback(client, name, item.as_ref())? }))
+    })?;
+    let Some(spent) = spent else { return Ok(()) };
+    let mut had_effect = false;
+    for handler in handlers {
+        let ran = zone.invoke_vital(&handler, (Player(client), Plain(&item)));
+        had_effect |= ran.is_ok();
+        zone.note(ran);
+    }
+    match item.filter(|_| !had_effect) {
+        Some(item) => zone.with_system(|loot: &mut Loot, _| Ok(loot.running()?.refund(client, spent, item)?)),
+        None => Ok(()),
     }
 }
 
@@ -229,6 +252,7 @@ impl System for Loot {
 
     fn start(&mut self, cx: &mut Cx) -> Result {
         self.running = Some(loot::Loot::new(self.catalog.clone(), Rng::new(cx.rng.next()), cx.now, cx.wall));
+        self.running()?.let_caller_spend_callbacks();
         self.mark_usable()
     }
 

@@ -63,10 +63,12 @@ impl Missions {
                     Stage::Completed => ("completed", None),
                     _ => ("dropped", None),
                 };
-                self.on_stage.iter().try_for_each(|each| cx.defer(each, (Player(client), &*mission, word, objective)))
+                self.on_stage
+                    .iter()
+                    .try_for_each(|each| cx.queue(Some(client), each, (Player(client), &*mission, word, objective)))
             }
             MissionEvent::PartyCompleted { party, mission, .. } => {
-                self.on_party_completed.iter().try_for_each(|each| cx.defer(each, (&*party, &*mission)))
+                self.on_party_completed.iter().try_for_each(|each| cx.queue(None, each, (&*party, &*mission)))
             }
             MissionEvent::Failed { error, .. } => Err(error.into()),
             _ => Ok(()),

@@ -31,12 +31,17 @@ use crate::fault::Result;
 /// Every system that a script can require. A zone's hooks run in this order.
 pub(crate) const BINDINGS: &[Binding] = &[
     // One to a line.
-    Binding::of::<bodies::Bodies>("bodies", include_str!("../../types/bodies.luau")).keys(&["attach"]),
-    Binding::of::<seats::Seats>("seats", include_str!("../../types/seats.luau")).keys(&["seats"]).needs(&["bodies"]),
+    Binding::of::<bodies::Bodies>("bodies", include_str!("../../types/bodies.luau"))
+        .keys(&["attach"])
+        .after_despawn(worldcast_systems::bodies::release_orphans),
+    Binding::of::<seats::Seats>("seats", include_str!("../../types/seats.luau"))
+        .keys(&["seats"])
+        .needs(&["bodies"])
+        .after_despawn(worldcast_systems::seats::update),
     Binding::of::<safe_zones::SafeZones>("safe_zones", include_str!("../../types/safe_zones.luau")).needs(&["bodies"]),
-    Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")),
-    Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]),
-    Binding::of::<missions::Missions>("missions", include_str!("../../types/missions.luau")),
+    Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")).saves(),
+    Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]).saves(),
+    Binding::of::<missions::Missions>("missions", include_str!("../../types/missions.luau")).saves(),
     Binding::of::<party::Party>("party", include_str!("../../types/party.luau")),
     Binding::of::<dialog::Dialog>("dialog", include_str!("../../types/dialog.luau")),
     Binding::of::<endless::Endless>("endless", include_str!("../../types/endless.luau")).needs(&["party"]),
@@ -98,12 +103,17 @@ pub(crate) trait System: Any {
         Ok(())
     }
 
-    /// Comes after the script's `on_leave`, and before the avatar despawns. The server may have forgotten the client.
+    /// Comes before the script's `on_leave`. What it [queues](Cx::queue) runs before that too.
+    fn before_leave(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        Ok(())
+    }
+
+    /// Comes after the script's `on_leave`, and before the avatar despawns.
     fn leave(&mut self, cx: &mut Cx, client: ClientId, reason: &Disconnect) -> Result {
         Ok(())
     }
 
-    /// Returns whether it has dealt with a player's call, which then reaches no other system and no handler.
+    /// Returns whether it has dealt with a player's call that the script's handler has let through.
     fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {
         Ok(false)
     }
@@ -115,6 +125,11 @@ pub(crate) trait System: Any {
 
     /// Comes after every system's [`tick`](Self::tick), just before the server's.
     fn settle(&mut self, cx: &mut Cx) -> Result {
+        Ok(())
+    }
+
+    /// Comes before the script's `on_close`, as does what it [queues](Cx::queue).
+    fn close(&mut self, cx: &mut Cx) -> Result {
         Ok(())
     }
 

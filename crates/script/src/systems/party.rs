@@ -37,7 +37,7 @@ impl System for Party {
         module.function("members", |this, _, id: String| {
             Ok(Vec::from_iter(this.0.members(&id).iter().copied().map(Player)))
         })?;
-        module.function("group", |_, _, id: String| Ok(party::group(&id)))
+        module.anywhere("group", |_, _, id: String| Ok(party::group(&id)))
     }
 
     fn reload(&mut self, _: &mut Cx, _: Self) -> Result {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mlua::Function;
+use mlua::{Function, Value};
 use worldcast::glam::Vec3;
 use worldcast::{ClientId, Disconnect, Entity, SchemaBuilder, Server};
 use worldcast_systems::missions::Stage;
@@ -13,10 +13,16 @@ use worldcast_systems::{Fault as DataFault, Step};
 
 use super::missions::{Missions, check_mission};
 use super::{Cx, Module, System};
-use crate::data::{Plain, Vector};
+use crate::data::{Plain, Vector, read};
 use crate::fault::{Place, Result, unknown};
 use crate::limits::MAX_AREAS;
-use crate::zone::Handle;
+use crate::zone::{Handle, Runtime};
+
+/// How far beyond a zone's `view_radius` clusters spawn, unless their area says. It allows for the slack, for a
+/// cluster's spread, and for the way that a player covers before one lands.
+const BEYOND_VIEW: f32 = 30.0;
+/// The most that comes to. The clusters around a player grow with its square.
+const FARTHEST: f32 = 500.0;
 
 #[derive(Default)]
 struct Declared {
@@ -63,7 +69,33 @@ fn check_prefabs(cx: &Cx, members: &[Member]) -> Result<(), DataFault> {
     members.iter().enumerate().try_for_each(check).map_err(|fault| fault.inside("spawn"))
 }
 
+/// Asks the script's tests of the ground, within one time limit. After one has failed, no ground passes.
+struct Ground<'a> {
+    zone: &'a Runtime,
+    outcome: Result,
+}
+
+impl<'a> Ground<'a> {
+    fn new(zone: &'a Runtime) -> Self {
+        zone.begin_questions();
+        Self { zone, outcome: Ok(()) }
+    }
+
+    fn allows(&mut self, server: &mut Server, test: Option<&Function>, position: Vec3) -> bool {
+        let ask = |test| self.zone.ask(server, test, Vector(position));
+        match test.filter(|_| self.outcome.is_ok()).map(ask) {
+            Some(answer) => answer.map_err(|error| self.outcome = Err(error)).unwrap_or(false),
+            None => test.is_none(),
+        }
+    }
+}
+
 impl Population {
+    /// The map of each area, with its test of the ground.
+    fn grounds(&self) -> impl Iterator<Item = (&HeatMap, Option<&Function>)> {
+        self.areas.iter().map(|(name, area)| (area.map(), self.declared.areas[name].1.as_ref()))
+    }
+
     fn follow_missions(&mut self, stages: &[(ClientId, String, Stage)]) {
         for (client, mission, stage) in stages.iter().filter(|stage| !matches!(stage.2, Stage::Objective(_))) {
             let (key, is_on_it) = ((*client, mission.clone()), matches!(stage, Stage::Started | Stage::Resumed));
@@ -82,16 +114,10 @@ impl Population {
 
     fn open_areas(&mut self, cx: &mut Cx) -> Result {
         for (name, (area, test)) in &self.declared.areas {
-            let (up, mut failure) = (cx.server.up(), None);
-            let opened = population::Population::with_ground(up, area.clone(), |position| match test {
-                Some(test) if failure.is_none() => cx
-                    .zone
-                    .ask(cx.server, test, Vector(position))
-                    .map_err(|error| failure = Some(error))
-                    .unwrap_or(false),
-                _ => true,
-            });
-            failure.map_or(Ok(()), Err)?;
+            let (up, mut ground) = (cx.server.up(), Ground::new(cx.zone));
+            let walkable = |position| ground.allows(cx.server, test.as_ref(), position);
+            let opened = population::Population::with_ground(up, area.clone(), walkable);
+            ground.outcome?;
             self.areas.insert(name.clone(), opened.map_err(|fault| self.declared.places[name].fault(fault))?);
         }
         for (number, (centre, radius, _)) in std::mem::take(&mut self.blackouts) {
@@ -110,15 +136,16 @@ impl Population {
 
 impl System for Population {
     fn install(module: &Module<Self>) -> Result {
-        module.declaration(
-            "area",
-            |this, cx, (name, Plain(area), test): (String, Plain<Area>, Option<Function>)| {
-                if this.declared.areas.len() == MAX_AREAS {
-                    return Err(worldcast::Error::Limit("areas", MAX_AREAS).into());
-                }
-                this.declared.claim(cx, &name).map(|()| _ = this.declared.areas.insert(name, (area, test)))
-            },
-        )?;
+        module.declaration("area", |this, cx, (name, table, test): (String, Value, Option<Function>)| {
+            let mut area: Area = read(&table)?;
+            if table.as_table().is_some_and(|table| table.raw_get("horizon").is_ok_and(|it: Value| it.is_nil())) {
+                area.horizon = (cx.zone.identity.setup.view_radius + BEYOND_VIEW).clamp(area.horizon, FARTHEST);
+            }
+            if this.declared.areas.len() == MAX_AREAS {
+                return Err(worldcast::Error::Limit("areas", MAX_AREAS).into());
+            }
+            this.declared.claim(cx, &name).map(|()| _ = this.declared.areas.insert(name, (area, test)))
+        })?;
         module.declaration("spawner", |this, cx, (name, Plain(spawner)): (String, Plain<Spawner>)| {
             this.declared.claim(cx, &name).map(|()| _ = this.declared.spawners.insert(name, spawner))
         })?;
@@ -144,8 +171,11 @@ impl System for Population {
         module.function("heat_map", |this, cx, name: String| {
             Ok(cx.zone.lua().create_buffer(this.area(&name)?.map().cells())?)
         })?;
-        module.function("is_open", |this, _, Vector(position)| {
-            Ok(this.areas.values().any(|area| area.map().is_open(position)))
+        module.function("is_open", |this, cx, Vector(position)| {
+            let mut ground = Ground::new(cx.zone);
+            let is_open =
+                this.grounds().any(|(map, test)| map.is_open(position) && ground.allows(cx.server, test, position));
+            ground.outcome.map(|()| is_open)
         })
     }
 
@@ -212,11 +242,18 @@ impl System for Population {
             made.push((entity, spawn.source.to_owned()));
             Ok(entity)
         };
-        for area in self.areas.values_mut() {
-            outcome = outcome.and(area.update(cx.server, cx.now, cx.rng, &players, &mut make));
+        let mut ground = Ground::new(zone);
+        for (name, area) in &mut self.areas {
+            let walkable = |server: &mut Server, at| ground.allows(server, self.declared.areas[name].1.as_ref(), at);
+            outcome = outcome.and(area.update_on_ground(cx.server, cx.now, cx.rng, &players, walkable, &mut make));
         }
-        let maps: Vec<&HeatMap> = self.areas.values().map(population::Population::map).collect();
-        outcome = outcome.and(self.spawners.update(cx.server, cx.now, cx.rng, &players, &maps, make));
+        let mut spawners = std::mem::take(&mut self.spawners);
+        let maps: Vec<_> = self.grounds().map(|(map, _)| map).collect();
+        let walkable = |server: &mut Server, at| {
+            self.grounds().all(|(map, test)| map.cell_at(at).is_none() || ground.allows(server, test, at))
+        };
+        outcome = outcome.and(spawners.update_on_ground(cx.server, cx.now, cx.rng, &players, (&maps, walkable), make));
+        self.spawners = spawners;
         for (entity, source) in made {
             self.declared.on_spawn.iter().try_for_each(|handler| cx.defer(handler, (Handle(entity), &*source)))?;
         }
@@ -229,6 +266,6 @@ impl System for Population {
             };
             self.declared.on_progress.iter().try_for_each(|handler| cx.defer(handler, (name, word, wave)))?;
         }
-        Ok(outcome?)
+        ground.outcome.and(Ok(outcome?))
     }
 }

@@ -1,10 +1,11 @@
 //! `@worldcast/safe_zones`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use mlua::Function;
+use worldcast::systems::Feed;
 use worldcast::{Component, Entity, SchemaBuilder, Server, Value as Datum};
-use worldcast_systems::safe_zones::{self, Flaw, Outline, OutlineBox, SafeZone};
+use worldcast_systems::safe_zones::{self, Flaw, Outline, SafeZone};
 
 use super::{Cx, Module, System};
 use crate::data::Vector;
@@ -14,24 +15,22 @@ use crate::zone::Handle;
 #[derive(Default)]
 pub(super) struct SafeZones {
     is_enemy: Option<Function>,
-    /// Those that have been logged.
-    flaws: BTreeMap<Entity, Flaw>,
-}
-
-/// The box is read first, which spares unpacking the corners of a valid outline.
-fn flaw(server: &Server, zone: Entity) -> Option<Flaw> {
-    if server.get::<OutlineBox>(zone).is_some() { None } else { server.get::<Outline>(zone)?.flaw }
+    /// Lists the safe zones whose outlines have been written.
+    outlines: Option<Feed>,
+    /// The flaws that have been logged.
+    flaws: HashMap<Entity, Flaw>,
 }
 
 impl SafeZones {
     /// A flaw is no fault, since a game may take points away. But a designer should not have to look for it.
     fn log_flaws(&mut self, cx: &Cx) {
-        let zones =
-            cx.server.schema().component(SafeZone::NAME).into_iter().flat_map(|of| cx.server.entities_with(of.id()));
-        let flaws = zones.filter_map(|zone| Some((zone, flaw(cx.server, zone)?)));
-        let logged = std::mem::replace(&mut self.flaws, flaws.collect());
-        for (zone, flaw) in self.flaws.iter().filter(|(zone, flaw)| logged.get(zone) != Some(flaw)) {
-            cx.zone.print(format!("the safe zone {zone} is invalid: {flaw}"));
+        for zone in self.outlines.iter().flat_map(|&feed| cx.server.take_written(feed)) {
+            let logged = self.flaws.remove(&zone);
+            let Some(flaw) = cx.server.get::<Outline>(zone).and_then(|outline| outline.flaw) else { continue };
+            self.flaws.insert(zone, flaw);
+            if logged != Some(flaw) {
+                cx.zone.print(format!("the safe zone {zone} is invalid: {flaw}"));
+            }
         }
     }
 }
@@ -56,7 +55,7 @@ impl System for SafeZones {
     }
 
     fn reload(&mut self, _: &mut Cx, fresh: Self) -> Result {
-        *self = fresh;
+        self.is_enemy = fresh.is_enemy;
         Ok(())
     }
 
@@ -65,25 +64,38 @@ impl System for SafeZones {
     }
 
     fn defaults(&self) -> Vec<(&'static str, Datum)> {
-        let SafeZone { interval, band, calm, .. } = SafeZone::default();
-        vec![(
-            SafeZone::NAME,
-            Datum::record([("interval", interval.into()), ("band", band.into()), ("calm", calm.into())]),
-        )]
+        let SafeZone { interval, band, calm, floor, ceiling, .. } = SafeZone::default();
+        let fields = [("interval", interval), ("band", band), ("calm", calm), ("floor", floor), ("ceiling", ceiling)];
+        vec![(SafeZone::NAME, Datum::record(fields.map(|(name, value)| (name, value.into()))))]
+    }
+
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        let outline = cx.server.schema().component(Outline::NAME).map(|component| component.id());
+        self.outlines = Some(cx.server.feed(outline.as_slice()));
+        Ok(())
     }
 
     fn settle(&mut self, cx: &mut Cx) -> Result {
-        let (avatars, runtime, mut fault) = (cx.avatars(), cx.zone, Ok(()));
-        // A test that has failed is not asked again in this tick, so that it is reported once.
-        let is_enemy = |server: &mut Server, zone, entity| match &self.is_enemy {
-            None => safe_zones::is_hostile(server, zone, entity),
-            Some(_) if fault.is_err() => false,
-            Some(test) => runtime.ask(server, test, (Handle(entity), Handle(zone))).unwrap_or_else(|error| {
-                fault = Err(error);
-                false
-            }),
-        };
-        safe_zones::update(cx.server, avatars.into_iter().map(|avatar| avatar.1), is_enemy)?;
+        let (avatars, runtime, mut fault) = (cx.avatars().into_iter().map(|avatar| avatar.1), cx.zone, Ok(()));
+        match &self.is_enemy {
+            None => safe_zones::update_by_faction(cx.server, avatars)?,
+            Some(test) => {
+                // A test that has failed is not asked again in this tick, so that it is reported once.
+                let mut is_enemy = |server: &mut Server, zone, entity| {
+                    fault.is_ok()
+                        && runtime
+                            .ask(server, test, (Handle(entity), Handle(zone)))
+                            .map_err(|error| fault = Err(error))
+                            .unwrap_or(false)
+                };
+                let since = runtime.time_spent();
+                let mut may_begin = || {
+                    runtime.begin_questions();
+                    runtime.has_time(since)
+                };
+                safe_zones::update_paced(cx.server, avatars, &mut is_enemy, &mut may_begin)?;
+            }
+        }
         self.log_flaws(cx);
         fault
     }

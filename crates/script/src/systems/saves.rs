@@ -1,5 +1,7 @@
 //! `@worldcast/saves`.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use mlua::{Function, Value};
 use worldcast::{ClientId, Disconnect, SchemaBuilder};
 use worldcast_systems::saves::PlayerData;
@@ -13,8 +15,23 @@ use crate::zone::Player;
 
 #[derive(Default)]
 pub(crate) struct Saves {
-    /// The functions to run once their player's save has reached a revision.
-    waiting: Vec<(ClientId, u64, Function)>,
+    /// For each player, the functions to run once its save has reached a revision, in order.
+    waiting: BTreeMap<ClientId, VecDeque<(u64, Function)>>,
+    count: usize,
+}
+
+impl Saves {
+    fn queue_committed(&mut self, cx: &Cx, client: ClientId) {
+        let Some((waiting, save)) = self.waiting.get_mut(&client).zip(cx.save(client).ok()) else { return };
+        let revision = save.revision();
+        while let Some((_, then)) = waiting.pop_front_if(|first| first.0 <= revision) {
+            self.count -= 1;
+            cx.zone.queue(Some(client), move |zone| zone.invoke_vital(&then, Player(client)));
+        }
+        if waiting.is_empty() {
+            self.waiting.remove(&client);
+        }
+    }
 }
 
 fn value_of(cx: &Cx, data: &PlayerData, key: &str) -> Result<Value> {
@@ -30,13 +47,16 @@ impl System for Saves {
             value_of(cx, &*cx.save(client)?.get()?, &key)
         })?;
         module.function("set", |this, cx, (Player(client), key, value, then): (_, String, Value, Option<Function>)| {
-            if then.is_some() && this.waiting.len() >= MAX_WAITING {
+            if then.is_some() && this.count >= MAX_WAITING {
                 return Err(format!("{MAX_WAITING} functions already await a commit").into());
             }
             let mut transaction = cx.save(client)?.begin()?;
             transaction.edit::<PlayerData>()?.set(&key, to_json(&value)?)?;
             let revision = transaction.commit()?;
-            this.waiting.extend(then.map(|then| (client, revision, then)));
+            if let Some(then) = then {
+                this.waiting.entry(client).or_default().push_back((revision, then));
+                this.count += 1;
+            }
             Ok(())
         })
     }
@@ -54,17 +74,18 @@ impl System for Saves {
         admit(cx, client, data.map_err(Into::into))
     }
 
+    fn before_leave(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        self.queue_committed(cx, client);
+        Ok(())
+    }
+
     fn leave(&mut self, _: &mut Cx, client: ClientId, _: &Disconnect) -> Result {
-        self.waiting.retain(|waiting| waiting.0 != client);
+        self.count -= self.waiting.remove(&client).map_or(0, |waiting| waiting.len());
         Ok(())
     }
 
     fn tick(&mut self, cx: &mut Cx) -> Result {
-        // Each player's revision is read once, so that a commit in between cannot run its functions out of order.
-        let mut revisions = std::collections::BTreeMap::new();
-        let mut committed =
-            |client| *revisions.entry(client).or_insert_with(|| cx.save(client).map_or(0, |save| save.revision()));
-        let mut due = self.waiting.extract_if(.., |waiting| waiting.1 <= committed(waiting.0));
-        due.try_for_each(|(client, _, then)| cx.defer(&then, Player(client)))
+        Vec::from_iter(self.waiting.keys().copied()).into_iter().for_each(|client| self.queue_committed(cx, client));
+        Ok(())
     }
 }

@@ -77,6 +77,10 @@ impl System for Seats {
         Ok(seats::fit(cx.server, entity, plan(&table)?)?)
     }
 
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        self.tick(cx)
+    }
+
     fn tick(&mut self, cx: &mut Cx) -> Result {
         Ok(seats::update(cx.server)?)
     }

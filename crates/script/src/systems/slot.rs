@@ -1,13 +1,13 @@
 //! How a zone holds and runs its systems.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::{Ref, RefCell};
 use std::marker::PhantomData;
 use std::rc::Rc;
 
 use mlua::{FromLuaMulti, Function, IntoLuaMulti, Table, Value};
-use worldcast::Entity;
 use worldcast::sim::Rng;
+use worldcast::{Entity, Server};
 use worldcast_systems::population::HeatMap;
 
 use super::{BINDINGS, Cx, System};
@@ -15,12 +15,17 @@ use crate::fault::{Fault, Place, Result};
 use crate::sandbox::Exports;
 use crate::zone::{Runtime, room_for_handler};
 
+type AfterDespawn = fn(&mut Server) -> worldcast::Result<()>;
+
 /// What is known of a system before a zone has it.
 pub(crate) struct Binding {
     pub name: &'static str,
     /// Its types for editors.
     pub types: &'static str,
     pub keys: &'static [&'static str],
+    /// Whether a script can change players' saves through it.
+    pub saves: bool,
+    pub after_despawn: Option<AfterDespawn>,
     needs: &'static [&'static str],
     make: fn() -> Box<dyn System>,
     install: fn(Exports, &'static str) -> Result,
@@ -33,6 +38,8 @@ impl Binding {
             name,
             types,
             keys: &[],
+            saves: false,
+            after_despawn: None,
             needs: &[],
             make: || Box::new(S::default()),
             install: |exports, name| S::install(&Module { exports, name, system: PhantomData }),
@@ -45,20 +52,30 @@ impl Binding {
         Self { keys, ..self }
     }
 
+    /// Says that a script can change players' saves through it.
+    pub const fn saves(self) -> Self {
+        Self { saves: true, ..self }
+    }
+
+    /// What runs right after a script has despawned something, even from within one of the system's own functions.
+    pub const fn after_despawn(self, follow: AfterDespawn) -> Self {
+        Self { after_despawn: Some(follow), ..self }
+    }
+
     /// The systems that a zone gets along with it.
     pub const fn needs(self, needs: &'static [&'static str]) -> Self {
         Self { needs, ..self }
     }
 }
 
-pub(super) fn downcast<S: System>(system: &mut dyn System) -> &mut S {
+fn downcast<S: System>(system: &mut dyn System) -> &mut S {
     (system as &mut dyn Any).downcast_mut().expect("a slot holds the type of its binding")
 }
 
 /// A system in a zone.
 pub(crate) struct Slot {
     pub binding: &'static Binding,
-    pub(super) type_id: std::any::TypeId,
+    type_id: TypeId,
     /// The line that required it, for errors that name no other.
     place: Place,
     /// Its random numbers are its own, so that no other system changes its luck.
@@ -131,10 +148,23 @@ impl Runtime {
 
     /// Runs a hook of each system, and reports its errors.
     pub fn each_system(&self, mut hook: impl FnMut(&mut dyn System, &mut Cx) -> Result) {
-        for slot in self.systems() {
-            let done = slot.run(self, &mut hook).and_then(|done| done);
-            self.note(done.map_err(|error| Fault::of(&*error, &slot.place).into()));
-        }
+        self.systems().iter().for_each(|slot| self.run_system(slot, &mut hook));
+    }
+
+    /// Runs a hook of one system, and reports its error.
+    pub fn run_system(&self, slot: &Slot, hook: impl FnOnce(&mut dyn System, &mut Cx) -> Result) {
+        let done = slot.run(self, hook).and_then(|done| done);
+        self.note(done.map_err(|error| Fault::of(&*error, &slot.place).into()));
+    }
+
+    pub(super) fn slot<S: System>(&self) -> Option<Rc<Slot>> {
+        self.program.borrow().systems.iter().find(|slot| slot.type_id == TypeId::of::<S>()).cloned()
+    }
+
+    /// Runs `job` on one of the zone's systems.
+    pub(super) fn with_system<S: System, T>(&self, job: impl FnOnce(&mut S, &mut Cx) -> Result<T>) -> Result<T> {
+        let slot = self.slot::<S>().ok_or("the script does not require a system that this needs")?;
+        slot.run(self, |system, cx| job(downcast(system), cx))?
     }
 }
 
@@ -163,6 +193,15 @@ impl<S: System> Module<'_, S> {
         function: impl Fn(&mut S, &mut Cx, A) -> Result<R> + 'static,
     ) -> Result {
         self.add(name, Runtime::require_loading, function)
+    }
+
+    /// Adds a function that only works something out, and so may be called at the top level and in handlers.
+    pub fn anywhere<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        function: impl Fn(&mut S, &mut Cx, A) -> Result<R> + 'static,
+    ) -> Result {
+        self.add(name, |_| Ok(()), function)
     }
 
     /// Adds a declaration that takes a handler, and keeps it in `list`.

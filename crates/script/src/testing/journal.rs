@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use worldcast::{CallId, Client, Entity, Event, Incoming, Outcome, Value};
+use worldcast::{Attach, CallId, Client, Entity, Event, Incoming, Outcome, Schema, Value};
 use worldcast_host::Seat;
 
 use crate::limits::MAX_TEST_EVENTS;
+use crate::zone::call_named;
 
 /// An event, with the names and values that it had when it came.
 pub(super) struct Entry {
@@ -29,9 +30,24 @@ pub(super) struct Journal {
     pub input: Option<(String, Value)>,
     /// The calls that the test is waiting for.
     pub outcomes: BTreeMap<CallId, Option<Outcome>>,
+    /// The last of those, if it is fast.
+    pub fast_request: Option<CallId>,
+}
+
+pub(super) fn is_fast(schema: &Schema, call: &str) -> bool {
+    call_named(schema, call).is_ok_and(|call| call.attachment() == Attach::Fast)
 }
 
 impl Journal {
+    /// Whether an event is a fast call, or the awaited outcome of one.
+    pub fn is_fast(&self, client: &Client, event: &Event) -> bool {
+        match event {
+            Event::Call(call) => is_fast(client.schema(), call.name()),
+            Event::Outcome(id, _) => self.fast_request == Some(*id),
+            _ => false,
+        }
+    }
+
     pub fn note(&mut self, client: &Client, event: Event) {
         let (schema, mut request) = (client.schema(), None);
         let component = |id| ("component", Value::from(schema[id as worldcast::ComponentId].name()));

@@ -12,7 +12,7 @@ use worldcast_systems::Fault as DataFault;
 
 use super::compare::compare;
 use super::copy::Replica;
-use super::journal::{Entry, Journal};
+use super::journal::{Entry, Journal, is_fast};
 use super::stage::{PATIENCE, Stage, method};
 use crate::data::{Plain, Seconds, named, to_members, to_value};
 use crate::fault::{Result, raise, unknown};
@@ -179,7 +179,9 @@ impl Tester {
 
     /// Makes a call, and waits for its outcome.
     fn request(&self, lua: &Lua, call: (String, Value, Option<Handle>)) -> Result<Table> {
+        let is_fast = is_fast(&self.schema()?, &call.0);
         let id = self.call(call, true)?;
+        self.journal().fast_request = is_fast.then_some(id);
         self.journal().outcomes.insert(id, None);
         let outcome = self.stage.wait(lua, PATIENCE * 2, || Ok(self.journal().outcomes[&id].clone()))?;
         self.journal().outcomes.remove(&id);

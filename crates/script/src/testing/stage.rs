@@ -25,6 +25,13 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 /// The name under which `world:eval` runs its code.
 const EVAL: &str = "eval.luau";
 
+/// Where virtual time has stopped.
+#[derive(PartialEq)]
+enum Stop {
+    Tick,
+    FastCall,
+}
+
 pub(super) struct Stage {
     /// Gone once the test is over.
     rig: RefCell<Option<Rig>>,
@@ -40,6 +47,7 @@ impl Stage {
         let (noted, output) = (faults.clone(), suite.clone());
         let world = world.apart(move |report| match report {
             Report::Fault { fault, .. } => noted.borrow_mut().push(fault),
+            Report::Unsaved { .. } => {}
             other => output.print(other.to_string()),
         });
         let config = HostConfig::default().seed(seed).wall_clock(UNIX_EPOCH + START);
@@ -58,23 +66,45 @@ impl Stage {
             .map_err(|_| "this belongs to a test that is over".into())
     }
 
+    /// Runs one whole tick, after what is left of the last.
     fn step(&self) -> Result {
+        let ticks = 1 + usize::from(self.rig()?.is_mid_step());
+        for _ in 0..ticks {
+            while self.advance()? == Stop::FastCall {}
+        }
+        Ok(())
+    }
+
+    /// Runs until the next tick is due, or until a fast call or its answer has arrived.
+    fn advance(&self) -> Result<Stop> {
         let (mut rig, mut journals) = (self.rig()?, self.journals.borrow_mut());
-        let now = rig.now();
-        for (seat, (name, value)) in journals.iter().filter_map(|journal| journal.seat.zip(journal.input.as_ref())) {
+        let (now, begins) = (rig.now(), !rig.is_mid_step());
+        let inputs = journals.iter().filter_map(|journal| journal.seat.zip(journal.input.as_ref()));
+        for (seat, (name, value)) in inputs.filter(|_| begins) {
             let client = rig.client_mut(seat);
             client.begin_frame(now);
             while client.input_due() {
                 client.dynamic_input(name, value.clone())?;
             }
         }
-        rig.step_with(|seat, client, event| journals[seat.index()].note(client, event));
+        let (handled, mut has_arrived) = (rig.host().fast_call_count(), false);
+        let stop = loop {
+            let has_ended = rig.run_slice(|seat, client, event| {
+                has_arrived |= journals[seat.index()].is_fast(client, &event);
+                journals[seat.index()].note(client, event);
+            });
+            if has_ended {
+                break Stop::Tick;
+            } else if has_arrived || rig.host().fast_call_count() != handled {
+                break Stop::FastCall;
+            }
+        };
         while let Some(event) = rig.host_mut().poll_event() {
             if let HostEvent::Failed { zone, reason: why, .. } = event {
                 self.faults.borrow_mut().push(Place::file(&format!("zone `{zone}`")).fault(why));
             }
         }
-        Ok(())
+        Ok(stop)
     }
 
     /// Steps until `probe` finds something or `limit` has passed.
@@ -87,11 +117,11 @@ impl Stage {
         let end = self.rig()?.now() + limit;
         loop {
             let found = probe()?;
-            if found.is_some() || self.rig()?.now() >= end {
+            if found.is_some() || self.rig().map(|rig| rig.now() >= end && !rig.is_mid_step())? {
                 return Ok(found);
             }
             crate::sandbox::check_time(lua)?;
-            self.step()?;
+            self.advance()?;
         }
     }
 

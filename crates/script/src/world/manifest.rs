@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use worldcast::limits::MAX_REWIND;
 use worldcast::{Schema, Server, ServerConfig, Up};
-use worldcast_host::limits::MAX_ADDRESS_BYTES;
+use worldcast_host::limits::{MAX_ADDRESS_BYTES, MAX_ZONES};
 
 use crate::data::Seconds;
 use crate::fault::{Fault, Place, noun, unknown};
@@ -189,6 +189,11 @@ impl Manifest {
             zones.insert(name, zone);
         }
         let permanent: Vec<_> = zones.iter().filter(|zone| !zone.1.instance).map(|zone| zone.0).collect();
+        if permanent.len() > MAX_ZONES {
+            return Err(
+                at(0).fault(format!("a world has at most {MAX_ZONES} permanent zones, not {}", permanent.len()))
+            );
+        }
         let start = match (written.start, &permanent[..]) {
             (_, []) => {
                 return Err(at(0).fault("players need a zone to land in: add a `[zones.NAME]` that is no instance"));

@@ -1,6 +1,7 @@
 //! A world: its files, the zones that they describe, and edits to them.
 
 mod check;
+mod counts;
 mod files;
 mod locate;
 mod loot;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant, SystemTime};
 use worldcast::{Server, ServerConfig};
 use worldcast_host::{Address, Opening, Zone};
 
+pub use self::counts::FaultCounts;
 use self::files::{ASSETS, Listing};
 pub(crate) use self::files::{Files, compile};
 pub(crate) use self::manifest::ZoneSetup;
@@ -61,6 +63,7 @@ struct Options {
     threads: usize,
     watch: Option<Duration>,
     report: Rc<dyn Fn(Report)>,
+    counts: FaultCounts,
 }
 
 /// What the zones of one host share.
@@ -105,7 +108,8 @@ impl World {
     }
 
     fn new(files: Files, source: Source) -> Self {
-        let options = Options { tick_rate: None, threads: 1, watch: None, report: Rc::new(drop) };
+        let options =
+            Options { tick_rate: None, threads: 1, watch: None, report: Rc::new(drop), counts: FaultCounts::default() };
         Self { files: Rc::new(files), source, options, shared: None }
     }
 
@@ -134,6 +138,11 @@ impl World {
         self
     }
 
+    /// The counts of its faults, which go on counting once a host has taken the world.
+    pub fn fault_counts(&self) -> FaultCounts {
+        self.options.counts.clone()
+    }
+
     /// The folder of the files that clients fetch, unless the world is built in. It need not exist.
     pub fn assets_folder(&self) -> Option<PathBuf> {
         if let Source::Folder(folder, _) = &self.source { Some(folder.join(ASSETS)) } else { None }
@@ -151,7 +160,8 @@ impl World {
 
     /// The same world for another host, which follows no edits and tells `listener` instead.
     pub(crate) fn apart(&self, listener: impl Fn(Report) + 'static) -> Self {
-        let options = Options { watch: None, report: Rc::new(listener), ..self.options.clone() };
+        let options =
+            Options { watch: None, report: Rc::new(listener), counts: FaultCounts::default(), ..self.options.clone() };
         Self { options, shared: None, ..self.clone() }
     }
 
@@ -186,6 +196,10 @@ impl worldcast_host::World for World {
 impl Shared {
     pub fn report(&self, report: Report) {
         (self.options.report)(report);
+    }
+
+    pub fn counts(&self) -> &FaultCounts {
+        &self.options.counts
     }
 
     fn open(

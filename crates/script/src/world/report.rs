@@ -26,6 +26,17 @@ pub enum Report {
         /// What stopped the handler.
         fault: Fault,
     },
+    /// A player's `on_leave` has been stopped in a zone that saves, so what it would have saved may be lost. Unlike a
+    /// [`Fault`](Self::Fault), it is reported every time.
+    #[non_exhaustive]
+    Unsaved {
+        /// Which zone.
+        zone: Address,
+        /// The player's name.
+        player: String,
+        /// What stopped the handler.
+        fault: Fault,
+    },
     /// A zone runs its edited script, and has kept its entities.
     #[non_exhaustive]
     Reloaded {
@@ -51,6 +62,13 @@ impl fmt::Display for Report {
         match self {
             Self::Print { zone, line } => write!(f, "[{zone}] {line}"),
             Self::Fault { zone, fault } => write!(f, "[{zone}] error: {fault}"),
+            Self::Unsaved { zone, player, fault } => {
+                write!(
+                    f,
+                    "[{zone}] `{player}` may not be saved, since `on_leave` failed: {}: {}",
+                    fault.place, fault.message
+                )
+            }
             Self::Reloaded { zone } => write!(f, "[{zone}] reloaded"),
             Self::Restarting { zone } => write!(f, "[{zone}] restarting with the edit"),
             Self::Rejected { fault } => write!(f, "not reloaded: {fault}"),

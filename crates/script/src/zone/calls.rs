@@ -1,20 +1,17 @@
-//! Remote calls: making them, their outcomes, and handling those of players.
+//! Remote calls to players: making them, and their outcomes.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use mlua::{Function, Lua, MultiValue, Table, Value};
+use mlua::{Function, Lua, Table, Value};
 use serde::Deserialize;
-use worldcast::{
-    CallId, CallType, Caller, ClientId, Entity, Incoming, InputType, Outcome, Outgoing, Schema, To, Value as Datum,
-};
+use worldcast::{CallId, CallType, Caller, ClientId, Entity, InputType, Outcome, Outgoing, Schema, To, Value as Datum};
 use worldcast_systems::Fault as DataFault;
 
 use super::handlers::Hook;
 use super::{Handle, Player, Runtime};
-use crate::data::{Luau, Plain, read, to_members, to_value};
-use crate::fault::{Fault, Place, Result, raise, unknown};
+use crate::data::{Luau, Plain, read, to_members};
+use crate::fault::{Fault, Place, Result, unknown};
 use crate::limits::MAX_WAITING;
 use crate::sandbox::forbid_unknown;
 
@@ -162,43 +159,5 @@ impl Runtime {
         }
         self.run(&handler, (outcome_table(self.lua(), outcome, |reply| self.to_luau(reply))?, Player(client)));
         Ok(())
-    }
-
-    /// Systems have the first refusal. A handler answers a request with what it returns, or later with its `reply`.
-    pub(super) fn handle_call(&self, client: ClientId, call: Incoming) -> Result {
-        for slot in self.systems() {
-            if slot.run(self, |system, cx| system.call(cx, client, &call))?? {
-                return Ok(());
-            }
-        }
-        let Some(handler) = self.handlers(&Hook::Call(call.name().into())).pop() else { return Ok(()) };
-        let (arguments, entity) = (self.to_luau(call.arguments())?, call.entity().map(Handle));
-        let reply = call.is_request().then(|| self.replier(client, call)).transpose()?;
-        let returned: MultiValue = self.invoke(&handler, (Player(client), arguments, entity, reply.clone()))?;
-        match reply.zip(returned.into_iter().next()) {
-            Some((reply, value)) => {
-                Ok(reply.call(value).map_err(|error| Fault::of(&error, &Place::of_function(&handler)))?)
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn replier(&self, client: ClientId, request: Incoming) -> mlua::Result<Function> {
-        let answered = Cell::new(false);
-        let reply = move |zone: &Self, value: &Value| -> Result {
-            let (schema, name) = (zone.schema(), request.name());
-            let ty = call_named(&schema, name)?.reply_type().ok_or("the call is no request")?;
-            let value = to_value(ty, value).map_err(|fault| fault.inside("reply").inside(name))?;
-            if answered.get() {
-                return Err(format!("`{name}` has already been answered").into());
-            }
-            match zone.server_mut()?.reply(client, &request, value) {
-                // A player who has left meanwhile is no fault of the script's.
-                Ok(()) | Err(worldcast::Error::NoClient(_)) => answered.set(true),
-                Err(error) => return Err(error.into()),
-            }
-            Ok(())
-        };
-        self.lua().create_function(move |lua, value| reply(&Self::of(lua), &value).map_err(raise))
     }
 }

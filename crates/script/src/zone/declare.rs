@@ -31,6 +31,11 @@ pub(super) struct Declarations {
 }
 
 impl Declarations {
+    /// Whether the script declares the call, and not one of its systems.
+    pub fn has_call(&self, name: &str) -> bool {
+        self.calls.contains_key(name)
+    }
+
     /// Where a component, or else a call or an input, is declared.
     pub fn place_of(&self, name: &str) -> Option<&Place> {
         let component = self.components.get(name).map(|found| &found.1);

@@ -22,7 +22,7 @@ use crate::sandbox::Exports;
 /// What can be assigned to an entity besides its components, and given in a spawn table.
 pub(super) const SETTINGS: [&str; 8] =
     ["audiences", "hidden", "owner", "parent", "position", "priority", "relevancy", "send_rate"];
-pub(super) const MEMBERS: [&str; 19] = [
+pub(super) const MEMBERS: [&str; 22] = [
     "alive",
     "call",
     "children",
@@ -30,14 +30,17 @@ pub(super) const MEMBERS: [&str; 19] = [
     "despawn",
     "hide",
     "id",
+    "insert",
     "order_children",
     "owner",
     "parent",
     "position",
     "quantised",
+    "remove",
     "restore_to",
     "revoke",
     "revoke_from",
+    "set",
     "set_parent",
     "show",
     "tear_off",
@@ -131,6 +134,15 @@ impl Runtime {
         Ok(())
     }
 
+    /// Has the systems deal with what a despawn has left behind, so that the rest of the handler finds it settled.
+    fn follow_despawn(&self) -> Result {
+        for follow in self.program.borrow().systems.iter().filter_map(|slot| slot.binding.after_despawn) {
+            let followed = follow(&mut *self.server_mut()?);
+            self.note(followed.map_err(Into::into));
+        }
+        Ok(())
+    }
+
     /// The field that assigning `position` writes.
     fn movable_position(&self, entity: Entity) -> Result<FieldId> {
         let server = self.server()?;
@@ -204,18 +216,27 @@ pub(super) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
 /// An entity's methods. They are not mlua's own, which would slow down every other use of a dot.
 pub(super) fn methods(lua: &Lua) -> Result<Table> {
     type Command = fn(&mut Server, Entity) -> worldcast::Result<()>;
-    let commands: [(_, Command); 6] = [
-        ("despawn", Server::despawn),
-        ("hide", Server::hide),
-        ("revoke", Server::revoke),
-        ("show", Server::show),
-        ("tear_off", Server::tear_off),
-        ("teleport", Server::teleport),
-    ];
+    let commands: [(_, Command); 4] =
+        [("hide", Server::hide), ("revoke", Server::revoke), ("show", Server::show), ("teleport", Server::teleport)];
     let methods = &Exports::new(lua)?;
     for (name, command) in commands {
         function(methods, name, move |zone, Handle(this)| Ok(command(&mut *zone.server_mut()?, this)?))?;
     }
+    for (name, end) in [("despawn", Server::despawn as Command), ("tear_off", Server::tear_off)] {
+        function(methods, name, move |zone, Handle(this)| {
+            end(&mut *zone.server_mut()?, this)?;
+            zone.follow_despawn()
+        })?;
+    }
+    function(methods, "insert", |zone, (Handle(this), path, rest): (_, BorrowedStr, _)| {
+        zone.insert_element(this, &path, rest)
+    })?;
+    function(methods, "set", |zone, (Handle(this), path, key, value): (_, BorrowedStr, Value, Value)| {
+        zone.set_element(this, &path, &key, &value)
+    })?;
+    function(methods, "remove", |zone, (Handle(this), path, key): (_, BorrowedStr, Value)| {
+        zone.remove_element(this, &path, &key)
+    })?;
     function(methods, "revoke_from", |zone, (Handle(this), Player(client))| {
         Ok(zone.server_mut()?.revoke_from(this, client)?)
     })?;
@@ -290,8 +311,8 @@ impl UserData for Part {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         method(methods, "__index", |zone, this, name: LuaString| {
             let server = zone.server()?;
-            let value = server.field(this.entity, zone.handles.field(server.schema(), this.component, &name)?);
-            Ok(zone.to_luau(&value.ok_or_else(|| this.missing(&server))?)?)
+            let field = zone.handles.field(server.schema(), this.component, &name)?;
+            zone.read_field(&server, this.entity, field)?.ok_or_else(|| this.missing(&server))
         });
         method(methods, "__newindex", |zone, this, (name, value): (LuaString, Value)| {
             let field = zone.handles.field(zone.server()?.schema(), this.component, &name)?;

@@ -1,4 +1,4 @@
-//! Runs a script's handlers, each within its share of the tick. An error stops only its own.
+//! Runs a script's handlers, each within the time limit. An error stops only its own.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -10,12 +10,9 @@ use worldcast_host::limits::MAX_QUEUED_BYTES;
 use super::Runtime;
 use crate::fault::{Fault, OUT_OF_MEMORY, OUT_OF_SLOTS, Place, Result};
 use crate::limits::{LOAD_TIME, MAX_PRINTS, MAX_STRIKES, REPEAT_PAUSE};
-use crate::sandbox::SHORT_RUN;
 use crate::world::Report;
 
 pub(crate) const OVERRUN: &str = "the script ran out of time: look for an endless loop, spread the work over ticks, or raise `time_ms` in world.toml";
-/// Once a tick's time is spent, each handler that cannot wait still gets one part in this many of it.
-const RESERVE_PARTS: u32 = 10;
 
 /// Something that a script can handle.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,25 +39,22 @@ pub(super) enum Hook {
 /// How a script has behaved.
 #[derive(Default)]
 pub(super) struct Conduct {
+    /// The time of all its handlers' runs so far.
     spent: Cell<Duration>,
+    /// The time of the [questions](Runtime::invoke_question) that a system has asked in a row.
+    asked: Cell<Duration>,
     prints: Cell<usize>,
     /// The bytes of this tick's journeys and messages.
     queued: Cell<usize>,
-    /// Whether the zone is loading or starting, which may take longer than a tick.
-    unhurried: Cell<bool>,
     /// Overruns in a row, by where the handler is written, since each closure of it is another function.
     strikes: RefCell<HashMap<Place, u8>>,
-    /// The time of each handler's long runs on the reserve in this tick. One may run for each of many entities.
-    overtime: RefCell<HashMap<Place, Duration>>,
     reported: RefCell<HashMap<Place, Duration>>,
 }
 
 impl Conduct {
     pub fn end_tick(&self) {
-        self.spent.take();
         self.prints.take();
         self.queued.take();
-        self.overtime.take();
     }
 
     pub fn queue(&self, bytes: usize) -> Result {
@@ -74,15 +68,6 @@ impl Conduct {
     pub fn forgive(&self) {
         self.strikes.take();
         self.reported.take();
-    }
-
-    pub fn unhurried<T>(&self, job: impl FnOnce() -> T) -> T {
-        self.unhurried.set(true);
-        let done = job();
-        self.unhurried.set(false);
-        self.spent.take();
-        self.overtime.take();
-        done
     }
 
     /// Whether a fault is worth reporting: one in a tick's handler would otherwise flood the log.
@@ -104,8 +89,19 @@ impl Runtime {
         self.world.report(Report::Print { zone: self.identity.address.clone(), line });
     }
 
-    pub(super) fn has_time(&self) -> bool {
-        self.conduct.spent.get() < self.identity.setup.time_limit()
+    /// The time that its handlers have run so far.
+    pub fn time_spent(&self) -> Duration {
+        self.conduct.spent.get()
+    }
+
+    /// Whether work that can wait need not, if its kind began when this much had been [spent](Self::time_spent).
+    pub fn has_time(&self, since: Duration) -> bool {
+        self.time_spent() - since < self.identity.setup.time_limit()
+    }
+
+    /// Runs a step of loading or starting. All the Luau that it runs shares one limit, which is longer than a handler's.
+    pub(super) fn unhurried<T>(&self, job: impl FnOnce() -> T) -> T {
+        self.sandbox.budget.run(LOAD_TIME.max(self.identity.setup.time_limit()), job).0
     }
 
     /// Where a handler begins. One that is not written in Luau, such as `coroutine.wrap` makes, has no line.
@@ -120,41 +116,73 @@ impl Runtime {
         !strikes.is_empty() && strikes.get(&self.place_of(handler)) >= Some(&MAX_STRIKES)
     }
 
-    /// Calls into Luau, within the limits.
+    /// Calls into Luau. Each run has the whole time limit, whatever others have used.
     pub fn invoke<R: FromLuaMulti>(&self, function: &Function, arguments: impl IntoLuaMulti) -> Result<R> {
+        self.invoke_within(self.identity.setup.time_limit(), function, arguments)
+    }
+
+    /// Begins a row of [questions](Self::invoke_question).
+    pub fn begin_questions(&self) {
+        self.conduct.asked.take();
+    }
+
+    /// Calls a function that a system may ask many times over. All the runs in a row share one time limit.
+    pub fn invoke_question<R: FromLuaMulti>(&self, function: &Function, arguments: impl IntoLuaMulti) -> Result<R> {
+        let (before, left) =
+            (self.time_spent(), self.identity.setup.time_limit().saturating_sub(self.conduct.asked.get()));
+        if left.is_zero() {
+            return Err(self.place_of(function).fault(OVERRUN).into());
+        }
+        let answer = self.invoke_within(left, function, arguments);
+        self.conduct.asked.set(self.conduct.asked.get() + (self.time_spent() - before));
+        answer
+    }
+
+    fn invoke_within<R: FromLuaMulti>(
+        &self,
+        limit: Duration,
+        function: &Function,
+        arguments: impl IntoLuaMulti,
+    ) -> Result<R> {
         if self.is_switched_off(function) {
             return Err(switched_off(&self.place_of(function)).into());
         }
-        let (conduct, limit) = (&self.conduct, self.identity.setup.time_limit());
-        let limit = if conduct.unhurried.get() { limit.max(LOAD_TIME) } else { limit };
-        let (left, reserve) = (limit.saturating_sub(conduct.spent.get()), limit / RESERVE_PARTS);
-        let overtime = || conduct.overtime.borrow().get(&self.place_of(function)).copied().unwrap_or_default();
-        if !conduct.overtime.borrow().is_empty() && overtime() >= limit {
-            return Err(self.place_of(function).fault(OVERRUN).into());
+        let (result, ran_away) = self.measure(limit, function, arguments);
+        if ran_away {
+            self.strike(function);
+        } else if result.is_ok() && !self.conduct.strikes.borrow().is_empty() {
+            self.conduct.strikes.borrow_mut().remove(&self.place_of(function));
         }
-        let (result, cost) = self.sandbox.budget.run(left.max(reserve), || function.call(arguments));
-        conduct.spent.set(conduct.spent.get() + cost.time);
-        if left <= reserve && cost.time > SHORT_RUN {
-            *conduct.overtime.borrow_mut().entry(self.place_of(function)).or_default() += cost.time;
-        }
+        Ok(result?)
+    }
+
+    /// Calls a handler that is never switched off, because players' data depends on it.
+    pub fn invoke_vital(&self, handler: &Function, arguments: impl IntoLuaMulti) -> Result {
+        Ok(self.measure(self.identity.setup.time_limit(), handler, arguments).0?)
+    }
+
+    /// Also returns whether it ran out of time or memory.
+    fn measure<R: FromLuaMulti>(
+        &self,
+        limit: Duration,
+        function: &Function,
+        arguments: impl IntoLuaMulti,
+    ) -> (Result<R, Fault>, bool) {
+        let (result, cost) = self.sandbox.budget.run(limit, || function.call(arguments));
+        self.conduct.spent.set(self.conduct.spent.get() + cost.time);
         let result = result.map_err(|error| Fault::of(&error, &self.place_of(function)));
         let starved = result.as_ref().is_err_and(|fault| matches!(fault.message(), OUT_OF_MEMORY | OUT_OF_SLOTS));
         if starved {
             self.sandbox.collect();
         }
-        // One that had only the reserve is not to blame for the tick's time.
-        if starved || cost.exceeded && left > reserve {
-            self.strike(function);
-        } else if result.is_ok() && !conduct.strikes.borrow().is_empty() {
-            conduct.strikes.borrow_mut().remove(&self.place_of(function));
-        }
-        Ok(result?)
+        (result, starved || cost.exceeded)
     }
 
     fn strike(&self, handler: &Function) {
         let place = self.place_of(handler);
         let strikes = *self.conduct.strikes.borrow_mut().entry(place).and_modify(|strikes| *strikes += 1).or_insert(1);
         if strikes == MAX_STRIKES {
+            self.world.counts().count_switched_off();
             self.world.report(Report::Fault {
                 zone: self.identity.address.clone(),
                 fault: switched_off(&self.place_of(handler)),
@@ -162,7 +190,7 @@ impl Runtime {
         }
     }
 
-    /// The same for a handler whose fault is only reported.
+    /// Calls a handler whose fault is only reported.
     pub fn run(&self, handler: &Function, arguments: impl IntoLuaMulti) {
         if !self.is_switched_off(handler) {
             self.note(self.invoke(handler, arguments));
@@ -176,6 +204,17 @@ impl Runtime {
     /// Runs each of a hook's handlers, in the order declared.
     pub(super) fn fire(&self, hook: &Hook, arguments: impl IntoLuaMulti + Clone) {
         self.handlers(hook).iter().for_each(|handler| self.run(handler, arguments.clone()));
+    }
+
+    /// Runs each of the handlers of a hook that is never switched off, and returns the first of their faults.
+    pub(super) fn fire_vital(&self, hook: &Hook, arguments: impl IntoLuaMulti + Clone) -> Option<Fault> {
+        let mut first = None;
+        for handler in self.handlers(hook) {
+            let ran = self.invoke_vital(&handler, arguments.clone());
+            first = first.or(ran.as_ref().err().map(|error| self.locate(&**error)));
+            self.note(ran);
+        }
+        first
     }
 }
 

@@ -31,7 +31,11 @@ pub(super) fn size(value: &Datum) -> usize {
 
 /// What a value counts for.
 pub(super) fn weigh(value: &Datum) -> usize {
-    Some(size(value)).filter(|&size| size > SMALL_VALUE_BYTES).unwrap_or(0)
+    weight_of(size(value))
+}
+
+fn weight_of(size: usize) -> usize {
+    if size > SMALL_VALUE_BYTES { size } else { 0 }
 }
 
 /// The same for every field of these components.
@@ -77,6 +81,17 @@ impl Runtime {
                     .into())
             }
         }
+    }
+
+    /// The [size] of a field's value. Only a small one is read.
+    pub(super) fn held_size(&self, entity: Entity, field: FieldId) -> Result<usize> {
+        let known = self.holdings.borrow().sizes.get(&(entity, field)).copied();
+        known.map_or_else(|| Ok(self.server()?.field(entity, field).as_ref().map_or(0, size)), Ok)
+    }
+
+    /// Notes the [size] of a field that has been edited.
+    pub(super) fn hold_size(&self, entity: Entity, field: FieldId, size: usize) {
+        self.hold(entity, &[(field, weight_of(size))]);
     }
 
     /// Notes fields that have been written.

@@ -9,7 +9,7 @@ use worldcast_systems::population::HeatMap;
 
 use super::handlers::Hook;
 use super::{Clock, Member, Player, Runtime};
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
 use crate::world::{Files, Report};
 
 pub(crate) struct Scripted {
@@ -66,7 +66,12 @@ impl Zone for Scripted {
         self.zone.systems().iter().flat_map(|slot| slot.heat_maps()).collect()
     }
 
+    fn work_done(&self) -> f64 {
+        self.zone.time_spent().div_duration_f64(self.zone.identity.setup.time_limit())
+    }
+
     fn start(&mut self, context: &mut Context) -> Result {
+        context.wait_for_every_return();
         let (started, zone) = (self.enter(context, Runtime::start), &self.zone);
         Ok(started.inspect_err(|fault| zone.world.failed_to_open(&zone.identity.address, zone.clock.get(), fault))?)
     }
@@ -96,7 +101,11 @@ impl Zone for Scripted {
         }
         let state = self.enter(context, |zone| {
             let cause = if reason.cause() == Cause::Moved { "moved".into() } else { reason.to_string() };
-            zone.fire(&Hook::Leave, (Player(client), cause));
+            zone.each_system(|system, cx| system.before_leave(cx, client));
+            zone.finish_backlog(Some(client));
+            if let Some(fault) = zone.fire_vital(&Hook::Leave, (Player(client), cause)) {
+                zone.report_unsaved(client, fault);
+            }
             zone.each_system(|system, cx| system.leave(cx, client, reason));
             zone.note(zone.despawn_avatar(client));
             let state = zone.carried_state(client);
@@ -135,7 +144,11 @@ impl Zone for Scripted {
             zone.note(zone.handle_inputs());
             zone.fire(&Hook::Tick, interval.as_secs_f64());
             zone.run_timers();
-            zone.each_system(|system, cx| system.tick(cx));
+            let since = zone.time_spent();
+            for slot in zone.systems() {
+                zone.run_system(&slot, |system, cx| system.tick(cx));
+                zone.run_backlog(since);
+            }
             zone.each_system(|system, cx| system.settle(cx));
             Ok(())
         })
@@ -149,13 +162,24 @@ impl Zone for Scripted {
 
     fn close(&mut self, context: &mut Context) -> Result {
         self.handle(context, |zone| {
-            zone.fire(&Hook::Close, ());
+            zone.each_system(|system, cx| system.close(cx));
+            zone.finish_backlog(None);
+            zone.fire_vital(&Hook::Close, ());
             Ok(())
         })
     }
 }
 
 impl Runtime {
+    /// Tells of a player whose `on_leave` has failed, if that may have had something to save.
+    fn report_unsaved(&self, client: ClientId, fault: Fault) {
+        let member = self.members.borrow().get(&client).map(|member| (member.name.clone(), member.save.is_guest()));
+        if let Some((player, false)) = member.filter(|_| self.systems().iter().any(|slot| slot.binding.saves)) {
+            self.world.counts().count_unsaved();
+            self.world.report(Report::Unsaved { zone: self.identity.address.clone(), player, fault });
+        }
+    }
+
     fn tell_of(&self, client: ClientId, hook: &Hook) -> Result {
         if self.members.borrow().contains_key(&client) {
             self.fire(hook, Player(client));

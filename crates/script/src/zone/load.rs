@@ -7,16 +7,17 @@ use std::rc::Rc;
 use mlua::{Function, Lua, Table};
 use worldcast::{Schema, Server, ServerConfig};
 
+use super::backlog::Backlog;
+use super::collections::Tables;
 use super::declare::Declarations;
-use super::handlers::{self, Hook};
+use super::handlers::{self, Conduct, Hook};
 use super::handles::Handles;
 use super::spawn::Blueprint;
 use super::{Clock, Identity, Runtime, api, calls, changes, declare, stand_in};
 use crate::data::rotation_module;
 use crate::fault::{Fault, Place, Result, unknown};
-use crate::limits::LOAD_TIME;
 use crate::sandbox::{Modules, Sandbox};
-use crate::systems::{self, BINDINGS, Slot};
+use crate::systems::{self, BINDINGS, Deferred, Slot};
 use crate::world::{Files, Shared};
 
 /// What one run of a top level declared.
@@ -72,24 +73,25 @@ impl Runtime {
         })?;
         sandbox.seed(identity.seed)?;
         let (lua, handles) = (&sandbox.lua, Handles::new(&sandbox.lua)?);
-        let (spares, loading, program, members, deferred, conduct, timers, awaited, orders) = Default::default();
         let zone = Rc::new(Self {
-            clock: Cell::new(clock),
-            server: RefCell::new(stand_in()),
-            state: lua.create_table()?,
             identity,
             world,
-            spares,
-            loading,
-            program,
-            members,
-            deferred,
-            conduct,
-            timers,
-            awaited,
-            orders,
+            clock: Cell::new(clock),
+            server: RefCell::new(stand_in()),
+            spares: RefCell::default(),
+            loading: Cell::new(false),
+            program: RefCell::default(),
+            members: RefCell::default(),
+            deferred: Deferred::default(),
+            backlog: Backlog::default(),
+            conduct: Conduct::default(),
+            timers: RefCell::default(),
+            awaited: RefCell::default(),
+            orders: RefCell::default(),
             handles,
+            tables: Tables::new(lua)?,
             holdings: RefCell::default(),
+            state: lua.create_table()?,
             sandbox,
         });
         zone.lua().set_app_data(Rc::downgrade(&zone));
@@ -99,8 +101,7 @@ impl Runtime {
     /// Fills an empty program.
     fn load(&self) -> Result {
         self.loading.set(true);
-        let limit = LOAD_TIME.max(self.identity.setup.time_limit());
-        let (ran, _) = self.sandbox.budget.run(limit, || self.sandbox.require(&self.identity.setup.script));
+        let ran = self.unhurried(|| self.sandbox.require(&self.identity.setup.script));
         self.loading.set(false);
         ran?;
         let schema = declare::build(self)?;
@@ -115,7 +116,7 @@ impl Runtime {
     pub(super) fn rehearse(&self) -> Result {
         let mut scratch =
             self.identity.setup.server(self.schema(), self.identity.setup.config(ServerConfig::default()))?;
-        self.conduct.unhurried(|| {
+        self.unhurried(|| {
             self.lend(&mut scratch, || {
                 self.compile_prefabs()?;
                 self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.check(cx))?)
@@ -127,7 +128,7 @@ impl Runtime {
     pub fn start(&self) -> Result<(), Fault> {
         self.timers.borrow_mut().start(self.clock.get().now);
         let started = self.rehearse().and_then(|()| {
-            self.conduct.unhurried(|| {
+            self.unhurried(|| {
                 self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.start(cx))?)?;
                 self.handlers(&Hook::Start).iter().try_for_each(|handler| self.invoke(handler, ()))
             })
@@ -163,9 +164,9 @@ impl Runtime {
         self.conduct.forgive();
         let fresh = std::mem::replace(&mut self.program.borrow_mut().systems, old.systems);
         for (slot, fresh) in self.systems().iter().zip(fresh) {
-            self.note(slot.reload(self, &fresh));
+            self.note(self.unhurried(|| slot.reload(self, &fresh)));
         }
-        self.conduct.unhurried(|| self.fire(&Hook::Reload, ()));
+        self.unhurried(|| self.fire(&Hook::Reload, ()));
         kept
     }
 }

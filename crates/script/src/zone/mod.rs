@@ -4,8 +4,10 @@
 //! from those declarations, and everything else happens in handlers.
 
 mod api;
+mod backlog;
 mod calls;
 mod changes;
+mod collections;
 mod declare;
 mod entity;
 mod handlers;
@@ -16,6 +18,7 @@ mod load;
 mod motion;
 mod player;
 mod relevancy;
+mod requests;
 mod spawn;
 mod timers;
 mod travel;
@@ -72,11 +75,13 @@ pub(crate) struct Runtime {
     pub program: RefCell<Program>,
     pub members: RefCell<BTreeMap<ClientId, Member>>,
     pub deferred: Deferred,
+    backlog: backlog::Backlog,
     conduct: Conduct,
     timers: RefCell<timers::Timers>,
     awaited: RefCell<calls::Awaited>,
     orders: RefCell<travel::Orders>,
     handles: handles::Handles,
+    tables: collections::Tables,
     holdings: RefCell<holdings::Holdings>,
     /// `zone.state`, which outlives a reload.
     state: Table,
@@ -137,6 +142,11 @@ impl Runtime {
         }
     }
 
+    /// Whether a top level is running.
+    pub fn is_loading(&self) -> bool {
+        self.loading.get()
+    }
+
     pub fn require_loading(&self) -> Result {
         match self.loading.get() {
             true => Ok(()),
@@ -167,6 +177,7 @@ impl Runtime {
     pub fn note(&self, result: Result) {
         let Err(error) = result else { return };
         let fault = self.locate(&*error);
+        self.world.counts().count_fault();
         if self.conduct.is_news(&fault, self.clock.get().now) {
             self.world.report(Report::Fault { zone: self.identity.address.clone(), fault });
         }

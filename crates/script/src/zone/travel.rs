@@ -142,16 +142,22 @@ impl Runtime {
 
     /// A refusal that the script does not handle is a fault.
     pub(super) fn handle_refusal(&self, refusal: &Refusal) -> Result {
-        if matches!(refusal, Refusal::Reopening(_)) || self.handlers(&Hook::Refused).is_empty() {
+        let clients = if let Refusal::Journey { clients, .. } = refusal { &clients[..] } else { &[] };
+        let is_present = |client: &ClientId| self.members.borrow().contains_key(client);
+        let present: Vec<_> = clients.iter().copied().filter(is_present).map(Player).collect();
+        let is_handled = !self.handlers(&Hook::Refused).is_empty();
+        if !is_handled && !clients.is_empty() && present.is_empty() {
+            // Nobody is left behind, as when a player presses two buttons at once.
+            self.print(refusal.to_string());
+            return Ok(());
+        } else if matches!(refusal, Refusal::Reopening(_)) || !is_handled {
             return Err(self
                 .asker(refusal)
                 .unwrap_or_else(|| Place::file(&self.identity.setup.script))
                 .fault(refusal)
                 .into());
         }
-        let clients = if let Refusal::Journey { clients, .. } = refusal { &clients[..] } else { &[] };
-        let present = clients.iter().filter(|client| self.members.borrow().contains_key(client));
-        self.fire(&Hook::Refused, (refusal.to_string(), present.copied().map(Player).collect::<Vec<_>>()));
+        self.fire(&Hook::Refused, (refusal.to_string(), present));
         Ok(())
     }
 }

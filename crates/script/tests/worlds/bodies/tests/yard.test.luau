@@ -92,9 +92,10 @@ test.case("a script that writes the systems' own components does not stop the zo
 		local corners = { -far, far, far * vector.create(1, 1, -1) }
 		zone.spawn({ Outline = { corners = corners }, OutlineBox = { min = -far, max = far } })
 		assert(#safe_zones.at(far * vector.create(-1, 0, 1)) == 0)
-		bodies.named("Fold").SafeZoneWatch.searched = 2 ^ 50
 		seats.enter(player.avatar, zone.spawn({ Transform = {}, SeatPlan = { mounts = { {} }, linger = -1e-60 } }))
-		zone.spawn({ Seat = {}, Riding = {}, Carried = {}, Inactive = {} })
+		zone.spawn({ Seat = {}, Riding = {} })
+		local _, why = pcall(zone.spawn, { Carried = {} })
+		assert(string.find(tostring(why), "use `bodies.attach`", 1, true), why)
 	]])
 	world:run(2)
 	test.equal(ann:find("Vehicle").Vehicle.passengers, 1)
