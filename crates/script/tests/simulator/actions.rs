@@ -1,0 +1,247 @@
+//! What the players, the links, the store and the operator do at random.
+
+use crate::model::Ending;
+use crate::plan::{GRACE, TICK, TIMEOUT, pick};
+use crate::players::Outage;
+use crate::run::{Run, Stage, name};
+use crate::store::Health;
+
+/// What one player does.
+#[derive(Debug, Clone, Copy)]
+pub enum Deed {
+    /// Sends one of the verbs of `orders.luau`.
+    Order(&'static str),
+    Use,
+    Sell,
+    PickUp,
+    Answer,
+    Spin,
+    Leave,
+    /// Logs in under its name again, while the first login lasts.
+    LogInAgain,
+    Lose(Outage),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Action {
+    /// A deed of the player in this seat, if it is still there.
+    One(usize, Deed),
+    Everyone(Deed),
+    /// Someone who is not playing logs in.
+    LogIn,
+    Store(Health),
+    /// A few ticks pass with no commit and no error.
+    Lag,
+    EditCode,
+    EditSchema,
+    End(Ending),
+    /// The next handlers are slow.
+    SlowSpell,
+    /// The next handlers that fail run out of time.
+    RunawaySpell,
+}
+
+use Deed::Order;
+
+/// Each with its weight.
+const EVERYDAY: &[(u64, Deed)] = &[
+    (10, Order("give")),
+    (5, Order("drop")),
+    (3, Order("drop_paid")),
+    (4, Order("bless")),
+    (2, Order("curse")),
+    (6, Order("board")),
+    (1, Order("alight")),
+    (3, Order("wreck")),
+    (4, Order("send")),
+    (2, Order("set_timer")),
+    (4, Order("save")),
+    (1, Order("save_and_fail")),
+    (1, Order("fail_on_leave")),
+    (4, Order("ask")),
+    (1, Order("cancel")),
+    (2, Order("use_everyone")),
+    (2, Order("use_anyone")),
+    (12, Deed::Use),
+    (4, Deed::Sell),
+    (8, Deed::PickUp),
+    (12, Deed::Answer),
+];
+
+/// The ways in which a player's stay in a zone is cut short.
+const DEPARTURES: &[(u64, Deed)] = &[
+    (6, Order("travel")),
+    (2, Order("pass_through")),
+    (3, Order("lead")),
+    (3, Order("run_ahead")),
+    (1, Order("kick")),
+    (2, Deed::Leave),
+    (4, Deed::LogInAgain),
+    (2, Deed::Lose(Outage::Cut)),
+    (1, Deed::Lose(Outage::Silence)),
+];
+
+/// Deeds that make a handler run now, and most of them another one later.
+const WORK: &[(u64, Deed)] = &[
+    (4, Deed::Use),
+    (3, Order("bless")),
+    (3, Order("save")),
+    (2, Order("send")),
+    (1, Order("set_timer")),
+    (1, Order("ask")),
+    (1, Order("use_everyone")),
+];
+
+/// Deeds that make a handler fail which must never be switched off.
+const FAILURES: &[(u64, Deed)] = &[(1, Order("curse")), (1, Order("save_and_fail")), (1, Order("fail_on_leave"))];
+
+/// Deciding.
+impl Run {
+    /// Decides on new actions and does those that are due. Returns how the host is to end, if it is.
+    pub fn act(&mut self, stage: &mut Stage) -> Option<Ending> {
+        self.decide(stage);
+        let due: Vec<_> = self.agenda.extract_if(.., |(tick, _)| *tick <= self.tick).collect();
+        due.into_iter().find_map(|(_, action)| self.perform(stage, action))
+    }
+
+    fn decide(&mut self, stage: &Stage) {
+        for seat in stage.players.iter().map(|player| player.seat.index()) {
+            if self.rng.chance(0.3) {
+                let deed = self.draw(EVERYDAY);
+                self.schedule(0, Action::One(seat, deed));
+            }
+            // A slow seed keeps its players together, so that their handlers share a tick's time.
+            if self.rng.chance(if self.plan.is_slow { 0.005 } else { 0.02 }) {
+                self.plan_departure(seat);
+            }
+        }
+        if self.rng.chance(0.3) {
+            self.schedule(0, Action::LogIn);
+        }
+        if self.plan.has_store_faults && self.rng.chance(0.03) {
+            self.plan_store_fault(0);
+        }
+        if self.plan.has_runaways && self.tick == 8 {
+            self.plan_runaways(stage);
+        }
+        if self.tick % 25 == 20 {
+            self.plan_rush();
+        }
+    }
+
+    /// A player starts some work, and is on its way out before that is done.
+    fn plan_departure(&mut self, seat: usize) {
+        let (work, departure, delay) = (self.draw(WORK), self.draw(DEPARTURES), self.rng.below(3) / 2);
+        self.schedule(0, Action::One(seat, work));
+        self.schedule(delay, Action::One(seat, departure));
+        if self.plan.has_store_faults && self.rng.chance(0.2) {
+            self.plan_store_fault(1);
+        }
+    }
+
+    /// Everyone starts the same work at once, and an upheaval follows before that is done.
+    fn plan_rush(&mut self) {
+        let mut upheavals = vec![Action::Everyone(Deed::Leave), Action::Everyone(self.draw(DEPARTURES))];
+        if self.plan.has_reloads {
+            upheavals.extend([Action::EditCode, Action::EditSchema].repeat(2));
+        }
+        if self.plan.has_restarts {
+            upheavals.extend([Action::End(Ending::Shutdown), Action::End(Ending::Crash)].repeat(2));
+        }
+        let (work, delay) = (self.draw(WORK), self.rng.below(4));
+        self.schedule(0, Action::Everyone(work));
+        if self.plan.is_slow {
+            let start = self.rng.below(delay + 1);
+            self.schedule(start, Action::SlowSpell);
+        }
+        if self.plan.has_store_faults && self.rng.chance(0.3) {
+            self.plan_store_fault(2);
+        }
+        let upheaval = pick(&mut self.rng, upheavals).unwrap();
+        self.schedule(delay, upheaval);
+    }
+
+    /// Either the handler of `Spin` is switched off, or one that must not be runs out of time again and again.
+    fn plan_runaways(&mut self, stage: &Stage) {
+        if let Some(player) = stage.players.first().filter(|_| self.rng.chance(0.3)) {
+            (0..5).for_each(|delay| self.schedule(delay, Action::One(player.seat.index(), Deed::Spin)));
+        } else {
+            let failure = self.draw(FAILURES);
+            self.schedule(0, Action::Everyone(failure));
+            self.schedule(1, Action::RunawaySpell);
+            self.schedule(3, Action::Everyone(Deed::LogInAgain));
+        }
+    }
+
+    fn plan_store_fault(&mut self, delay: u64) {
+        let faults = [Action::Store(Health::Down), Action::Store(Health::Late), Action::Lag];
+        let (fault, length) = (pick(&mut self.rng, faults).unwrap(), 1 + self.rng.below(8));
+        self.schedule(delay, fault);
+        self.schedule(delay + length, Action::Store(Health::Sound));
+    }
+
+    fn schedule(&mut self, delay: u64, action: Action) {
+        self.agenda.push((self.tick + delay, action));
+    }
+
+    fn draw(&mut self, deeds: &[(u64, Deed)]) -> Deed {
+        pick(&mut self.rng, deeds.iter().flat_map(|&(weight, deed)| (0..weight).map(move |_| deed))).unwrap()
+    }
+}
+
+/// Doing.
+impl Run {
+    fn perform(&mut self, stage: &mut Stage, action: Action) -> Option<Ending> {
+        self.model.log(format_args!("{action:?}"));
+        match action {
+            Action::One(seat, deed) => {
+                let index = stage.players.iter().position(|player| player.seat.index() == seat)?;
+                self.perform_deed(stage, index, deed);
+            }
+            Action::Everyone(deed) => (0..stage.players.len()).for_each(|index| self.perform_deed(stage, index, deed)),
+            Action::LogIn => self.log_in_someone(stage),
+            Action::Store(health) => self.store.set_health(health),
+            Action::Lag => (0..3).for_each(|_| self.tick_without_commit(stage)),
+            Action::EditCode => self.folder.edit_code(),
+            Action::EditSchema => self.folder.edit_schema(),
+            Action::End(ending) => return Some(ending),
+            Action::SlowSpell => stage.listener.slow_runs.set(8 + self.rng.below(7)),
+            Action::RunawaySpell => stage.listener.runaways.set(4),
+        }
+        None
+    }
+
+    fn perform_deed(&mut self, stage: &mut Stage, index: usize, deed: Deed) {
+        let (player, rig, model, rng) = (&mut stage.players[index], &mut stage.rig, &mut self.model, &mut self.rng);
+        match deed {
+            Deed::Order(verb) => player.order(rig, model, rng, verb),
+            Deed::Use => player.use_item(rig, model, rng),
+            Deed::Sell => player.sell_item(rig, model, rng),
+            Deed::PickUp => player.pick_up(rig, model, rng),
+            Deed::Answer => player.answer(rig, model, rng),
+            Deed::Spin => player.spin(rig, model),
+            Deed::Leave => rig.client_mut(player.seat).disconnect("goodbye"),
+            Deed::LogInAgain if player.name.is_empty() => {}
+            Deed::LogInAgain => {
+                let name = player.name.clone();
+                self.log_in(stage, &name, "town");
+            }
+            Deed::Lose(outage) => {
+                // Some outages end after the session has.
+                let longest = (TIMEOUT + GRACE + 10 * TICK).div_duration_f64(TICK);
+                player.begin_outage(rig, outage, TICK * rng.below(longest as u64) as u32);
+            }
+        }
+    }
+
+    fn log_in_someone(&mut self, stage: &mut Stage) {
+        let is_playing = |name: &String| stage.players.iter().any(|player| player.name == *name);
+        let guests = stage.players.iter().filter(|player| player.name.is_empty()).count();
+        let guest = (guests < 2 && self.rng.chance(0.2)).then(String::new);
+        let absent = (0..self.plan.names).map(name).filter(|name| !is_playing(name));
+        if let Some(name) = pick(&mut self.rng, absent.chain(guest)) {
+            let zone = pick(&mut self.rng, ["town", "town", "town", "inn", "vault"]).unwrap();
+            self.log_in(stage, &name, zone);
+        }
+    }
+}

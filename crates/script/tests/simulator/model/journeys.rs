@@ -1,0 +1,155 @@
+//! A journey moves all of its players or is refused, and nobody moves without one.
+//!
+//! Journeys are judged when the host has ended, from where each player went soon after it was asked for.
+
+use std::time::Duration;
+
+use worldcast_host::Address;
+
+use super::judge::Judge;
+use super::stays::{Opening, Stay, Stays};
+
+const WHOLE_OR_REFUSED: &str = "a journey moves whole or is refused";
+
+struct Journey {
+    id: String,
+    from: Address,
+    /// As in `errands.luau`.
+    to: String,
+    asked: Duration,
+    /// Each login, with how many stays it had begun by then.
+    members: Vec<(u64, usize)>,
+    /// Whether `on_leave` asked for it, for the player who was leaving. Nothing need come of that.
+    is_too_late: bool,
+}
+
+struct Refusal {
+    from: Address,
+    to: String,
+    time: Duration,
+}
+
+#[derive(Default)]
+pub struct Journeys {
+    journeys: Vec<Journey>,
+    refusals: Vec<Refusal>,
+}
+
+impl Journey {
+    fn ends_in(&self, zone: &Opening) -> bool {
+        match self.to.as_str() {
+            "cave" | "crypt" => zone.journey == self.id,
+            to => zone.address.to_string() == to && zone.address != self.from,
+        }
+    }
+
+    fn is_recent_at(&self, judge: &Judge, time: Duration) -> bool {
+        (self.asked..=self.asked + judge.patience).contains(&time)
+    }
+
+    /// The zones that a member entered soon after.
+    fn next_zones<'a>(&self, judge: &Judge, stays: &'a Stays, (login, begun): (u64, usize)) -> Vec<&'a Opening> {
+        let soon = stays.logins[&login].stays[begun..].iter().filter(|stay| self.is_recent_at(judge, stay.joined));
+        soon.map(|stay| &stays.openings[&stay.opening]).collect()
+    }
+
+    fn has_arrived(&self, judge: &Judge, stays: &Stays, member: (u64, usize)) -> bool {
+        self.next_zones(judge, stays, member).into_iter().any(|zone| self.ends_in(zone))
+    }
+
+    fn is_whole(&self, judge: &Judge, stays: &Stays) -> bool {
+        let has_logged_out =
+            |login| stays.logins[&login].logged_out.is_some_and(|at| at <= self.asked + judge.patience);
+        self.members.iter().all(|&member| self.has_arrived(judge, stays, member) || has_logged_out(member.0))
+    }
+
+    fn has_member_elsewhere(&self, judge: &Judge, stays: &Stays) -> bool {
+        let mut zones = self.members.iter().flat_map(|&member| self.next_zones(judge, stays, member));
+        zones.any(|zone| zone.address != self.from && !self.ends_in(zone))
+    }
+
+    fn may_find_no_room(&self) -> bool {
+        self.to.starts_with("vault") || self.to.starts_with("crypt")
+    }
+
+    fn may_be_refused(&self, judge: &Judge, stays: &Stays) -> bool {
+        let is_already_there = self.to == self.from.to_string();
+        self.is_too_late || is_already_there || self.may_find_no_room() || self.has_member_elsewhere(judge, stays)
+    }
+
+    fn fits(&self, judge: &Judge, refusal: &Refusal) -> bool {
+        refusal.from == self.from && refusal.to == self.to && self.is_recent_at(judge, refusal.time)
+    }
+}
+
+impl Journeys {
+    pub fn ask(&mut self, judge: &Judge, stays: &Stays, id: &str, from: &Address, to: &str, logins: Vec<u64>) {
+        let stays_of = |login: &u64| stays.logins.get(login).map_or(&[][..], |login| &login.stays);
+        self.journeys.push(Journey {
+            id: id.into(),
+            from: from.clone(),
+            to: to.into(),
+            asked: judge.now,
+            members: logins.iter().map(|login| (*login, stays_of(login).len())).collect(),
+            is_too_late: logins.iter().all(|login| stays_of(login).last().is_some_and(|stay| stay.left.is_some())),
+        });
+    }
+
+    pub fn refuse(&mut self, judge: &Judge, from: &Address, to: &str) {
+        self.refusals.push(Refusal { from: from.clone(), to: to.into(), time: judge.now });
+    }
+
+    pub fn finish(&self, judge: &mut Judge, stays: &Stays) {
+        self.check_journeys(judge, stays);
+        self.check_refusals(judge, stays);
+        for (&login, history) in &stays.logins {
+            history.stays.windows(2).for_each(|pair| self.check_move(judge, stays, login, &pair[0], &pair[1]));
+        }
+    }
+
+    fn check_journeys(&self, judge: &mut Judge, stays: &Stays) {
+        let mut unclaimed: Vec<_> = self.refusals.iter().collect();
+        for journey in self.journeys.iter().filter(|journey| !journey.is_too_late) {
+            let Journey { id, from, to, members, .. } = journey;
+            let is_group = members.len() > 1;
+            if journey.is_whole(judge, stays) {
+                let arrivals = members.iter().filter(|&&member| journey.has_arrived(judge, stays, member)).count();
+                judge.reach_if(arrivals > 1, "a group that moves");
+                judge.reach_if(0 < arrivals && arrivals < members.len(), "a group that passes over a logout");
+            } else if let Some(index) = unclaimed.iter().position(|refusal| journey.fits(judge, refusal)) {
+                unclaimed.remove(index);
+                let is_split = journey.has_member_elsewhere(judge, stays);
+                judge.reach_if(is_group && is_split && !journey.may_find_no_room(), "a group that a member has left");
+                judge.reach_if(!is_split && journey.may_find_no_room(), "a journey to a full zone");
+            } else if judge.is_overdue(journey.asked) {
+                let logins: Vec<_> = members.iter().map(|member| member.0).collect();
+                judge.fail(WHOLE_OR_REFUSED, format_args!("{id} of {logins:?} from {from} to {to} did neither"));
+            }
+        }
+    }
+
+    fn check_refusals(&self, judge: &mut Judge, stays: &Stays) {
+        for refusal @ Refusal { from, to, time } in &self.refusals {
+            let mut journeys = self.journeys.iter().filter(|journey| journey.fits(judge, refusal));
+            let has_cause = journeys.any(|journey| journey.may_be_refused(judge, stays));
+            let example = format_args!("the one from {from} to {to} at {time:?} had none");
+            judge.require(has_cause || !judge.is_overdue(*time), "a refusal has a cause", example);
+        }
+    }
+
+    fn check_move(&self, judge: &mut Judge, stays: &Stays, login: u64, earlier: &Stay, later: &Stay) {
+        let (from, to) = (&stays.openings[&earlier.opening].address, &stays.openings[&later.opening]);
+        let is_restart = *from == to.address;
+        let is_cause = |journey: &Journey| {
+            journey.members.iter().any(|member| member.0 == login)
+                && journey.ends_in(to)
+                && journey.is_recent_at(judge, later.joined)
+                && journey.is_whole(judge, stays)
+        };
+        if !is_restart && judge.is_overdue(later.joined) && !self.journeys.iter().any(is_cause) {
+            let (to, time) = (&to.address, later.joined);
+            judge
+                .fail(WHOLE_OR_REFUSED, format_args!("{login} went from {from} to {to} at {time:?} without its group"));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Keeps what a run has found, and the time.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+/// A run goes on after it breaks a rule, so that one fault does not hide another.
+#[derive(Default)]
+pub struct Findings {
+    /// The first example of each rule that was broken.
+    pub broken: BTreeMap<&'static str, String>,
+    /// How often each rare path was taken.
+    pub reached: BTreeMap<&'static str, u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ending {
+    Shutdown,
+    Crash,
+}
+
+pub struct Judge {
+    /// The host's time.
+    pub now: Duration,
+    /// How long work may wait.
+    pub patience: Duration,
+    /// How the host is ending, once it is.
+    pub ending: Option<Ending>,
+    pub findings: Findings,
+    is_logging: bool,
+}
+
+impl Judge {
+    pub fn new(patience: Duration) -> Self {
+        let is_logging = std::env::var_os("WORLDCAST_LOG").is_some();
+        Self { now: Duration::ZERO, patience, ending: None, findings: Findings::default(), is_logging }
+    }
+
+    pub fn log(&self, line: fmt::Arguments) {
+        if self.is_logging {
+            println!("{:5.1} {line}", self.now.as_secs_f64());
+        }
+    }
+
+    pub fn require(&mut self, holds: bool, rule: &'static str, example: fmt::Arguments) {
+        if !holds {
+            self.fail(rule, example);
+        }
+    }
+
+    pub fn fail(&mut self, rule: &'static str, example: fmt::Arguments) {
+        self.log(format_args!("BROKEN: {rule}: {example}"));
+        self.findings.broken.entry(rule).or_insert_with(|| format!("at {:.1} s, {example}", self.now.as_secs_f64()));
+    }
+
+    pub fn reach(&mut self, path: &'static str) {
+        *self.findings.reached.entry(path).or_default() += 1;
+    }
+
+    pub fn reach_if(&mut self, is_reached: bool, path: &'static str) {
+        if is_reached {
+            self.reach(path);
+        }
+    }
+
+    /// At a host's end, whether work that could start at `since` must be done. A crash excuses what was still fresh.
+    pub fn is_overdue(&self, since: Duration) -> bool {
+        self.ending == Some(Ending::Shutdown) || self.now > since + self.patience
+    }
+}
