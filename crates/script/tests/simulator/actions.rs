@@ -1,8 +1,8 @@
 //! What the players, the links, the store and the operator do at random.
 
 use crate::model::Ending;
-use crate::plan::{GRACE, TICK, TIMEOUT, pick};
-use crate::players::Outage;
+use crate::plan::{GRACE, Runaways, TIMEOUT, pick};
+use crate::players::{Outage, Player};
 use crate::run::{Run, Stage, name};
 use crate::store::Health;
 
@@ -22,10 +22,10 @@ pub enum Deed {
     Lose(Outage),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub enum Action {
-    /// A deed of the player in this seat, if it is still there.
-    One(usize, Deed),
+    /// A deed of the latest client with this name, if there is one. An empty name means any guest.
+    One(String, Deed),
     Everyone(Deed),
     /// Someone who is not playing logs in.
     LogIn,
@@ -73,12 +73,12 @@ const DEPARTURES: &[(u64, Deed)] = &[
     (6, Order("travel")),
     (2, Order("pass_through")),
     (3, Order("lead")),
-    (3, Order("run_ahead")),
+    (6, Order("run_ahead")),
     (1, Order("kick")),
     (2, Deed::Leave),
     (4, Deed::LogInAgain),
-    (2, Deed::Lose(Outage::Cut)),
-    (1, Deed::Lose(Outage::Silence)),
+    (3, Deed::Lose(Outage::Cut)),
+    (2, Deed::Lose(Outage::Silence)),
 ];
 
 /// Deeds that make a handler run now, and most of them another one later.
@@ -92,9 +92,6 @@ const WORK: &[(u64, Deed)] = &[
     (1, Order("use_everyone")),
 ];
 
-/// Deeds that make a handler fail which must never be switched off.
-const FAILURES: &[(u64, Deed)] = &[(1, Order("curse")), (1, Order("save_and_fail")), (1, Order("fail_on_leave"))];
-
 /// Deciding.
 impl Run {
     /// Decides on new actions and does those that are due. Returns how the host is to end, if it is.
@@ -105,14 +102,14 @@ impl Run {
     }
 
     fn decide(&mut self, stage: &Stage) {
-        for seat in stage.players.iter().map(|player| player.seat.index()) {
+        for Player { name, .. } in &stage.players {
             if self.rng.chance(0.3) {
                 let deed = self.draw(EVERYDAY);
-                self.schedule(0, Action::One(seat, deed));
+                self.schedule(0, Action::One(name.clone(), deed));
             }
             // A slow seed keeps its players together, so that their handlers share a tick's time.
             if self.rng.chance(if self.plan.is_slow { 0.005 } else { 0.02 }) {
-                self.plan_departure(seat);
+                self.plan_departure(name);
             }
         }
         if self.rng.chance(0.3) {
@@ -121,8 +118,11 @@ impl Run {
         if self.plan.has_store_faults && self.rng.chance(0.03) {
             self.plan_store_fault(0);
         }
-        if self.plan.has_runaways && self.tick == 8 {
-            self.plan_runaways(stage);
+        if self.rng.chance(0.01) {
+            self.plan_return();
+        }
+        if let Some(runaways) = self.plan.runaways.filter(|_| self.tick == 8) {
+            self.plan_runaways(runaways);
         }
         if self.tick % 25 == 20 {
             self.plan_rush();
@@ -130,12 +130,20 @@ impl Run {
     }
 
     /// A player starts some work, and is on its way out before that is done.
-    fn plan_departure(&mut self, seat: usize) {
+    fn plan_departure(&mut self, name: &str) {
         let (work, departure, delay) = (self.draw(WORK), self.draw(DEPARTURES), self.rng.below(3) / 2);
-        self.schedule(0, Action::One(seat, work));
-        self.schedule(delay, Action::One(seat, departure));
+        self.schedule(0, Action::One(name.into(), work));
+        self.schedule(delay, Action::One(name.into(), departure));
         if self.plan.has_store_faults && self.rng.chance(0.2) {
             self.plan_store_fault(1);
+        }
+    }
+
+    /// A player logs in again while it is in an instance, and goes back there.
+    fn plan_return(&mut self) {
+        let name = name(self.rng.below(self.plan.names as u64) as usize);
+        for (delay, deed) in [(0, Order("enter_cave")), (4, Deed::LogInAgain), (8, Order("enter_cave"))] {
+            self.schedule(delay, Action::One(name.clone(), deed));
         }
     }
 
@@ -143,10 +151,10 @@ impl Run {
     fn plan_rush(&mut self) {
         let mut upheavals = vec![Action::Everyone(Deed::Leave), Action::Everyone(self.draw(DEPARTURES))];
         if self.plan.has_reloads {
-            upheavals.extend([Action::EditCode, Action::EditSchema].repeat(2));
+            upheavals.extend([Action::EditCode, Action::EditSchema, Action::EditSchema]);
         }
         if self.plan.has_restarts {
-            upheavals.extend([Action::End(Ending::Shutdown), Action::End(Ending::Crash)].repeat(2));
+            upheavals.extend([Ending::Shutdown, Ending::Crash].repeat(2).into_iter().map(Action::End));
         }
         let (work, delay) = (self.draw(WORK), self.rng.below(4));
         self.schedule(0, Action::Everyone(work));
@@ -161,15 +169,14 @@ impl Run {
         self.schedule(delay, upheaval);
     }
 
-    /// Either the handler of `Spin` is switched off, or one that must not be runs out of time again and again.
-    fn plan_runaways(&mut self, stage: &Stage) {
-        if let Some(player) = stage.players.first().filter(|_| self.rng.chance(0.3)) {
-            (0..5).for_each(|delay| self.schedule(delay, Action::One(player.seat.index(), Deed::Spin)));
-        } else {
-            let failure = self.draw(FAILURES);
-            self.schedule(0, Action::Everyone(failure));
-            self.schedule(1, Action::RunawaySpell);
-            self.schedule(3, Action::Everyone(Deed::LogInAgain));
+    fn plan_runaways(&mut self, runaways: Runaways) {
+        match runaways {
+            Runaways::Spin => self.schedule(0, Action::Everyone(Deed::Spin)),
+            Runaways::After(verb) => {
+                self.schedule(0, Action::Everyone(Order(verb)));
+                self.schedule(1, Action::RunawaySpell);
+                self.schedule(3, Action::Everyone(Deed::LogInAgain));
+            }
         }
     }
 
@@ -194,9 +201,10 @@ impl Run {
     fn perform(&mut self, stage: &mut Stage, action: Action) -> Option<Ending> {
         self.model.log(format_args!("{action:?}"));
         match action {
-            Action::One(seat, deed) => {
-                let index = stage.players.iter().position(|player| player.seat.index() == seat)?;
-                self.perform_deed(stage, index, deed);
+            Action::One(name, deed) => {
+                let mut clients = (0..stage.players.len()).filter(|&index| stage.players[index].name == name);
+                let index = if name.is_empty() { pick(&mut self.rng, clients) } else { clients.next_back() };
+                index.into_iter().for_each(|index| self.perform_deed(stage, index, deed));
             }
             Action::Everyone(deed) => (0..stage.players.len()).for_each(|index| self.perform_deed(stage, index, deed)),
             Action::LogIn => self.log_in_someone(stage),
@@ -227,9 +235,8 @@ impl Run {
                 self.log_in(stage, &name, "town");
             }
             Deed::Lose(outage) => {
-                // Some outages end after the session has.
-                let longest = (TIMEOUT + GRACE + 10 * TICK).div_duration_f64(TICK);
-                player.begin_outage(rig, outage, TICK * rng.below(longest as u64) as u32);
+                // Some outages outlast the session.
+                player.begin_outage(rig, outage, (TIMEOUT + GRACE).mul_f64(1.5 * rng.unit()));
             }
         }
     }
@@ -240,7 +247,7 @@ impl Run {
         let guest = (guests < 2 && self.rng.chance(0.2)).then(String::new);
         let absent = (0..self.plan.names).map(name).filter(|name| !is_playing(name));
         if let Some(name) = pick(&mut self.rng, absent.chain(guest)) {
-            let zone = pick(&mut self.rng, ["town", "town", "town", "inn", "vault"]).unwrap();
+            let zone = pick(&mut self.rng, ["town", "town", "inn", "vault"]).unwrap();
             self.log_in(stage, &name, zone);
         }
     }

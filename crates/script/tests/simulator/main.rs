@@ -23,7 +23,54 @@ use crate::model::Findings;
 const DEFAULT_SEEDS: Range<u64> = 0..40;
 
 /// What a batch of seeds must have come across, for its passing to mean anything.
-const RARE_PATHS: &[&str] = &[];
+const RARE_PATHS: &[&str] = &[
+    "a guest",
+    "a second login",
+    "a second login from an instance",
+    "a return to an instance after a second login",
+    "a logout",
+    "many who leave at once",
+    "a resume",
+    "a time-out",
+    "a kick",
+    "a group that moves",
+    "a group that a member has left",
+    "a member who goes ahead to its group's zone",
+    "a group that passes over a logout",
+    "a journey to a full zone",
+    "a message that comes back",
+    "a message during a shutdown",
+    "a reload that keeps the entities",
+    "a reload that restarts the zone",
+    "a crash",
+    "a write that a crash loses",
+    "a crash between a use and its effect",
+    "a commit that was reported as failed",
+    "a commit function",
+    "a pick-up",
+    "a sale",
+    "a full bag",
+    "an item that has its effect",
+    "a callback that fails before it saves",
+    "a callback that fails after it saves",
+    "a reward in a zone without its handler",
+    "a reward whose handler fails",
+    "a rider whose vehicle ends",
+    "a dialog that is confirmed",
+    "a dialog that is refused",
+    "a dialog that times out",
+    "a dialog that is replaced",
+    "a dialog that is deserted",
+    "a dialog that is cancelled",
+    "a request whose handler fails",
+    "slow runs that fill a tick",
+    "a runaway that is switched off",
+    "a runaway that is never switched off",
+    "a used item that returns to the bag",
+];
+
+/// What only a batch of a thousand is sure to come across.
+const RAREST_PATHS: &[&str] = &["a login to a full zone"];
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("WORLDCAST_SEEDS") else { return DEFAULT_SEEDS };
@@ -62,8 +109,11 @@ fn the_host_and_the_systems_keep_their_promises_for_every_seed() {
         println!("{} seeds break \"{rule}\", first {:?}", seeds.len(), &seeds[..seeds.len().min(5)]);
     }
     assert!(failures == 0, "{failures} of {} seeds failed", seeds().count());
-    if seeds() == DEFAULT_SEEDS || seeds().count() >= 1000 {
-        let missed: Vec<_> = RARE_PATHS.iter().filter(|path| !reached.contains_key(*path)).collect();
-        assert!(missed.is_empty(), "no run came across {missed:?}");
-    }
+    let expected = match seeds().count() {
+        1000.. => [RARE_PATHS, RAREST_PATHS].concat(),
+        _ if seeds() == DEFAULT_SEEDS => RARE_PATHS.to_vec(),
+        _ => Vec::new(),
+    };
+    let missed: Vec<_> = expected.into_iter().filter(|path| !reached.contains_key(path)).collect();
+    assert!(missed.is_empty(), "no run came across {missed:?}");
 }

@@ -16,6 +16,17 @@ pub const TIME_LIMIT: Duration = Duration::from_millis(30);
 pub const SLOW_RUN: Duration = Duration::from_micros(6500);
 
 #[derive(Debug, Clone, Copy)]
+pub enum Runaways {
+    /// The handler of the request `Spin`, which must be switched off.
+    Spin,
+    /// The handler that fails after this order, which must not.
+    After(&'static str),
+}
+
+const RUNAWAYS: [Runaways; 4] =
+    [Runaways::Spin, Runaways::After("fail_on_leave"), Runaways::After("curse"), Runaways::After("save_and_fail")];
+
+#[derive(Debug, Clone, Copy)]
 pub struct Plan {
     /// How many names players log in under.
     pub names: usize,
@@ -23,8 +34,8 @@ pub struct Plan {
     pub ticks: u64,
     /// Whether handlers are slow at times, against a low limit.
     pub is_slow: bool,
-    /// Whether some of them also run out of time.
-    pub has_runaways: bool,
+    /// In some slow seeds, one handler runs out of time again and again.
+    pub runaways: Option<Runaways>,
     pub has_reloads: bool,
     pub has_restarts: bool,
     pub has_store_faults: bool,
@@ -46,7 +57,7 @@ impl Plan {
             names: names as usize,
             ticks: 40 + rng.below(60),
             is_slow,
-            has_runaways: seed % 24 == 7,
+            runaways: (seed % 16 == 7).then(|| RUNAWAYS[(seed / 16 % 4) as usize]),
             has_reloads: rng.chance(0.4),
             has_restarts: rng.chance(0.5),
             has_store_faults: rng.chance(0.5),

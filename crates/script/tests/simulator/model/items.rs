@@ -176,6 +176,7 @@ impl Items {
         let is_crash = judge.ending == Some(Ending::Crash);
         for Gift { name, what, .. } in self.gifts.extract_if(.., |gift| !gift.is_stored(store)) {
             judge.require(is_crash, NOT_LOST, format_args!("the gift of {what} to {name} was never committed"));
+            judge.reach("a write that a crash loses");
         }
         for (mark, item) in &mut self.items {
             let stored = item.owner.as_ref().map(|owner| &store[owner]);

@@ -38,6 +38,10 @@ pub struct Journeys {
 impl Journey {
     fn ends_in(&self, zone: &Opening) -> bool {
         match self.to.as_str() {
+            // A player who asks twice for an instance of its own is content with the first.
+            to @ ("cave" | "crypt") if self.members.len() == 1 => {
+                zone.address.name() == to && zone.address.to_string().contains('~') && zone.address != self.from
+            }
             "cave" | "crypt" => zone.journey == self.id,
             to => zone.address.to_string() == to && zone.address != self.from,
         }
@@ -83,7 +87,13 @@ impl Journey {
 }
 
 impl Journeys {
-    pub fn ask(&mut self, judge: &Judge, stays: &Stays, id: &str, from: &Address, to: &str, logins: Vec<u64>) {
+    pub fn ask(&mut self, judge: &mut Judge, stays: &Stays, id: &str, from: &Address, to: &str, logins: Vec<u64>) {
+        let is_with_one = |earlier: &&Journey| earlier.members.iter().any(|member| logins.contains(&member.0));
+        let mut of_this_tick =
+            self.journeys.iter().filter(|earlier| earlier.asked == judge.now && earlier.from == *from);
+        if let Some(earlier) = of_this_tick.find(is_with_one).filter(|_| logins.len() > 1) {
+            judge.reach_if(earlier.to == to, "a member who goes ahead to its group's zone");
+        }
         let stays_of = |login: &u64| stays.logins.get(login).map_or(&[][..], |login| &login.stays);
         self.journeys.push(Journey {
             id: id.into(),

@@ -214,7 +214,7 @@ impl Model {
     fn read_fault(&mut self, fault: &Fault) {
         let (is_overrun, is_in_mishap) = (fault.message().contains("ran out of time"), fault.file() == "mishaps.luau");
         if is_overrun {
-            let is_runaway = is_in_mishap && self.plan.has_runaways;
+            let is_runaway = is_in_mishap && self.plan.runaways.is_some();
             self.judge.require(is_runaway, "only a runaway is stopped", format_args!("{fault}"));
         } else {
             let is_meant = is_in_mishap && fault.message().contains("on purpose");

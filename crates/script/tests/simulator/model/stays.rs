@@ -122,6 +122,8 @@ impl Stays {
     }
 
     fn log_out(&mut self, judge: &mut Judge, id: u64, cause: Cause) {
+        let others = self.logins.values().filter(|login| login.logged_out == Some(judge.now)).count();
+        judge.reach_if(cause == Cause::Left && others == 5, "many who leave at once");
         let login = self.logins.entry(id).or_default();
         login.logged_out = Some(judge.now);
         match cause {

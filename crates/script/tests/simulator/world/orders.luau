@@ -40,6 +40,10 @@ function orders.travel(player: zone.Player)
 	errands.travel({ player }, errands.any_place())
 end
 
+function orders.enter_cave(player: zone.Player)
+	errands.travel({ player }, "cave#b")
+end
+
 --- `on_join` sends it on at once.
 function orders.pass_through(player: zone.Player)
 	player.state.onward = errands.any_place()
