@@ -209,7 +209,7 @@ impl Run {
             Action::Everyone(deed) => (0..stage.players.len()).for_each(|index| self.perform_deed(stage, index, deed)),
             Action::LogIn => self.log_in_someone(stage),
             Action::Store(health) => self.store.set_health(health),
-            Action::Lag => (0..3).for_each(|_| self.tick_without_commit(stage)),
+            Action::Lag => self.lag(stage),
             Action::EditCode => self.folder.edit_code(),
             Action::EditSchema => self.folder.edit_schema(),
             Action::End(ending) => return Some(ending),

@@ -128,12 +128,15 @@ impl Run {
         self.model.set_time(stage.rig.now());
     }
 
-    /// Ticks the host past the rig, which would commit first. Packets wait too, for the rig's next step.
-    pub fn tick_without_commit(&mut self, stage: &mut Stage) {
-        let due = stage.rig.host().next_tick();
-        self.model.set_time(due);
-        stage.rig.host_mut().tick(due);
-        self.observe(stage);
+    /// Runs three ticks without the rig, which would commit before each. Packets wait too, for the rig's next step.
+    pub fn lag(&mut self, stage: &mut Stage) {
+        let end = stage.rig.now() + 3 * TICK;
+        while stage.rig.host().next_tick() < end {
+            let due = stage.rig.host().next_tick();
+            self.model.set_time(due);
+            stage.rig.host_mut().tick(due);
+            self.observe(stage);
+        }
     }
 
     fn run_for(&mut self, stage: &mut Stage, time: Duration) {
@@ -160,7 +163,7 @@ impl Run {
             stage.players.push(Player::join(&mut stage.rig, &name(number), "town", None));
             self.observe(stage);
         }
-        self.run_for(stage, self.plan.patience() + 3 * TICK);
+        self.run_for(stage, self.plan.patience() + 7 * TICK);
         self.model.audit();
     }
 }

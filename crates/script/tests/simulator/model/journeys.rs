@@ -78,7 +78,10 @@ impl Journey {
 
     fn may_be_refused(&self, judge: &Judge, stays: &Stays) -> bool {
         let is_already_there = self.to == self.from.to_string();
-        self.is_too_late || is_already_there || self.may_find_no_room() || self.has_member_elsewhere(judge, stays)
+        // One who is kicked by `on_leave` may have set off for elsewhere, although it never arrives.
+        let has_kick = self.members.iter().any(|member| stays.logins[&member.0].is_kicked);
+        let has_obstacle = has_kick || self.may_find_no_room() || self.has_member_elsewhere(judge, stays);
+        self.is_too_late || is_already_there || has_obstacle
     }
 
     fn fits(&self, judge: &Judge, refusal: &Refusal) -> bool {

@@ -235,6 +235,7 @@ impl Model {
             ["join", login, name, carried, saved] => {
                 let (login, name) = (parse(login), (name != "-").then_some(name));
                 stays.join(judge, opening, login, name, parse(carried));
+                riders.join(login);
                 if let Some(name) = name {
                     saves.join(judge, name, parse(saved), store);
                     items.join(name, stays.lacks_callbacks(name));
@@ -245,7 +246,6 @@ impl Model {
                 judge.require(parse(is_present), "a player is present in on_leave", format_args!("{login} is not"));
                 stays.leave(judge, opening, login);
                 saves.leave(stays.name(login));
-                riders.leave(login);
             }
             ["kick", login] => stays.kick(parse(login)),
             ["journey", id, to, logins] => journeys.ask(judge, stays, id, zone, to, parse_logins(logins)),

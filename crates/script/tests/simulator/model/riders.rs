@@ -31,7 +31,8 @@ impl Riders {
         judge.require(had_seat || !is_riding, "a rider keeps its seat", format_args!("{login} had lost it"));
     }
 
-    pub fn leave(&mut self, login: u64) {
+    /// A ride does not go on in the next zone.
+    pub fn join(&mut self, login: u64) {
         self.rides.remove(&login);
     }
 

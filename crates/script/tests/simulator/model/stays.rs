@@ -36,7 +36,7 @@ pub struct Login {
     pub logged_out: Option<Duration>,
     /// How often the host says that it has entered a zone.
     arrivals: usize,
-    is_kicked: bool,
+    pub is_kicked: bool,
 }
 
 #[derive(Default)]

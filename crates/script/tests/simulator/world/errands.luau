@@ -42,6 +42,7 @@ end
 
 function errands.save(player: zone.Player, fails: boolean)
 	local id = journal.new_id()
+	journal.note("save", player.id, id)
 	saves.set(player, `kept {id}`, true, function(saved)
 		journal.toil()
 		journal.note("saved", saved.id, id, saves.committed(saved, `kept {id}`) == true)
@@ -49,7 +50,6 @@ function errands.save(player: zone.Player, fails: boolean)
 			mishaps.fail_or_run_away()
 		end
 	end)
-	journal.note("save", player.id, id)
 end
 
 function errands.set_timer()
