@@ -1,8 +1,8 @@
 //! Each item is in one bag, or was sold once, or had its effect once. Each callback reward runs once.
 //!
 //! A crash can follow any commit, so every commit is checked for what is doubled. What is lost shows only in the
-//! audit, since a use may rightly be waiting for its callback until then. Guests have no commits: for them the only rule
-//! is that no callback runs twice.
+//! audit, since a use may rightly be waiting for its callback until then. Guests have no commits: for them the only
+//! rule is that no callback runs twice.
 
 use std::collections::BTreeMap;
 
