@@ -92,6 +92,14 @@ const WORK: &[(u64, Deed)] = &[
     (1, Order("use_everyone")),
 ];
 
+/// What chance alone would seldom have one player do, each deed with its tick.
+const STORIES: &[&[(u64, Deed)]] = &[
+    // It logs in again while it is in an instance, and goes back there.
+    &[(0, Order("enter_cave")), (4, Deed::LogInAgain), (8, Order("enter_cave"))],
+    // It uses an item on its way to a zone without callbacks.
+    &[(0, Order("give")), (5, Deed::Use), (5, Order("enter_inn"))],
+];
+
 /// Deciding.
 impl Run {
     /// Decides on new actions and does those that are due. Returns how the host is to end, if it is.
@@ -118,8 +126,8 @@ impl Run {
         if self.plan.has_store_faults && self.rng.chance(0.03) {
             self.plan_store_fault(0);
         }
-        if self.rng.chance(0.01) {
-            self.plan_return();
+        if self.rng.chance(0.025) {
+            self.plan_story();
         }
         if let Some(runaways) = self.plan.runaways.filter(|_| self.tick == 8) {
             self.plan_runaways(runaways);
@@ -139,10 +147,9 @@ impl Run {
         }
     }
 
-    /// A player logs in again while it is in an instance, and goes back there.
-    fn plan_return(&mut self) {
+    fn plan_story(&mut self) {
         let name = name(self.rng.below(self.plan.names as u64) as usize);
-        for (delay, deed) in [(0, Order("enter_cave")), (4, Deed::LogInAgain), (8, Order("enter_cave"))] {
+        for &(delay, deed) in *pick(&mut self.rng, STORIES).unwrap() {
             self.schedule(delay, Action::One(name.clone(), deed));
         }
     }

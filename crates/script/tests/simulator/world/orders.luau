@@ -44,6 +44,10 @@ function orders.enter_cave(player: zone.Player)
 	errands.travel({ player }, "cave#b")
 end
 
+function orders.enter_inn(player: zone.Player)
+	errands.travel({ player }, "inn")
+end
+
 --- `on_join` sends it on at once.
 function orders.pass_through(player: zone.Player)
 	player.state.onward = errands.any_place()
