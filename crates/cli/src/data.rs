@@ -1,6 +1,6 @@
 //! Where saves are kept, and `worldcast migrate`, which moves them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use worldcast_cluster::Postgres;
 use worldcast_systems::saves::{Saves, Sqlite};
@@ -22,6 +22,12 @@ pub fn is_postgres(data: &str) -> bool {
     ["postgres://", "postgresql://"].iter().any(|scheme| data.trim().starts_with(scheme))
 }
 
+/// The database that [`Sqlite::open`] would open, given a file or a folder.
+pub fn sqlite_file(path: &Path) -> PathBuf {
+    let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+    if is_folder { path.join("saves.db") } else { path.into() }
+}
+
 /// The saves that `--data` names, and where they are in words. A URL may hold a password, so none is repeated.
 pub fn open(data: &str) -> Outcome<(Saves, String)> {
     if is_postgres(data) {
@@ -39,7 +45,7 @@ pub fn migrate(MigrateArgs { from, to }: &MigrateArgs) -> Outcome {
     if from.to_string_lossy().contains("://") || !is_postgres(to) {
         return wrong_usage("give the SQLite file first, and then a postgres:// URL");
     }
-    let file = if from.is_dir() { from.join("saves.db") } else { from.clone() };
+    let file = sqlite_file(from);
     // Opening would make an empty one.
     if !file.exists() {
         return Err(format!("there are no saves at {}", file.display()).into());

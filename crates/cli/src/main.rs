@@ -7,10 +7,12 @@ mod data;
 mod exit;
 mod logs;
 mod options;
+mod overwrite;
 mod replay;
 mod roll;
 mod serve;
 mod settings;
+mod signals;
 mod stage;
 mod swarm;
 mod tape;
@@ -59,11 +61,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    exit::status(run())
+    let outcome = run();
+    signals::log_harmless();
+    exit::status(outcome)
 }
 
 fn run() -> Outcome {
+    signals::survive_harmless()?;
     let matches = settings::parse(Command::command()).or_else(exit::wrong_usage)?;
+    overwrite::check(&Command::command(), &matches)?;
     match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Serve(args) => serve::run(&args),
         Command::Watch(args) => watch::run(&args),

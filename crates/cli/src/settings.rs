@@ -47,7 +47,7 @@ pub fn parse(command: Command) -> Result<ArgMatches, String> {
     };
     let serve = command.find_subcommand("serve").expect("it is a command");
     let mut found = from_environment(serve)?;
-    let variable = found.remove(FILE_KEY).map(|found| PathBuf::from(&found.values[0]));
+    let variable = found.get(FILE_KEY).map(|found| PathBuf::from(&found.values[0]));
     if let Some(path) = given.get_one::<PathBuf>(FILE_KEY).or(variable.as_ref()) {
         from_file(serve, path)?.into_iter().for_each(|(key, value)| _ = found.entry(key).or_insert(value));
     }
@@ -71,6 +71,12 @@ fn is_list(arg: &Arg) -> bool {
     matches!(arg.get_action(), ArgAction::Append)
 }
 
+/// Whether a flag's value names a file, which its help shows as `FILE` or `PATH`.
+pub fn takes_path(arg: &Arg) -> bool {
+    let kind = arg.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str());
+    kind == "FILE" || kind.starts_with("PATH")
+}
+
 /// The words that give a setting on the command line.
 fn words(arg: &Arg, values: &[String]) -> Vec<String> {
     let word = |value: &String| match arg.get_long() {
@@ -84,7 +90,8 @@ fn words(arg: &Arg, values: &[String]) -> Vec<String> {
 /// Words a parser's error, if it is about a value that was not on the command line.
 fn explain(error: &clap::Error, found: &BTreeMap<String, Found>) -> Option<String> {
     let flag = error.get(ContextKind::InvalidArg)?.to_string();
-    let Found { place, .. } = found.get(&flag.strip_prefix("--")?.split(' ').next()?.replace('-', "_"))?;
+    // The parser writes `--log-level <LEVEL>`, or `[WORLD]`.
+    let Found { place, .. } = found.get(&key_of(flag.split(' ').next()?.trim_matches(['-', '[', ']'])))?;
     let choices = error.get(ContextKind::ValidValue).map(ToString::to_string).filter(|choices| !choices.is_empty());
     let problem = error.source().map(ToString::to_string).or(choices.map(|choices| format!("give one of {choices}")));
     Some(format!("{place}: {}", problem.as_deref().unwrap_or("give it a value")))
@@ -137,6 +144,8 @@ fn from_file(serve: &Command, path: &Path) -> Result<BTreeMap<String, Found>, St
     let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
         return Err(format!("{file} is not UTF-8 text: save it as that"));
     };
+    // As in a world's files, any line end will do, and a byte-order mark that an editor has doubled.
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let table: Table = text.parse().map_err(|error: toml::de::Error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start).min(text.len())];
         let number = before.iter().filter(|&&byte| byte == b'\n').count();
@@ -172,10 +181,9 @@ fn key_of(written: &str) -> String {
 
 /// A path in a file is from the file's folder, wherever the command is run.
 fn text_of(arg: &Arg, value: Value, folder: &Path) -> Result<String, &'static str> {
-    let kind = arg.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str());
     let is_path = |text: &str| match arg.get_long() {
         _ if text.is_empty() || text.contains("://") => false,
-        Some(_) => kind == "FILE" || kind.starts_with("PATH"),
+        Some(_) => takes_path(arg),
         None => folder.join(text).exists(),
     };
     match value {

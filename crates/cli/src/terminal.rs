@@ -1,11 +1,7 @@
-//! The process's side of a command: logs, text from strangers, and the signals that stop it.
+//! The process's side of a command: logs, results, and text from strangers.
 
 use std::fmt::{self, Write as _};
 use std::io::{self, Write as _};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 /// Like `eprintln!`, in the [log's](crate::logs) form.
 macro_rules! log {
@@ -48,27 +44,4 @@ impl fmt::Display for Inert<'_> {
 /// A string as JSON and TypeScript write it, [inert](Inert) too.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", Inert(&text.replace('\\', "\\\\").replace('"', "\\\"")))
-}
-
-/// Notes Ctrl-C and SIGTERM. A second signal ends the process at once, in case it is stuck.
-pub struct Stop(Arc<AtomicBool>);
-
-impl Stop {
-    pub fn on_signals() -> io::Result<Self> {
-        let flag = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, flag.clone())?;
-            signal_hook::flag::register(signal, flag.clone())?;
-        }
-        Ok(Self(flag))
-    }
-
-    pub fn is_asked(&self) -> bool {
-        self.0.load(Ordering::SeqCst)
-    }
-
-    /// Has the next signal count as the first.
-    pub fn reset(&self) {
-        self.0.store(false, Ordering::SeqCst);
-    }
 }

@@ -11,7 +11,8 @@ use self::crowd::Crowd;
 use self::figures::{Figures, Tally};
 use crate::Outcome;
 use crate::options::{self, Target};
-use crate::terminal::{self, Inert, Stop, log};
+use crate::signals::Stop;
+use crate::terminal::{self, Inert, log};
 use crate::tokens::Keys;
 
 /// Measuring starts after this long even if some bots are still joining.

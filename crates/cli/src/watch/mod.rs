@@ -15,8 +15,9 @@ use worldcast_net::{Dialer, Line};
 pub use self::printer::Printer;
 use crate::Outcome;
 use crate::options::{self, Target};
+use crate::signals::Stop;
 use crate::tape::Tape;
-use crate::terminal::{self, Inert, Stop, log};
+use crate::terminal::{self, Inert, log};
 
 /// The longest sleep between turns, which bounds how late a keep-alive or a stop can be.
 const TURN: Duration = Duration::from_millis(20);

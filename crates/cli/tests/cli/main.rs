@@ -7,6 +7,7 @@ mod compat;
 pub mod hosts;
 mod limits;
 mod operating;
+mod overwriting;
 mod process;
 mod relay;
 mod replaying;
@@ -14,6 +15,8 @@ mod rolling;
 mod saving;
 mod serving;
 mod settings;
+#[cfg(target_os = "linux")]
+mod signals;
 mod tokens;
 mod types;
 mod usage;

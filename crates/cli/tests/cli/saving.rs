@@ -229,7 +229,7 @@ fn fifty_kills_during_looting_lose_and_double_nothing() {
 fn a_disk_that_fills_is_reported_and_loses_nothing() {
     let mut crowd = Crowd::new("full");
     // A limit on the size of its files makes the server's writes fail as on a full disk.
-    let (script, binary) = (r#"trap '' XFSZ; ulimit -f 2000; exec "$@""#, env!("CARGO_BIN_EXE_worldcast"));
+    let (script, binary) = (r#"ulimit -f 2000; exec "$@""#, env!("CARGO_BIN_EXE_worldcast"));
     let arguments =
         ["-c", script, "sh", binary, "serve", WORLD, "--listen", "127.0.0.1:0", "--json", "--data", &crowd.data()];
     let mut server = Process::spawn(std::process::Command::new("sh").args(arguments));

@@ -33,6 +33,15 @@ fn a_file_may_be_utf_16_but_no_other_encoding_is_guessed() {
 }
 
 #[test]
+fn a_file_may_have_any_line_ends_and_an_error_counts_them() {
+    for end in ["\n", "\r\n", "\r", "\r\r\n"] {
+        let text = ["\u{feff}\u{feff}# A server", "world = 'arena'", "rate = 11", ""].join(end);
+        serve("ends.toml", &text, &[], &[]).is(0, "arena at 11 Hz");
+    }
+    serve("ends.toml", "world = 'arena'\r\r\nrate = fast\n", &[], &[]).is(2, "line 3, at `rate`");
+}
+
+#[test]
 fn paths_in_a_file_are_from_its_folder() {
     let trace = walk::write("beside");
     file("beside.key", crate::tokens::SECRET);
@@ -44,6 +53,7 @@ fn paths_in_a_file_are_from_its_folder() {
 fn a_wrong_setting_stops_the_start_and_names_its_key_but_no_secret() {
     let in_file = [
         ("rate = 0", 2, "`rate` in"),
+        ("world = ''", 2, "`world` in"),
         ("threads = 'many'", 2, "`threads` in"),
         ("log_format = 'xml'", 2, "give one of text, json"),
         ("guests = 'no'", 2, "`guests` in"),
