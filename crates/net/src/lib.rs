@@ -1,7 +1,7 @@
 //! Carries Worldcast over QUIC, WebTransport and WebSocket, from a plain synchronous game loop.
 //!
 //! A [`Listener`] drives a [`worldcast::Server`] or a host of many, and a [`Dialer`] drives one [`worldcast::Client`]
-//! or many. Neither starts a thread, so nothing happens between calls.
+//! or many. Nothing happens between calls, except that a dialer may be looking up a DNS name on a thread.
 
 mod address;
 mod admission;
@@ -13,7 +13,6 @@ mod error;
 mod listener;
 mod quic;
 mod rate;
-mod route;
 mod stats;
 pub mod token;
 pub mod web;

@@ -19,8 +19,8 @@ use crate::web::Web;
 
 /// After this many packets an ack is held no longer, since a burst needs acks to keep its window moving.
 const ACK_EVERY: u8 = 8;
-/// How late timers run while nothing is queued. On a fast path quinn expects an ack within 25 ms, and would probe for
-/// one that is only being held.
+/// How late timers run while nothing is queued. A peer of release 0.1 announces acks within 25 ms and holds them for
+/// longer, so quinn would probe for one that is on its way.
 const TIMER_SLACK: Duration = Duration::from_millis(20);
 /// QUIC repeats a close only in answer to a packet, and not for long. Eight copies miss once in 400,000 at 20% loss.
 const CLOSE_COPIES: u8 = 8;

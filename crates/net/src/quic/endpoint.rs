@@ -16,6 +16,7 @@ use rustix::fd::BorrowedFd;
 
 use super::{
     ALPN, CloseReason, Error, Event, Identity, MAX_PAYLOAD, Peer, Settings, Showcase, Trust, Unsent,
+    ack_delay::Announcing,
     connection::Connection,
     socket::{Inbox, Socket},
     table::Table,
@@ -84,7 +85,7 @@ impl Endpoint {
         let tls = showcase.tls(if settings.web.is_some() { &[ALPN, webtransport::ALPN] } else { &[ALPN] });
         let crypto = QuicServerConfig::try_from(tls).expect("ring has QUIC's initial cipher suite");
         (endpoint.showcase, endpoint.client_rates) = (Some(showcase), Some(settings.client_rates));
-        let mut config = ServerConfig::with_crypto(Arc::new(crypto));
+        let mut config = ServerConfig::with_crypto(Arc::new(Announcing(Arc::new(crypto))));
         config.transport_config(endpoint.transport.clone()).incoming_buffer_size(NEWCOMER_BUFFER);
         endpoint.quic.set_server_config(Some(Arc::new(config)));
         Ok(endpoint)
@@ -131,7 +132,7 @@ impl Endpoint {
         if server.port() == 0 || server.ip().is_unspecified() {
             return Err(Error::Connect(server, "give a host and a port, such as 127.0.0.1 for this machine".into()));
         }
-        let mut config = ClientConfig::new(Arc::new(crypto));
+        let mut config = ClientConfig::new(Arc::new(Announcing(Arc::new(crypto))));
         config.transport_config(self.transport.clone());
         let (handle, quic) = self
             .quic
@@ -147,6 +148,16 @@ impl Endpoint {
         self.socket.address()
     }
 
+    /// Whether its one socket carries both IPv6 and IPv4.
+    pub fn is_dual_stack(&self) -> bool {
+        self.socket.is_dual_stack()
+    }
+
+    /// Whether an outgoing handshake has had its turn to begin.
+    pub fn has_sent(&self, peer: Peer) -> bool {
+        self.table.get(peer).is_none_or(|connection| connection.quic.stats().udp_tx.datagrams > 0)
+    }
+
     /// A server's certificates.
     pub fn showcase(&self) -> &Arc<Showcase> {
         self.showcase.as_ref().expect("it is a server")
@@ -159,10 +170,16 @@ impl Endpoint {
 
     /// The smoothed round trip, or `None` once the peer is closed.
     ///
-    /// It includes the time that packets wait to be read at either end, and up to 15 ms of held acks.
+    /// It includes the time that packets wait to be read at either end.
     #[cfg(test)]
     pub fn rtt(&self, peer: Peer) -> Option<Duration> {
         self.table.get(peer).map(|connection| connection.quic.rtt())
+    }
+
+    /// The transport parameters that the peer has announced.
+    #[cfg(test)]
+    pub fn parameters_of(&self, peer: Peer) -> quinn_proto::transport_parameters::TransportParameters {
+        self.table.get(peer).unwrap().quic.crypto_session().transport_parameters().unwrap().unwrap()
     }
 
     /// The payload bytes that the path has room for in the next tick, less those still queued. Zero if not connected.

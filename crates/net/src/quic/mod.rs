@@ -1,5 +1,6 @@
 //! Unreliable QUIC datagrams for many peers on one UDP socket, driven from a synchronous loop.
 
+mod ack_delay;
 mod congestion;
 mod connection;
 mod endpoint;

@@ -10,8 +10,7 @@ use crate::token::Gate;
 use crate::web::Web;
 
 /// How long an ack waits for a datagram to ride with. It is over one tick at 30 Hz, because a packet of its own
-/// would nearly double the cost of a peer. It is also over the 25 ms that quinn announces, and a browser that knows no
-/// ACK_FREQUENCY takes the rest for part of the round trip.
+/// would nearly double the cost of a peer. The handshake [announces it](super::ack_delay).
 pub(super) const ACK_HOLD: Duration = Duration::from_millis(40);
 /// Bytes of unsent datagrams per peer: one burst of 50 full ones.
 pub(super) const SEND_QUEUE: usize = 60 * 1024;

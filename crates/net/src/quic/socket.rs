@@ -92,6 +92,11 @@ impl Socket {
         self.address
     }
 
+    /// Whether it is an IPv6 socket that carries IPv4 too.
+    pub(super) fn is_dual_stack(&self) -> bool {
+        socket2::SockRef::from(&self.udp).only_v6().is_ok_and(|only_v6| !only_v6)
+    }
+
     /// Refills `inbox`, and says whether more may be waiting.
     pub(super) fn receive(&self, inbox: &mut Inbox) -> bool {
         let mut chunks = inbox.bytes.chunks_mut(MESSAGE);

@@ -171,3 +171,15 @@ fn an_endpoint_can_move_to_another_thread() {
     let mut pair = Pair::new();
     std::thread::spawn(move || pair.join()).join().unwrap();
 }
+
+#[test]
+fn both_sides_announce_a_longer_ack_delay_than_they_hold_acks_for() {
+    let mut pair = Pair::new();
+    let (at_client, at_server) = pair.join();
+    assert!(settings::ACK_HOLD < Duration::from_millis(45));
+    for parameters in [pair.client.endpoint.parameters_of(at_client), pair.server.endpoint.parameters_of(at_server)] {
+        // quinn shows its fields in no other way.
+        let text = format!("{parameters:?}");
+        assert!(text.contains("max_ack_delay: 45,") && text.contains("min_ack_delay: Some(45000),"), "{text}");
+    }
+}
