@@ -6,6 +6,7 @@ use worldcast_cluster::Postgres;
 use worldcast_systems::saves::{Saves, Sqlite};
 
 use crate::exit::wrong_usage;
+use crate::health::Health;
 use crate::{Outcome, terminal};
 
 #[derive(clap::Args)]
@@ -29,11 +30,11 @@ pub fn sqlite_file(path: &Path) -> PathBuf {
 }
 
 /// The saves that `--data` names, and where they are in words. A URL may hold a password, so none is repeated.
-pub fn open(data: &str) -> Outcome<(Saves, String)> {
+pub fn open(data: &str, health: &Health) -> Outcome<(Saves, String)> {
     if is_postgres(data) {
         let store = Postgres::connect(data)?;
         let place = store.to_string();
-        Ok((Saves::start(store), place))
+        Ok((Saves::start(health.watch(store)?), place))
     } else if ["://", "password=", "postgres:", "postgresql:"].iter().any(|mark| data.contains(mark)) {
         Err("--data takes a file's path or a postgres:// URL".into())
     } else {

@@ -5,6 +5,7 @@ mod bench;
 mod bots;
 mod data;
 mod exit;
+mod health;
 mod logs;
 mod options;
 mod overwrite;

@@ -122,7 +122,7 @@ pub fn run(args: &Args) -> Outcome {
     let mut certificate = Certificate::open(args.cert.clone().zip(args.key.clone()).map(Into::into))?;
     let mut monitor = Monitor::new(args.metrics_token.as_deref())?;
     let (mut inspector, draft) = (inspect::open(args)?, Draft::from_environment());
-    let (mut host, assets, faults) = start::start(args)?;
+    let (mut host, assets, faults) = start::start(args, &monitor.health)?;
     monitor.metrics.script = faults;
     let web = names.iter().fold(Web::default(), |web, name| web.host(name));
     let web = args.origin.iter().fold(web, |web, origin| web.origin(origin));

@@ -10,6 +10,7 @@ use worldcast_systems::saves::{Saves, Sqlite};
 
 use super::Args;
 use super::staged::Staged;
+use crate::health::Health;
 use crate::terminal::log;
 use crate::{Outcome, data, worlds};
 
@@ -17,10 +18,10 @@ use crate::{Outcome, data, worlds};
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The host, the world's assets, and the counts of its scripts' faults.
-pub fn start(args: &Args) -> Outcome<(Host, Files, FaultCounts)> {
+pub fn start(args: &Args, health: &Health) -> Outcome<(Host, Files, FaultCounts)> {
     if let Some(name) = worlds::staged(args.world.as_deref())? {
         let world = Staged::open(name, args.rate, args.threads.into())?;
-        return Ok((args.cluster.host(world, config(args)?)?, Files::built_in([]), FaultCounts::default()));
+        return Ok((args.cluster.host(world, config(args, health)?)?, Files::built_in([]), FaultCounts::default()));
     }
     let mut world = worlds::open(args.world.as_deref())?;
     if let Some(rate) = args.rate {
@@ -30,12 +31,12 @@ pub fn start(args: &Args) -> Outcome<(Host, Files, FaultCounts)> {
     let world = world.on_report(|report| super::journal::report(&report));
     let assets = world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder);
     let faults = world.fault_counts();
-    Ok((args.cluster.host(world, config(args)?)?, assets, faults))
+    Ok((args.cluster.host(world, config(args, health)?)?, assets, faults))
 }
 
-fn config(args: &Args) -> Outcome<HostConfig> {
+fn config(args: &Args, health: &Health) -> Outcome<HostConfig> {
     args.cluster.check(args.data.as_deref())?;
-    let saves = match args.data.as_deref().map(data::open).transpose()? {
+    let saves = match args.data.as_deref().map(|data| data::open(data, health)).transpose()? {
         Some((saves, place)) => {
             log!("Saves are kept in {place}");
             saves

@@ -6,6 +6,7 @@
 
 mod calls;
 mod directory;
+mod failover;
 mod format;
 mod mail;
 mod node;
@@ -16,7 +17,6 @@ mod zones;
 
 use std::fmt;
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use worldcast_host::cluster::{Cluster, Notice, Request};
@@ -25,10 +25,7 @@ use self::directory::Directory;
 use self::format::FORMAT;
 use self::node::Node;
 use self::target::Target;
-
-const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
-/// How often the connection is tested, so that one which has gone silent is replaced.
-const PING_INTERVAL: Duration = Duration::from_secs(2);
+use crate::tls;
 
 /// Why a host could not join its cluster. It never has a password in it.
 #[derive(Debug, thiserror::Error)]
@@ -92,9 +89,8 @@ impl fmt::Debug for Nats {
 
 async fn join(target: Target, notices: UnboundedSender<Notice>) -> Result<(Node, node::Inbox), String> {
     let (place, world) = (target.place(), &target.world);
-    let options = target.options()?.name("worldcast").ping_interval(PING_INTERVAL);
-    let options = options.reconnect_delay_callback(|tries| RECONNECT_PAUSE * u32::from(tries > 1));
-    let failed = |error: &dyn fmt::Display| format!("cannot connect to NATS at {place}: {error}");
+    let options = failover::configure(target.options()?.name("worldcast"));
+    let failed = |error: &dyn fmt::Display| tls::explain(format!("cannot connect to NATS at {place}: {error}"));
     let client = options.connect(&target.servers[..]).await.map_err(|error| failed(&error))?;
     let directory = Directory::open(client.clone(), format!("{FORMAT}_{world}")).await;
     let directory = directory.map_err(|problem| format!("cannot keep the directory in NATS at {place}: {problem}"))?;

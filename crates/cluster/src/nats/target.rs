@@ -3,6 +3,8 @@
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 
+use crate::tls::{self, PinnedName};
+
 const UNREADABLE: &str = "cannot read the NATS URL: write it as nats://user:password@host:4222";
 const MAX_WORLD_BYTES: usize = 64;
 
@@ -46,7 +48,7 @@ impl Target {
 
     /// How the host and the servers know each other.
     pub fn options(&self) -> Result<ConnectOptions, String> {
-        let options = ConnectOptions::new().tls_client_config(crate::tls::config(self.roots.as_deref())?);
+        let options = ConnectOptions::new().tls_client_config(tls::config(self.roots.as_deref(), PinnedName::Checked)?);
         let needs_tls = self.roots.is_some() || self.servers.iter().any(ServerAddr::tls_required);
         let options = if needs_tls { options } else { options.tls_optional() };
         Ok(match (self.servers[0].username().map(decode), self.servers[0].password().map(decode)) {

@@ -3,36 +3,29 @@
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Runtime};
-use tokio::task::JoinHandle;
+use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use worldcast_systems::saves::{Error, Result};
 
+use super::connect::{Server, connect};
+use super::session::{Session, describe};
 use super::target::Target;
 
-/// How long an ordinary piece of work may take, connecting included.
+/// How long an ordinary piece of work may take, once there is a connection.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
-/// After a failure to connect, work fails at once for this long, so that a queue of logins does not wait in turn.
+/// After a failure, work fails at once for this long, so that a queue of logins does not wait in turn.
 const REST: Duration = Duration::from_millis(200);
 /// How often work is tried that PostgreSQL undoes to end a conflict.
 const TRIES: u32 = 3;
 
-/// A commit must have reached the disk when it returns, whatever the server's default, and a stricter setting stays.
-/// The server does not notice that a statement has been given up on, which would keep its locks and its connection.
-fn session() -> String {
-    format!(
-        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-        SET default_transaction_isolation = 'read committed'; SET statement_timeout = {}",
-        PATIENCE.as_millis()
-    )
-}
-
 pub(super) struct Link {
     runtime: Runtime,
+    servers: Vec<Server>,
     config: Config,
     tls: MakeRustlsConnect,
-    open: Option<(Client, JoinHandle<()>)>,
+    open: Option<Session>,
     failure: Option<(Instant, Error)>,
     /// The server and the database, without the password.
     pub place: String,
@@ -40,11 +33,11 @@ pub(super) struct Link {
 
 impl Link {
     pub fn new(url: &str) -> Result<Self> {
-        let Target { config, roots, place } = Target::parse(url).map_err(Error::Invalid)?;
-        let tls = MakeRustlsConnect::new(crate::tls::config(roots.as_deref()).map_err(Error::Invalid)?);
+        let Target { servers, config, roots, pinned_name, place } = Target::parse(url).map_err(Error::Invalid)?;
+        let tls = MakeRustlsConnect::new(crate::tls::config(roots.as_deref(), pinned_name).map_err(Error::Invalid)?);
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::Unavailable(format!("cannot use PostgreSQL: {error}")))?;
-        Ok(Self { runtime, tls, config, open: None, failure: None, place })
+        Ok(Self { runtime, servers, config, tls, open: None, failure: None, place })
     }
 
     /// Does `work`, and again after a conflict, or on a new connection if an old one turns out to have closed.
@@ -56,30 +49,34 @@ impl Link {
         if let Some((_, error)) = self.failure.as_ref().filter(|failure| failure.0.elapsed() < REST) {
             return Err(error.clone());
         }
-        let Self { runtime, config, tls, open, place, .. } = self;
+        let Self { runtime, servers, config, tls, open, place, .. } = self;
         let attempt = async {
-            let mut tries = 0;
             loop {
                 let is_old = open.is_some();
-                if !is_old {
-                    let (client, connection) = config.connect(tls.clone()).await?;
-                    let driver = tokio::spawn(async move { _ = connection.await });
-                    open.insert((client, driver)).0.batch_execute(&session()).await?;
+                let mut session = match open.take() {
+                    Some(session) => session,
+                    None => connect(servers, config, tls).await?,
+                };
+                let outcome = timeout(patience, outlast_conflicts(&mut session.client, &mut work)).await;
+                if outcome.is_err() {
+                    session.cancel(tls.clone()).await;
                 }
-                tries += 1;
-                match work(&mut open.as_mut().expect("it has connected").0).await {
-                    Err(error) if is_old && is_closed(&error) => close(open),
-                    Err(error) if tries < TRIES && is_conflict(&error) => {}
-                    outcome => return outcome,
-                }
+                return match outcome {
+                    _ if session.has_missed_standby() => Err("no synchronous standby has confirmed a commit".into()),
+                    Err(_) => Err("it did not answer in time".into()),
+                    Ok(Err(error)) if is_old && is_closed(&error) => continue,
+                    Ok(Err(error)) => Err(describe(&error)),
+                    Ok(Ok(value)) => {
+                        *open = Some(session);
+                        Ok(value)
+                    }
+                };
             }
         };
-        let problem = match runtime.block_on(async { tokio::time::timeout(patience, attempt).await }) {
-            Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) => describe(&error),
-            Err(_) => "it did not answer in time".into(),
+        let problem = match runtime.block_on(attempt) {
+            Ok(value) => return Ok(value),
+            Err(problem) => problem,
         };
-        close(open);
         // The socket closes, and with it any transaction, only when the runtime drops the aborted task.
         runtime.block_on(tokio::task::yield_now());
         let error = Error::Unavailable(format!("cannot use the saves in PostgreSQL at {place}: {problem}"));
@@ -88,8 +85,17 @@ impl Link {
     }
 }
 
-fn close(open: &mut Option<(Client, JoinHandle<()>)>) {
-    open.take().into_iter().for_each(|(_, driver)| driver.abort());
+async fn outlast_conflicts<T>(
+    client: &mut Client,
+    work: &mut impl AsyncFnMut(&mut Client) -> Result<T, tokio_postgres::Error>,
+) -> Result<T, tokio_postgres::Error> {
+    for _ in 1..TRIES {
+        match work(client).await {
+            Err(error) if is_conflict(&error) => {}
+            outcome => return outcome,
+        }
+    }
+    work(client).await
 }
 
 /// Class 57P is a server that has been stopped, or has ended this session.
@@ -102,12 +108,4 @@ fn is_conflict(error: &tokio_postgres::Error) -> bool {
     error
         .code()
         .is_some_and(|state| [SqlState::T_R_DEADLOCK_DETECTED, SqlState::T_R_SERIALIZATION_FAILURE].contains(state))
-}
-
-fn describe(error: &tokio_postgres::Error) -> String {
-    match (error.as_db_error(), std::error::Error::source(error)) {
-        (Some(refusal), _) => refusal.message().into(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
-    }
 }

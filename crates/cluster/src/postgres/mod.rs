@@ -4,8 +4,11 @@
 //! lock that another needs.
 
 mod commit;
+mod connect;
 mod import;
 mod link;
+mod options;
+mod session;
 mod target;
 
 use std::fmt;
@@ -43,6 +46,11 @@ const SURVEY: &str = "SET LOCAL idle_in_transaction_session_timeout = '5s'; SELE
 const CLAIM: &str = "INSERT INTO worldcast.players AS p VALUES ($1, 1)
     ON CONFLICT (name) DO UPDATE SET fence = p.fence + 1, stamp = 0 RETURNING fence";
 
+/// The commit has something in the log, and so waits for the disk and for standbys as a player's does.
+const TRIAL_WRITE: &str = "BEGIN; SAVEPOINT trial;
+    INSERT INTO worldcast.players VALUES ('worldcast.trial.' || pg_backend_pid(), 0) ON CONFLICT DO NOTHING;
+    ROLLBACK TO trial; COMMIT";
+
 /// A [`Store`] in the schema `worldcast` of a PostgreSQL database, which any number of hosts may share.
 ///
 /// It has one connection, and makes another when that fails. Its methods block, so keep them off async tasks.
@@ -58,13 +66,18 @@ impl Postgres {
     /// date. Tables of a newer format or of something else are refused, and left as they are.
     ///
     /// Beyond loopback it needs TLS, unless the URL has `sslmode=disable`. The certificate must lead to one of the
-    /// system's roots, or to one in the file that `sslrootcert` names.
+    /// system's roots, or be in or lead to one in the file that `sslrootcert` names.
     pub fn connect(url: &str) -> Result<Self> {
         let mut link = Link::new(url)?;
         match link.run(PATIENCE, prepare)? {
             None => Ok(Self { link, commits: 0 }),
             Some(problem) => Err(Error::Unreadable(format!("the PostgreSQL database at {} {problem}", link.place))),
         }
+    }
+
+    /// Makes a commit that changes nothing, to learn whether one would succeed now. It suits a readiness probe.
+    pub fn check_writable(&mut self) -> Result<()> {
+        self.link.run(PATIENCE, async |client| client.batch_execute(TRIAL_WRITE).await)
     }
 }
 

@@ -3,22 +3,25 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 
+use super::connect::Server;
+use super::options::Options;
+use crate::tls::PinnedName;
+
 /// The parser's own words may quote the password.
 const UNREADABLE: &str = "cannot read the PostgreSQL URL: write it as postgres://user:password@host:5432/database";
-/// A server that is silent must leave time to try the next.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Firewalls forget an idle connection within minutes, and TCP's own probes start after two hours.
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 pub(super) struct Target {
+    pub servers: Vec<Server>,
     pub config: Config,
     /// The file of root certificates, unless the system's serve.
     pub roots: Option<String>,
-    /// The server and the database, without the password.
+    pub pinned_name: PinnedName,
+    /// The servers and the database, without the password.
     pub place: String,
 }
 
@@ -28,49 +31,40 @@ impl Target {
         if url.matches('@').count() > 1 {
             return Err(format!("{UNREADABLE}, with any other @ as %40"));
         }
-        let (url, roots) = translate(url.trim());
-        let mut config: Config = url.parse().map_err(|_| format!("{UNREADABLE}, and check the options after ?"))?;
-        let server = match config.get_hosts().first().ok_or(UNREADABLE)? {
-            Host::Tcp(name) => name.clone(),
-            #[cfg(unix)]
-            Host::Unix(path) => path.display().to_string(),
-        };
-        let (port, database) = (config.get_ports().first().unwrap_or(&5432), config.get_dbname().unwrap_or_default());
-        let place = format!("{server}:{port}/{database}");
+        let wrong_option = |problem| format!("cannot read the PostgreSQL URL: {problem}");
+        let (start, query) = split_query(url.trim());
+        let Options { passed, roots, pinned_name, fallback_application_name } =
+            Options::parse(query, start.contains('@')).map_err(wrong_option)?;
+        let url = if passed.is_empty() { start.into() } else { format!("{start}?{}", passed.join("&")) };
+        let mut config: Config = url.parse().map_err(|_| UNREADABLE)?;
+        let servers = Server::all_of(&config).map_err(wrong_option)?;
+        if servers.is_empty() {
+            return Err(UNREADABLE.into());
+        }
+        let names: Vec<_> = servers.iter().map(Server::to_string).collect();
+        let place = format!("{}/{}", names.join(","), config.get_dbname().unwrap_or_default());
         if config.get_ssl_mode() == SslMode::Prefer {
             let is_local = config.get_hostaddrs().is_empty() && config.get_hosts().iter().all(is_local);
             config.ssl_mode(if is_local && roots.is_none() { SslMode::Disable } else { SslMode::Require });
         }
-        fill_in(&mut config);
-        Ok(Self { config, roots: roots.filter(|path| path != "system"), place })
+        fill_in(&mut config, fallback_application_name.as_deref().unwrap_or("worldcast"));
+        Ok(Self { servers, config, roots: roots.filter(|path| path != "system"), pinned_name, place })
     }
 }
 
-/// Takes out libpq's options that tokio-postgres does not know. Every mode with TLS checks the certificate and its name.
-fn translate(url: &str) -> (String, Option<String>) {
+/// Splits a URL at its `?`, which is not one in the password. Settings written as `host=… user=…` are left whole.
+fn split_query(url: &str) -> (&str, &str) {
+    if !url.starts_with("postgres") {
+        return (url, "");
+    }
     let server = url.find('@').unwrap_or(0);
-    let Some((start, query)) = url[server..].split_once('?') else { return (url.into(), None) };
-    let mut roots = None;
-    let options = query.split('&').filter_map(|option| match option.split_once('=') {
-        Some(("sslrootcert", path)) => {
-            roots = Some(percent_decode_str(path).decode_utf8_lossy().into_owned());
-            None
-        }
-        Some(("sslmode", "verify-ca" | "verify-full")) => Some("sslmode=require"),
-        Some(("sslmode", "allow")) => Some("sslmode=prefer"),
-        _ => Some(option),
-    });
-    let query = options.collect::<Vec<_>>().join("&");
-    (format!("{}{start}?{query}", &url[..server]), roots)
+    url[server..].find('?').map_or((url, ""), |at| (&url[..server + at], &url[server + at + 1..]))
 }
 
 /// Sets what the URL leaves out.
-fn fill_in(config: &mut Config) {
+fn fill_in(config: &mut Config, application_name: &str) {
     if config.get_application_name().is_none() {
-        config.application_name("worldcast");
-    }
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(CONNECT_TIMEOUT);
+        config.application_name(application_name);
     }
     config.keepalives_idle(config.get_keepalives_idle().min(KEEPALIVE));
     // Of several servers, the first that answers may be a standby.
@@ -118,7 +112,18 @@ mod tests {
         assert_eq!((roots.as_deref(), config.get_password()), (Some("/my ca.pem"), Some(&b"se?cret"[..])));
         assert_eq!(config.get_connect_timeout(), Some(&Duration::from_secs(7)));
         assert_eq!(target("a/w?sslrootcert=system").roots, None);
-        assert_eq!(target("a,b/w").config.get_connect_timeout(), Some(&CONNECT_TIMEOUT));
+    }
+
+    #[test]
+    fn settings_written_as_pairs_may_have_a_question_mark() {
+        assert_eq!(Target::parse("host=a password=b?c").unwrap().config.get_password(), Some(&b"b?c"[..]));
+    }
+
+    #[test]
+    fn lists_that_do_not_pair_up_are_refused_by_name() {
+        for (rest, name) in [("a/w?port=1", "`port`"), ("a,b/w?hostaddr=192.0.2.1", "`hostaddr`")] {
+            assert!(Target::parse(&format!("postgres://{rest}")).err().unwrap().contains(name), "{rest}");
+        }
     }
 
     #[test]

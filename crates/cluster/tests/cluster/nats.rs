@@ -18,6 +18,14 @@ async fn connect(nats: &NatsServer) -> async_nats::Client {
     options.connect(nats.url()).await.unwrap()
 }
 
+fn start_cluster<const N: usize>() -> [NatsServer; N] {
+    let ports = [(); N].map(|()| free_port());
+    let routes = ports.map(|port| format!("nats://127.0.0.1:{port}")).join(", ");
+    ports.map(|port| {
+        NatsServer::with_config(&format!("cluster {{ name: c, listen: \"127.0.0.1:{port}\", routes: [{routes}] }}"))
+    })
+}
+
 /// Makes the bucket as an operator's tool does, which lets any replica answer a read.
 async fn make_bucket(client: &async_nats::Client, minutes: u64, num_replicas: usize) {
     let config = stream::Config {
@@ -71,12 +79,7 @@ fn a_bucket_that_forgets_too_soon_or_never_is_refused() {
 #[test]
 #[ignore = "needs NATS"]
 fn a_replicated_bucket_is_read_at_its_leader_and_outlasts_a_server() {
-    let ports = [(); 3].map(|()| free_port());
-    let routes = ports.map(|port| format!("nats://127.0.0.1:{port}")).join(", ");
-    let start = |port| {
-        NatsServer::with_config(&format!("cluster {{ name: c, listen: \"127.0.0.1:{port}\", routes: [{routes}] }}"))
-    };
-    let (servers, runtime) = (ports.map(start), runtime());
+    let (servers, runtime) = (start_cluster::<3>(), runtime());
     let url = servers.each_ref().map(NatsServer::url).join(",");
     let [first, second, _third] = servers;
     let (client, mut direct_reads) = runtime.block_on(async {
@@ -105,6 +108,32 @@ fn a_replicated_bucket_is_read_at_its_leader_and_outlasts_a_server() {
         !is_there
     });
     realm.until_in(&[ada], "field");
+}
+
+#[test]
+#[ignore = "needs NATS"]
+fn a_host_whose_server_freezes_is_never_taken_for_dead() {
+    let [first, others @ ..] = start_cluster::<5>();
+    runtime().block_on(async { make_bucket(&connect(&first).await, 10, 5).await });
+    // Each host learns of the other servers from its own.
+    let urls = [0, 1, 2].map(|host| others[host].url());
+    let mut realm = Realm::at_each(urls.each_ref().map(String::as_str), first);
+    let homes = ["town", "field"].map(|zone| realm.hosts_of(zone)[0]);
+    assert_ne!(homes[0], homes[1]);
+    // A client's fallbacks are the other hosts that its own takes to be alive.
+    let witness = realm.join(homes[1], "ada", "field");
+    let living = |realm: &Realm| realm.clients[witness].client().fallbacks().len();
+    realm.until("all hosts know each other", |realm| living(realm) == 2);
+
+    // The second is one that the host might turn to.
+    others[homes[0]].pause();
+    others[3].pause();
+    let start = Instant::now();
+    realm.until("the others would have given up on it", |realm| {
+        assert_eq!((living(realm), realm.hosts_of("town")), (2, vec![homes[0]]));
+        start.elapsed() > Duration::from_secs(12)
+    });
+    assert_eq!(realm.hosts[homes[0]].0.cluster_trouble(), None);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What the store takes for granted of PostgreSQL itself.
 
+use std::net::TcpListener;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use worldcast_systems::saves::{Error, Saves, Section, Status, Store};
 
 use crate::saves::fixture::{Database, earn, gold, login};
 use crate::saves::run_sql;
-use crate::services::PostgresServer;
+use crate::services::{PostgresServer, free_port};
 use crate::{compat_0_1, runtime};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +27,14 @@ fn intercept(database: &PostgresServer, statements: &str) {
         CREATE TRIGGER intercept BEFORE INSERT ON worldcast.sections EXECUTE FUNCTION intercept()"
     );
     run_sql(database, &sql);
+}
+
+#[track_caller]
+fn until_no_session_is_left(database: &PostgresServer) {
+    let start = Instant::now();
+    while run_sql(database, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'worldcast'") != ["0"] {
+        assert!(start.elapsed() < Duration::from_secs(20), "it still waits");
+    }
 }
 
 #[test]
@@ -84,10 +93,7 @@ fn a_statement_that_is_given_up_on_does_not_stay_on_the_server() {
     runtime.spawn(connection);
     runtime.block_on(operator.batch_execute("BEGIN; SELECT FROM worldcast.players FOR UPDATE")).unwrap();
     assert!(matches!(saves.flush(), Err(Error::Unavailable(_))));
-    let start = Instant::now();
-    while run_sql(&database, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'worldcast'") != ["0"] {
-        assert!(start.elapsed() < Duration::from_secs(20), "it still waits for the lock");
-    }
+    until_no_session_is_left(&database);
     runtime.block_on(operator.batch_execute("COMMIT")).unwrap();
     std::thread::sleep(Duration::from_millis(250));
     assert_eq!(gold(&login(&saves, "ada")), 1);
@@ -101,6 +107,59 @@ fn of_several_servers_the_one_that_takes_writes_is_used() {
     let url = format!("{},{}", standby.url().rsplit_once('/').unwrap().0, primary.url().split_once('@').unwrap().1);
     Postgres::connect(&url).unwrap().claim("ada").unwrap();
     assert_eq!(primary.connect().players().unwrap(), ["ada"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_commit_that_waits_for_a_standby_fails_and_does_not_stay_on_the_server() {
+    let mut database = PostgresServer::default();
+    let saves = Saves::manual(database.connect());
+    let ada = login(&saves, "ada");
+    database.lose_standby();
+    earn(&ada, 1).unwrap();
+    let failure = saves.flush().unwrap_err().to_string();
+    until_no_session_is_left(&database);
+    assert!(failure.contains("synchronous standby") && gold(&ada) == 0, "{failure}");
+    database.do_without_standby();
+    std::thread::sleep(Duration::from_millis(250));
+    assert_eq!((saves.flush(), gold(&ada)), (Ok(()), 1));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_commit_whose_wait_for_a_standby_is_cancelled_by_someone_else_has_failed() {
+    let mut database = PostgresServer::default();
+    let mut store = database.connect();
+    database.lose_standby();
+    let claim = std::thread::spawn(move || store.claim("ada"));
+    while !claim.is_finished() {
+        run_sql(&database, "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+    }
+    assert!(claim.join().unwrap().unwrap_err().to_string().contains("synchronous standby"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn servers_that_accept_a_connection_and_then_hang_are_passed() {
+    let (database, hung) = (PostgresServer::default(), TcpListener::bind("127.0.0.1:0").unwrap());
+    // In each case, they take more time together than a statement may.
+    for (count, options) in [(4, ""), (1, "?connect_timeout=11")] {
+        let hung = format!("{},", hung.local_addr().unwrap()).repeat(count);
+        Postgres::connect(&(database.url().replace('@', &format!("@{hung}")) + options)).unwrap();
+    }
+    let url = format!("postgres://{},127.0.0.1:{}/w?connect_timeout=1", hung.local_addr().unwrap(), free_port());
+    let failure = Postgres::connect(&url).unwrap_err().to_string();
+    assert!(failure.contains("did not answer in 1 s") && failure.contains("refused"), "{failure}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn options_that_ask_for_what_is_done_anyway_are_taken() {
+    let database = PostgresServer::default();
+    let options = "gssencmode=disable&client_encoding=utf-8&keepalives_count=3&target_session_attrs=primary&\
+        sslcompression=0&fallback_application_name=mine&options=-c%20work_mem%3D8MB&";
+    let _store = Postgres::connect(&format!("{}?{options}", database.url())).unwrap();
+    assert_eq!(run_sql(&database, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'mine'"), ["1"]);
 }
 
 #[test]

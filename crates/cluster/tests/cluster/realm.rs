@@ -95,16 +95,21 @@ impl Realm {
     }
 
     pub fn at(url: &str, nats: NatsServer) -> Self {
+        Self::at_each([url; 3], nats)
+    }
+
+    /// Gives each host a URL of its own.
+    pub fn at_each(urls: [&str; 3], nats: NatsServer) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let saves = [(); 3].map(|()| Saves::start(Sqlite::open(folder.path().join("saves.db")).unwrap()));
-        let start = |saves| {
+        let plans = urls.map(|url| (url, Saves::start(Sqlite::open(folder.path().join("saves.db")).unwrap())));
+        let start = |(url, saves)| {
             let (config, identity) = (HostConfig::default().saves(saves), Identity::development().unwrap());
             let mut host = Host::clustered(now(), Lands, config, Nats::connect(url).unwrap()).unwrap();
             let listener = Listener::bind("127.0.0.1:0", &identity).unwrap();
             host.advertise(&listener.local_address().to_string(), &identity).unwrap();
             (host, listener)
         };
-        let mut realm = Self { hosts: saves.map(start).into(), clients: Vec::new(), nats, _folder: folder };
+        let mut realm = Self { hosts: plans.map(start).into(), clients: Vec::new(), nats, _folder: folder };
         realm.until("the zones open", |realm| realm.hosts_of("town").len() + realm.hosts_of("field").len() == 2);
         realm
     }

@@ -32,9 +32,13 @@ fn spawn(command: &mut Command, mut is_ready: impl FnMut() -> bool) -> Child {
     child
 }
 
+fn send(server: &Child, signal: &str) {
+    _ = Command::new("sh").args(["-c", &format!("kill -{signal} {}", server.id())]).status();
+}
+
 fn end(server: &mut Option<Child>, signal: &str) {
     if let Some(mut child) = server.take() {
-        _ = Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status();
+        send(&child, signal);
         _ = child.wait();
     }
 }
@@ -81,6 +85,11 @@ impl NatsServer {
     /// Stops it without warning.
     pub fn kill(&mut self) {
         end(&mut self.server, "KILL");
+    }
+
+    /// Freezes it with its sockets open, so that the system still accepts connections for it.
+    pub fn pause(&self) {
+        self.server.iter().for_each(|server| send(server, "STOP"));
     }
 
     /// Has it start empty next time.
@@ -155,6 +164,17 @@ impl PostgresServer {
             std::os::unix::fs::chown(&path, self.as_nobody.then_some(NOBODY), None).unwrap();
         }
         self.start();
+    }
+
+    /// Starts it again, with commits that wait for a standby which does not exist.
+    pub fn lose_standby(&mut self) {
+        self.restart_with(&[("postgresql.auto.conf", "synchronous_standby_names = 'absent'")]);
+    }
+
+    /// Lets commits finish again, without a restart.
+    pub fn do_without_standby(&self) {
+        std::fs::write(self.folder.path().join("data/postgresql.auto.conf"), "").unwrap();
+        self.server.iter().for_each(|server| send(server, "HUP"));
     }
 
     /// Stops it with no checkpoint, so that it must recover as from a crash.

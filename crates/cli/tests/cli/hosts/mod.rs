@@ -4,14 +4,15 @@ mod bazaar;
 #[path = "../../../../cluster/tests/cluster/services.rs"]
 pub mod services;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use worldcast_cluster::Postgres;
 use worldcast_systems::saves::{PlayerData, Saves, Sqlite, Store};
 
 use self::bazaar::Bazaar;
 use self::services::{PASSWORD, PostgresServer};
-use crate::process::run;
+use crate::process::{Process, run};
+use crate::serving::get;
 
 /// The time within which a failed host's players are promised to be back.
 const RECOVERY: Duration = Duration::from_secs(15);
@@ -78,6 +79,29 @@ fn migrate_copies_a_file_into_postgresql_once() {
     assert!(copied.stdout.contains("1 player to PostgreSQL") && !copied.stdout.contains(PASSWORD), "{copied:?}");
     assert_eq!(Postgres::connect(&database.url()).unwrap().rows("ada").unwrap()[0].json, r#"{"visits":3}"#);
     run(&["migrate", &path, &database.url()]).is(1, "already has a save");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_host_with_no_players_is_unready_for_as_long_as_commits_wait_for_a_standby() {
+    let mut database = PostgresServer::default();
+    let (mut server, address) = Process::serve(&["arena", "--data", &database.url()]);
+    let until_readyz = |answer: &str| {
+        let start = Instant::now();
+        while !get(&address, "/readyz").ends_with(answer) {
+            assert!(start.elapsed() < Duration::from_secs(40), "it never says {answer}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    };
+    until_readyz("ready\n");
+    database.lose_standby();
+    until_readyz("saves cannot be written\n");
+    // A host that gave up only while the server restarted would be ready again by now.
+    server.stderr.until("synchronous standby");
+    until_readyz("saves cannot be written\n");
+    database.do_without_standby();
+    until_readyz("ready\n");
+    assert!(Postgres::connect(&database.url()).unwrap().players().unwrap().is_empty());
 }
 
 #[test]
