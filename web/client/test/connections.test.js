@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import test, { after } from "node:test";
 import WebSocket, { WebSocketServer } from "ws";
+import { sessionOf } from "../src/client.js";
 import { connect } from "../src/index.js";
 import { offer } from "../src/wire/protocol.js";
 import { Item, Message, startItem, startMessage } from "../src/wire/tags.js";
@@ -193,6 +194,46 @@ test("a WebTransport session's reason is told even if its stream never ends, as 
   close({ closeCode: 4008, reason: "from elsewhere" });
   await until(() => client.status !== "connected");
   assert.deepEqual(events.at(-1), { type: "disconnected", cause: "replaced", message: "from elsewhere" });
+});
+
+test("WebTransport's buffers are sized under both names, and a stalled one takes a bounded queue", async (t) => {
+  const site = await impostor(t, '{"protocol":1,"webtransport":"/wt"}');
+  const writer = new WritableStream({ write: () => new Promise(() => {}) }).getWriter();
+  const datagrams = {
+    readable: new ReadableStream({ start: (it) => it.enqueue(welcome()) }),
+    writable: { getWriter: () => writer },
+  };
+  globalThis.WebTransport = class {
+    ready = Promise.resolve();
+    closed = new Promise(() => {});
+    datagrams = datagrams;
+    close() {}
+  };
+  t.after(() => delete globalThis.WebTransport);
+  const { client } = join(t, site, { transport: "webtransport" });
+  await until(() => client.status === "connected");
+  for (const name of ["HighWaterMark", "MaxBufferedDatagrams"]) {
+    assert.deepEqual([datagrams[`incoming${name}`], datagrams[`outgoing${name}`]], [64, 64]);
+  }
+  // Each of these sends a greeting.
+  for (let count = 0; count < 100; count++) {
+    client.resume();
+    await until(() => sessionOf(client).lastSent > -Infinity);
+  }
+  assert.equal(writer.desiredSize, -64);
+});
+
+test("a WebTransport that never opens is closed, and WebSocket takes over", async (t) => {
+  const close = t.mock.fn();
+  globalThis.WebTransport = class {
+    ready = new Promise(() => {});
+    closed = this.ready;
+    close = close;
+  };
+  t.after(() => delete globalThis.WebTransport);
+  const { client } = join(t, server);
+  await client.ready();
+  assert.deepEqual([client.transport, close.mock.callCount()], ["websocket", 1]);
 });
 
 test("a redirect is followed in silence, and a fallback takes over from a host that is lost", async (t) => {

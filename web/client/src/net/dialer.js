@@ -3,7 +3,7 @@
 import { NEWEST_VERSION } from "../wire/protocol.js";
 import { openWebSocket, openWebTransport } from "./transports.js";
 
-/** @import { Cause } from "../types.js" */
+/** @import { Cause, Disconnect } from "../types.js" */
 /** @import { Adopt, Transport } from "./transports.js" */
 
 /**
@@ -69,22 +69,25 @@ export class Dialer {
   }
 
   /**
-   * Rejects with a `DisconnectError`.
+   * Resolves with why it has failed, if it has.
    * @param {string} route Another host's, or nothing for the first address. @param {AbortSignal} cancel @param {Adopt} adopt
+   * @returns {Promise<Disconnect | void>}
    */
   async dial(route, cancel, adopt) {
     // A route ends with the certificate's hash, which a browser gets from the host itself.
     const [host] = route.split(" ");
     try {
-      await this.#open(host ? new URL(`//${host}/`, this.#base) : this.#base, cancel, adopt);
+      return await this.#open(host ? new URL(`//${host}/`, this.#base) : this.#base, cancel, adopt);
     } catch (fault) {
-      if (fault instanceof DisconnectError) throw fault;
-      const why = fault instanceof Error ? fault.message : fault;
-      throw new DisconnectError("lost", `cannot reach a Worldcast server at ${host || this.#base.host}: ${why}`);
+      const why = /** @type {Error} */ (fault).message;
+      return { cause: "lost", message: `cannot reach a Worldcast server at ${host || this.#base.host}: ${why}` };
     }
   }
 
-  /** @param {URL} base @param {AbortSignal} cancel @param {Adopt} adopt */
+  /**
+   * Resolves with a reason if the server is of no use, and rejects if it cannot be reached.
+   * @param {URL} base @param {AbortSignal} cancel @param {Adopt} adopt @returns {Promise<Disconnect | void>}
+   */
   async #open(base, cancel, adopt) {
     // The development certificate is new at each start of the server, so its hash is never kept.
     const offer = await within(ATTEMPT_TIME, cancel, async (signal) => {
@@ -95,7 +98,7 @@ export class Dialer {
     });
     // It names the oldest version that the server speaks. The handshake settles the rest.
     if (offer.protocol > NEWEST_VERSION) {
-      throw new DisconnectError("version", `the server speaks protocol ${offer.protocol}: it needs a newer Worldcast`);
+      return { cause: "version", message: `the server speaks protocol ${offer.protocol}: it needs a newer Worldcast` };
     }
     if (this.#tryWebTransport) {
       const url = urlOf(base, offer.webtransport, "https:");
@@ -114,23 +117,28 @@ export class Dialer {
   }
 }
 
-/** A server's paths count from its address, which may be a proxy's folder. @param {URL} base @param {string} path @param {string} scheme */
-const urlOf = (base, path, scheme) => new URL(new URL(`.${path}`, base).href.replace(/^https?:/, scheme));
+/** A server's paths count from its address, which may be a proxy's folder. @param {URL} base @param {string} path @param {string} protocol */
+const urlOf = (base, path, protocol) => Object.assign(new URL(`.${path}`, base), { protocol });
 
 /**
- * Runs `attempt` with a signal that aborts after `time`, or with `cancel`.
+ * Runs `attempt`, and gives up on it after `time` or when `cancel` aborts. Its signal aborts if it has not succeeded.
  * @template T
  * @param {number} time @param {AbortSignal} cancel @param {(signal: AbortSignal) => Promise<T>} attempt
+ * @returns {Promise<T>}
  */
 async function within(time, cancel, attempt) {
   const controller = new AbortController();
-  const abort = () => controller.abort(new Error("it did not answer in time"));
-  const timer = setTimeout(abort, time);
-  cancel.addEventListener("abort", abort);
+  let timer;
   try {
-    return await attempt(controller.signal);
+    return await new Promise((resolve, reject) => {
+      cancel.onabort = reject;
+      timer = setTimeout(() => reject(new Error("it did not answer in time")), time);
+      attempt(controller.signal).then(resolve, reject);
+    });
+  } catch (fault) {
+    controller.abort();
+    throw fault;
   } finally {
     clearTimeout(timer);
-    cancel.removeEventListener("abort", abort);
   }
 }

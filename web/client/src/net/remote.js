@@ -23,12 +23,12 @@ const LONGEST_REJOIN_WAIT = 5000;
 /** The causes that may have passed by the next attempt. */
 const PASSING = ["lost", "timed out", "expired", "shutdown", "full"];
 
-/** Keyed by type, so that the compiler finds one that is missing. @type {Record<Event["type"] | "*", unknown>} */
+/** What can be listened to. The compiler finds one that is missing, where `#listeners` is read. */
 // prettier-ignore
-const NOTIFICATIONS = {
-  "*": 0, connected: 0, moved: 0, synced: 0, interrupted: 0, resumed: 0, disconnected: 0, enter: 0, change: 0, edit: 0,
-  remove: 0, leave: 0, stale: 0, owned: 0, matched: 0, withdrawn: 0, call: 0, outcome: 0,
-};
+const NOTIFICATIONS = /** @type {const} */ ([
+  "*", "connected", "moved", "synced", "interrupted", "resumed", "disconnected", "enter", "change", "edit", "remove",
+  "leave", "stale", "owned", "matched", "withdrawn", "call", "outcome",
+]);
 
 /** @type {Disconnect} */
 const LOST = { cause: "lost", message: "" };
@@ -62,8 +62,8 @@ export class RemoteClient extends Client {
   /** @type {ReturnType<typeof setInterval> | undefined} */
   #timer;
   #flushing = false;
-  /** Replaced rather than changed, so that a listener may add or remove others. @type {Map<string, ((event: any) => void)[]>} */
-  #listeners = new Map();
+  /** @type {Map<(typeof NOTIFICATIONS)[number], Set<(event: any) => void>>} */
+  #listeners = new Map(NOTIFICATIONS.map((type) => [type, new Set()]));
   /** @type {Map<number, (outcome: OutcomeEvent) => void>} */
   #requests = new Map();
 
@@ -93,18 +93,13 @@ export class RemoteClient extends Client {
    * @param {K} type @param {(event: K extends "*" ? Event<T> : Extract<Event<T>, { type: K }>) => void} listener
    */
   on(type, listener) {
-    const known = Object.keys(NOTIFICATIONS);
-    if (!known.includes(type)) throw new TypeError(`\`${type}\` is no notification; there are ${known.join(", ")}`);
+    const listeners = this.#listeners.get(type);
+    if (!listeners) throw new TypeError(`\`${type}\` is no notification; there are ${NOTIFICATIONS.join(", ")}`);
     if (typeof listener !== "function") throw new TypeError("a listener must be a function");
-    const present = () => this.#listeners.get(type) ?? [];
     // A function that is added twice is stopped once at a time.
     const added = (/** @type {any} */ event) => listener(event);
-    this.#listeners.set(type, [...present(), added]);
-    return () =>
-      void this.#listeners.set(
-        type,
-        present().filter((other) => other !== added),
-      );
+    listeners.add(added);
+    return () => void listeners.delete(added);
   }
 
   /**
@@ -113,15 +108,15 @@ export class RemoteClient extends Client {
    */
   ready() {
     return new Promise((resolve, reject) => {
-      const settled = () => {
+      const check = () => {
         const { ending } = sessionOf(this);
-        if (ending && !this.#rejoin) reject(new DisconnectError(ending.cause, ending.message));
-        else if (!ending && this.synced) resolve();
-        else return false;
-        return true;
+        if (ending ? this.#rejoin : !this.synced) return;
+        stop();
+        if (ending) reject(new DisconnectError(ending.cause, ending.message));
+        else resolve();
       };
-      if (settled()) return;
-      const stop = this.on("*", () => settled() && stop());
+      const stop = this.on("*", check);
+      check();
     });
   }
 
@@ -210,8 +205,10 @@ export class RemoteClient extends Client {
     } else if (event.type === "disconnected") {
       this.#end(event);
     }
-    for (const listener of this.#listeners.get(event.type) ?? []) guarded(listener, event);
-    for (const listener of this.#listeners.get("*") ?? []) guarded(listener, event);
+    for (const type of /** @type {const} */ ([event.type, "*"])) {
+      // The set is copied, so that a listener may add or remove others.
+      for (const listener of [...(this.#listeners.get(type) ?? [])]) guarded(listener, event);
+    }
   }
 
   /** @param {Disconnect} reason */
@@ -232,7 +229,7 @@ export class RemoteClient extends Client {
     const { signal } = (this.#attempt = new AbortController());
     const route = this.#routes.next(this.fallbacks);
     const adopt = (/** @type {Line} */ line) => (signal.aborted ? line.close(LOST) : this.#adopt(line, route));
-    const fault = await this.#dialer.dial(route, signal, adopt).catch((/** @type {DisconnectError} */ fault) => fault);
+    const fault = await this.#dialer.dial(route, signal, adopt);
     if (signal.aborted) return;
     this.#attempt = undefined;
     if (fault) this.#nextDial = performance.now() + DIAL_INTERVAL;
@@ -242,6 +239,7 @@ export class RemoteClient extends Client {
 
   /** @param {Line} line @param {string} route */
   #adopt(line, route) {
+    sessionOf(this).limitDatagrams(line.maxBytes);
     this.#hangUp(LOST);
     this.#line = line;
     this.resume();

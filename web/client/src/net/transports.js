@@ -10,13 +10,24 @@ import { CAUSES } from "../wire/tags.js";
  * An open connection.
  * @typedef {object} Line
  * @property {Transport} transport
+ * @property {number} [maxBytes] The largest datagram that it sends, if it has a limit.
  * @property {(bytes: Uint8Array<ArrayBuffer>) => void} send
  * @property {(reason: Disconnect) => void} close
  * @property {(bytes: Uint8Array) => void} [onDatagram]
  * @property {(reason: Disconnect) => void} [onClose]
  */
 
-/** Takes a line and sets its two handlers, before anything can arrive on it. @typedef {(line: Line) => void} Adopt */
+/**
+ * Takes a line and sets its two handlers, before anything can arrive on it. It throws if the line is of no use.
+ * @typedef {(line: Line) => void} Adopt
+ */
+/**
+ * What later drafts have added to a session's datagrams.
+ * @typedef {object} NewerDatagrams
+ * @property {() => WritableStream} [createWritable]
+ * @property {number} [incomingMaxBufferedDatagrams]
+ * @property {number} [outgoingMaxBufferedDatagrams]
+ */
 
 const FIRST_CLOSE_CODE = 4000;
 const MAX_CLOSE_BYTES = 123;
@@ -33,32 +44,12 @@ function reasonOf(code = 0, message = "") {
   return { cause: CAUSES[code - FIRST_CLOSE_CODE] ?? "other", message };
 }
 
-/**
- * Settles as `opened` does, unless `signal` aborts first.
- * @param {Promise<unknown>} opened @param {AbortSignal} signal @param {() => void} abandon
- */
-async function unlessAborted(opened, signal, abandon) {
-  const aborted = new Promise((_, reject) => {
-    if (signal.aborted) reject(signal.reason);
-    signal.addEventListener("abort", () => reject(signal.reason));
-  });
-  try {
-    await Promise.race([opened, aborted]);
-  } catch (fault) {
-    abandon();
-    throw fault;
-  }
-}
-
 /** @param {URL} url @param {new (url: string) => any} Socket @param {AbortSignal} signal @param {Adopt} adopt */
-export async function openWebSocket(url, Socket, signal, adopt) {
+export function openWebSocket(url, Socket, signal, adopt) {
   /** @type {WebSocket} */
   const socket = new Socket(url.href);
   socket.binaryType = "arraybuffer";
-  const opened = new Promise((resolve, reject) => {
-    socket.onopen = () => resolve(adopt(line));
-    socket.onerror = () => reject(new Error("the WebSocket was refused"));
-  });
+  signal.onabort = () => socket.close();
   /** @type {Line} */
   const line = {
     transport: "websocket",
@@ -70,7 +61,10 @@ export async function openWebSocket(url, Socket, signal, adopt) {
   // Text is no packet, and neither is nothing: the client closes with its reason.
   socket.onmessage = ({ data }) => line.onDatagram?.(new Uint8Array(typeof data === "string" ? [] : data));
   socket.onclose = ({ code, reason }) => line.onClose?.(reasonOf(code, reason));
-  await unlessAborted(opened, signal, () => socket.close());
+  return new Promise((resolve, reject) => {
+    socket.onopen = () => resolve(adopt(line));
+    socket.onerror = () => reject(new Error("the WebSocket was refused"));
+  });
 }
 
 /**
@@ -84,11 +78,13 @@ export async function openWebTransport(url, hash, signal, adopt) {
     ({ closeCode, reason }) => reasonOf(closeCode, reason),
     () => reasonOf(),
   );
-  await unlessAborted(session.ready, signal, () => session.close());
+  signal.onabort = () => session.close();
+  await session.ready;
 
-  const datagrams = /** @type {WebTransportDatagramDuplexStream & { createWritable?(): WritableStream }} */ (
-    session.datagrams
-  );
+  /** @type {WebTransportDatagramDuplexStream & NewerDatagrams} */
+  const datagrams = session.datagrams;
+  datagrams.incomingMaxBufferedDatagrams = datagrams.outgoingMaxBufferedDatagrams = MAX_BUFFERED_DATAGRAMS;
+  // Older browsers know the two by these names.
   datagrams.incomingHighWaterMark = datagrams.outgoingHighWaterMark = MAX_BUFFERED_DATAGRAMS;
   const writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
   const reader = datagrams.readable.getReader();
@@ -97,8 +93,10 @@ export async function openWebTransport(url, hash, signal, adopt) {
   /** @type {Line} */
   const line = {
     transport: "webtransport",
+    maxBytes: datagrams.maxDatagramSize,
     send(bytes) {
-      if ((writer.desiredSize ?? 0) > 0) writer.write(bytes).catch(ignore);
+      // This is 1 less the writes that wait, whatever the size of the buffer behind them.
+      if ((writer.desiredSize ?? 0) > -MAX_BUFFERED_DATAGRAMS) writer.write(bytes).catch(ignore);
     },
     close: (reason) => session.close({ closeCode: codeOf(reason), reason: reason.message }),
   };
@@ -107,7 +105,6 @@ export async function openWebTransport(url, hash, signal, adopt) {
   closed.then(() => reader.cancel()).catch(ignore);
   void (async () => {
     for (let bytes; (bytes = (await reader.read().catch(ignore))?.value);) line.onDatagram?.(bytes);
-    const reason = await closed;
-    line.onClose?.(reason);
+    line.onClose?.(await closed);
   })();
 }

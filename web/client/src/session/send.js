@@ -29,16 +29,18 @@ export function greetings({ name = "", zone = "", token = "", loadsZones = false
   return { hello: hello.bit(loadsZones), resume };
 }
 
+/** The hello, or after a welcome the resume. @param {Session} session */
+export function greeting({ terms, greetings, stay }) {
+  const packet = new Writer().append(terms ? greetings.resume : greetings.hello);
+  if (terms) packet.bits(stay.number, 32);
+  return packet.append(offer()).finish();
+}
+
 /** The next datagram, if one is due. @param {Session} session */
 export function nextDatagram(session) {
-  const { stay, now, greetings } = session;
+  const { stay, now } = session;
   const quiet = now - session.lastSent;
-  if (session.greeting) {
-    if (quiet < GREETING_INTERVAL) return undefined;
-    const greeting = new Writer().append(session.terms ? greetings.resume : greetings.hello);
-    if (session.terms) greeting.bits(stay.number, 32);
-    return greeting.append(offer()).finish();
-  }
+  if (session.greeting) return quiet < GREETING_INTERVAL ? undefined : greeting(session);
 
   const packetBytes = stay.terms?.packetBytes ?? MIN_PACKET_BYTES;
   const room = 8 * packetBytes - TAG_BITS;

@@ -9,7 +9,7 @@ import { applyFallbacks } from "../schema/fallbacks.js";
 import { World } from "../state/apply.js";
 import { Calls } from "./calls.js";
 import { takeDatagram } from "./receive.js";
-import { REMINDERS, greetings, nextDatagram } from "./send.js";
+import { REMINDERS, greeting, greetings, nextDatagram } from "./send.js";
 
 /** @import { Motion } from "../motion/motion.js" */
 /** @import { RecordingWriter } from "../recording/format.js" */
@@ -53,6 +53,8 @@ export class Session {
   /** @type {number | undefined} */
   lastHeard;
   #lost = false;
+  /** The largest datagram that the connection sends. */
+  #maxBytes = MAX_PACKET_BYTES;
   /** How many of the world's notifications have been polled. */
   #polled = 0;
   #drained = false;
@@ -113,6 +115,16 @@ export class Session {
   handleClose({ cause, message }) {
     if (cause === "lost" && this.terms) this.#lost = true;
     else if (cause !== "moved") this.ending ??= { cause, message: cutText(message, MAX_REASON_BYTES) };
+  }
+
+  /**
+   * Takes a new connection's limit, which each later welcome keeps to. It throws if that is too small for the hello, or
+   * for the packets of this stay, whose messages are already cut to size.
+   */
+  limitDatagrams(maxBytes = MAX_PACKET_BYTES) {
+    const needed = this.terms?.packetBytes ?? greeting(this).length;
+    if (maxBytes < needed) throw new Error(`datagrams of ${maxBytes} bytes are too small for ${needed}`);
+    this.#maxBytes = maxBytes;
   }
 
   resume() {
@@ -222,6 +234,7 @@ export class Session {
     this.world.copies.departed.clear();
     this.world.events.push({ type: this.terms ? "moved" : "connected" });
     this.status = "connected";
+    terms.packetBytes = Math.min(terms.packetBytes, this.#maxBytes);
     this.terms = stay.terms = terms;
     if (this.motion) this.motion.clock.rate = terms.tickRate;
     this.datagrams.unshift(...stay.aside.splice(0));
