@@ -1,9 +1,11 @@
 //! A NATS server and a PostgreSQL server for one test, on free ports of loopback. Their programs must be on the path.
 
+use std::collections::BTreeSet;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
@@ -13,9 +15,11 @@ const NOBODY: u32 = 65534;
 /// That of the user `host`, at both servers.
 pub const PASSWORD: &str = "hunter2";
 
-/// A TCP port that was free a moment ago.
+/// A TCP port that was free a moment ago. None is given twice, since its first user may not have taken it yet.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let ask = || TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    std::iter::repeat_with(ask).find(|&port| GIVEN.lock().unwrap().insert(port)).unwrap()
 }
 
 fn spawn(command: &mut Command, mut is_ready: impl FnMut() -> bool) -> Child {

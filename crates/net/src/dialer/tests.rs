@@ -153,6 +153,7 @@ fn a_client_resumes_at_its_old_address_while_lookups_fail_or_hang() {
             while dialer[line].poll_event().is_some() {}
             dialer.send();
         }
+        assert_eq!(dialer.wire.resolver.get(name).addresses().collect::<Vec<_>>(), [site.address()]);
         // Only a new connection can reach this listener.
         let address = site.address().to_string();
         site.listener = Listener::bind("127.0.0.1:0", &site.identity).unwrap();
