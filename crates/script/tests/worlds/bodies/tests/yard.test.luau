@@ -93,9 +93,10 @@ test.case("a script that writes the systems' own components does not stop the zo
 		zone.spawn({ Outline = { corners = corners }, OutlineBox = { min = -far, max = far } })
 		assert(#safe_zones.at(far * vector.create(-1, 0, 1)) == 0)
 		seats.enter(player.avatar, zone.spawn({ Transform = {}, SeatPlan = { mounts = { {} }, linger = -1e-60 } }))
-		zone.spawn({ Seat = {}, Riding = {} })
-		local _, why = pcall(zone.spawn, { Carried = {} })
-		assert(string.find(tostring(why), "use `bodies.attach`", 1, true), why)
+		for _, name in { "Seat", "Riding", "Carried", "Inactive" } do
+			local _, why = pcall(zone.spawn, { [name] = {} })
+			assert(string.find(tostring(why), "cannot be added", 1, true), why)
+		end
 	]])
 	world:run(2)
 	test.equal(ann:find("Vehicle").Vehicle.passengers, 1)
