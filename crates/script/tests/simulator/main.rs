@@ -29,6 +29,7 @@ const RARE_PATHS: &[&str] = &[
     "a second login from an instance",
     "a return to an instance after a second login",
     "a logout",
+    "an `on_leave` that fails",
     "many who leave at once",
     "a resume",
     "a time-out",

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use worldcast::ClientId;
 
 use super::{Item, Loot, LootEvent, Result};
-use crate::saves::Hold;
+use crate::saves::{Hold, Urge};
 
 /// The callbacks of a player that have yet to run.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -77,7 +77,9 @@ impl Loot {
     #[doc(hidden)]
     pub fn spend_callback(&mut self, client: ClientId, name: &str, item: Option<&Item>) -> Result<Option<Spent>> {
         let Some(player) = self.players.get_mut(&client) else { return Ok(None) };
-        let (hold, mut transaction) = (player.save.hold(), player.save.begin()?);
+        // Otherwise the hold lasts until the next update, and the game may flush before that.
+        let against = if self.caller_spends { Urge::Flush } else { Urge::Background };
+        let (hold, mut transaction) = (player.save.hold(against), player.save.begin()?);
         if !transaction.get::<Callbacks>()?.has(name, item) {
             return Ok(None);
         }

@@ -21,7 +21,7 @@ use std::thread::JoinHandle;
 pub use self::data::PlayerData;
 pub use self::error::{Error, Result};
 use self::save::Account;
-pub(crate) use self::save::Hold;
+pub(crate) use self::save::{Hold, Urge};
 pub use self::save::{Save, Status};
 pub use self::section::Section;
 pub use self::sqlite::Sqlite;
@@ -97,7 +97,7 @@ impl Saves {
 
     /// Writes and loads all that waits, on this thread. After an error, the transactions still wait.
     pub fn flush(&self) -> Result<()> {
-        self.0.writer.work(false)
+        self.0.writer.work(Urge::Flush)
     }
 
     /// The players whose changes still wait for the store. After a [flush](Self::flush) that failed, these would be lost.

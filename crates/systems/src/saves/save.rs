@@ -50,8 +50,8 @@ struct State {
     latest: Revision,
     /// Whether the writer is yet to look at `latest`.
     queued: bool,
-    /// The [holds](Hold) that are in force.
-    holds: usize,
+    /// How many [holds](Hold) of each [`Urge`] are in force.
+    holds: [usize; 2],
     entries_made: u64,
     /// The entries not yet committed, each with its revision.
     ledger: VecDeque<(u64, LedgerEntry)>,
@@ -60,12 +60,20 @@ struct State {
 }
 
 /// Keeps a save from being written, so that the transactions made meanwhile are stored together or not at all.
-/// [`Saves::flush`](super::Saves::flush) overrides it.
-pub(crate) struct Hold(Arc<Account>);
+pub(crate) struct Hold(Arc<Account>, Urge);
+
+/// Who wants to write. A hold against one keeps off those before it too.
+#[derive(Clone, Copy)]
+pub(crate) enum Urge {
+    /// The saves' own thread.
+    Background,
+    /// [`Saves::flush`](super::Saves::flush), which may be on any thread.
+    Flush,
+}
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        lock(&self.0.state).holds -= 1;
+        lock(&self.0.state).holds[self.1 as usize] -= 1;
     }
 }
 
@@ -141,9 +149,9 @@ impl Save {
         Ok(Transaction::new(self.clone(), state.latest.clone()))
     }
 
-    pub(crate) fn hold(&self) -> Hold {
-        lock(&self.0.state).holds += 1;
-        Hold(self.0.clone())
+    pub(crate) fn hold(&self, against: Urge) -> Hold {
+        lock(&self.0.state).holds[against as usize] += 1;
+        Hold(self.0.clone(), against)
     }
 
     /// Takes the [notices](Transaction::notify) of this type whose transactions have been committed, in order.
@@ -169,7 +177,7 @@ impl Account {
             committed: Revision::default(),
             latest: Revision::default(),
             queued: false,
-            holds: 0,
+            holds: [0; 2],
             entries_made: 0,
             ledger: VecDeque::new(),
             notices: BTreeMap::new(),
@@ -238,11 +246,11 @@ impl Account {
         Ok(())
     }
 
-    /// The latest revision, and the write that brings the store up to it. There is none while it is held, if `heeds_holds`.
-    pub fn unwritten(&self, heeds_holds: bool) -> Result<Option<(Revision, Write)>> {
+    /// The latest revision, and the write that brings the store up to it. There is none while it is held.
+    pub fn unwritten(&self, urge: Urge) -> Result<Option<(Revision, Write)>> {
         let mut state = lock(&self.state);
         // A login that has replaced it must not load before this is written.
-        if heeds_holds && state.holds > 0 && state.status == Status::Ready {
+        if state.holds[urge as usize..].iter().any(|&count| count > 0) && state.status == Status::Ready {
             return Ok(None);
         }
         state.queued = false;

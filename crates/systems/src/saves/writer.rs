@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use super::save::Account;
+use super::save::{Account, Urge};
 use super::{Error, MAX_LOSSES, Result, Store, lock};
 
 /// How long the thread lets writes gather, so that those of one tick share a commit.
@@ -112,7 +112,7 @@ impl Writer {
 
     /// Makes a last try at what waits, and closes the store.
     pub fn finish(&self) {
-        _ = self.work(false);
+        _ = self.work(Urge::Flush);
         lock(&self.queue).writes.clear();
         *lock(&self.store) = None;
     }
@@ -124,13 +124,13 @@ impl Writer {
                 return;
             }
             std::thread::sleep(GATHER);
-            if self.work(true).is_err() {
+            if self.work(Urge::Background).is_err() {
                 drop(self.stirred.wait_timeout_while(lock(&self.queue), RETRY, |queue| !queue.closed));
             }
         }
     }
 
-    pub fn work(&self, heeds_holds: bool) -> Result<()> {
+    pub fn work(&self, urge: Urge) -> Result<()> {
         let mut store = lock(&self.store);
         let store = store.as_deref_mut().ok_or(Error::Closed)?;
         let (writes, logins) = {
@@ -138,7 +138,7 @@ impl Writer {
             queue.taken_since = queue.taken_since.or(queue.queued_since.take());
             (std::mem::take(&mut queue.writes), std::mem::take(&mut queue.logins))
         };
-        let written = self.write(store, writes, heeds_holds);
+        let written = self.write(store, writes, urge);
         if written.is_ok() {
             lock(&self.queue).note_stored();
         }
@@ -160,14 +160,14 @@ impl Writer {
         written
     }
 
-    fn write(&self, store: &mut dyn Store, accounts: Vec<Arc<Account>>, heeds_holds: bool) -> Result<()> {
+    fn write(&self, store: &mut dyn Store, accounts: Vec<Arc<Account>>, urge: Urge) -> Result<()> {
         if let Some(damage @ Error::Unreadable(_)) = self.trouble() {
             accounts.iter().for_each(|account| self.give_up(account, damage.clone()));
             return Err(damage);
         }
         let (mut batch, mut writes) = (Vec::new(), Vec::new());
         for account in accounts {
-            match guard(Error::Invalid, "saving a section", || account.unwritten(heeds_holds)) {
+            match guard(Error::Invalid, "saving a section", || account.unwritten(urge)) {
                 Ok(None) => self.requeue(account),
                 Ok(Some((revision, write))) => {
                     batch.push((account, revision));

@@ -183,6 +183,7 @@ impl Model {
                 match &report {
                     Report::Print { zone, line, .. } => self.read_line(zone, line),
                     Report::Fault { fault, .. } => self.read_fault(fault),
+                    Report::Unsaved { .. } => judge.reach("an `on_leave` that fails"),
                     Report::Reloaded { .. } => judge.reach("a reload that keeps the entities"),
                     Report::Restarting { .. } => judge.reach("a reload that restarts the zone"),
                     _ => judge.fail("every edit is taken up", format_args!("{report}")),
