@@ -11,7 +11,10 @@ use crate::serving::get;
 
 const SCRIPT: &str = r#"
 local saves = require("@worldcast/saves")
-require("@worldcast/zone").on_leave(function(player) saves.set(player, "left", true) end)
+require("@worldcast/zone").on_leave(function(player)
+    assert(player.name ~= "jinx", "no luck")
+    saves.set(player, "left", true)
+end)
 "#;
 
 /// Runs the command after a line of shell, and with none of the signals ignored that this process may have.
@@ -74,6 +77,27 @@ fn a_quit_or_a_limit_on_time_stops_at_once_with_the_last_saves() {
         inn.server.signal(signal);
         inn.assert_saved();
     }
+}
+
+#[test]
+fn a_shutdown_that_cannot_save_a_player_names_it_and_fails_but_saves_the_others() {
+    let mut inn = Inn::open("true");
+    let visit = || {
+        let mut jinx = Process::start(&["watch", &inn.address, "--name", "jinx"]);
+        jinx.stdout.until("synced");
+        jinx
+    };
+    let first = visit();
+    first.signal("INT");
+    inn.server.stderr.until("`jinx` may not be saved");
+    let page = get(&inn.address, "/metrics");
+    for line in ["script_faults_total 1\n", "handlers_switched_off_total 0\n", "unsaved_players_total 1\n"] {
+        assert!(page.contains(line), "no {line} in {page}");
+    }
+    let _jinx = visit();
+    inn.server.signal("INT");
+    inn.server.end().is(1, "not all data was saved");
+    assert_eq!(Sqlite::open(inn.folder.path()).unwrap().rows("ada").unwrap().len(), 1);
 }
 
 #[test]

@@ -71,7 +71,12 @@ fn rest(kind: &str) -> Result<Duration> {
     }
     let began = ProcessTime::now();
     trial.step(RESTING_TICKS);
-    Ok(began.elapsed() / RESTING_TICKS)
+    let time = began.elapsed() / RESTING_TICKS;
+    let entities: usize = trial.rig.host().zones().map(|zone| zone.server().entity_count()).sum();
+    if entities < RESTING_COUNT as usize && kind != "nothing" {
+        return Err(format!("only {entities} entities are left of the {kind}").into());
+    }
+    Ok(time)
 }
 
 fn run_job(job: &str, size: u32) -> Result<Duration> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use worldcast::sim::Conditions;
 use worldcast::{Client, ClientConfig, Schema, Value};
 use worldcast_host::{Host, HostConfig, Rig, Seat};
-use worldcast_script::{TestOptions, World};
+use worldcast_script::{FaultCounts, TestOptions, World};
 
 /// One line, so that a test's own lines count from 2.
 pub const PRELUDE: &str = "local declare, zone = require('@worldcast/declare'), require('@worldcast/zone')\n";
@@ -93,6 +93,7 @@ pub fn assert_sound(world: &World) {
 /// A running world that follows its folder.
 pub struct Running {
     pub rig: Rig,
+    pub counts: FaultCounts,
     reports: Rc<RefCell<Vec<String>>>,
 }
 
@@ -102,7 +103,8 @@ impl Running {
         let log = reports.clone();
         let world =
             folder.open().watch(Duration::ZERO).on_report(move |report| log.borrow_mut().push(report.to_string()));
-        Self { rig: Rig::new(Host::new(Duration::ZERO, world, HostConfig::default()).unwrap(), 1), reports }
+        let counts = world.fault_counts();
+        Self { rig: Rig::new(Host::new(Duration::ZERO, world, HostConfig::default()).unwrap(), 1), counts, reports }
     }
 
     /// A player on a lossy link, once it has its first view.

@@ -8,6 +8,7 @@ mod fixture;
 mod limits;
 mod luau;
 mod manual;
+mod owed;
 mod population;
 mod reloading;
 mod runaways;

@@ -67,14 +67,14 @@ fn an_error_stops_only_its_handler_and_is_not_repeated_every_tick() {
 }
 
 #[test]
-fn an_endless_loop_that_runs_for_each_entity_is_skipped_for_the_rest_of_the_tick() {
+fn an_endless_loop_that_runs_for_each_entity_is_switched_off_within_the_tick() {
     let script = "declare.component('Mark') local runs = 0
         zone.on_change('Mark', function() runs += 1 while true do end end)
         zone.after(0, function() for _ = 1, 100 do zone.spawn { Mark = {} } end end)
         zone.after(0.5, function() print(runs) end)";
     let reports = Running::new(&Folder::zone("", script)).run(1);
     let runs: u32 = reports.last().unwrap().strip_prefix("[a] ").unwrap().parse().unwrap();
-    assert!((2..=11).contains(&runs), "{reports:?}");
+    assert_eq!(runs, 3, "{reports:?}");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod compat_api;
 mod connections;
 mod costs;
 mod delivery;
+mod elements;
 mod fallbacks;
 mod fields;
 mod fixture;

@@ -20,7 +20,7 @@ struct Upload(Bytes);
 
 #[derive(Call)]
 #[call(from_client, reply = String, timeout = 2)]
-struct Buy(u32);
+pub struct Buy(pub u32);
 
 #[derive(Call)]
 #[call(reply = bool, timeout = 2)]
@@ -197,6 +197,22 @@ fn a_reply_after_the_timeout_is_dropped() {
     game.run(10);
     assert_eq!(game.log(a), [Ran(2), Ended(buy, Outcome::Unanswered)]);
     assert_eq!(game.outcomes(), [(vote, Outcome::Unanswered)]);
+}
+
+#[test]
+fn a_request_that_is_left_unanswered_ends_at_once_and_only_once() {
+    let mut game = game();
+    let a = game.player();
+    let id = game.id(a);
+    game.settle();
+    let buy = game.client(a).call(Buy(1)).unwrap();
+    game.run(3);
+    let order = game.received().remove(0);
+    game.server().leave_unanswered(id, &order).unwrap();
+    game.run(2);
+    assert_eq!(game.log(a), [Ended(buy, Outcome::Unanswered)]);
+    game.run(120);
+    assert_eq!(game.log(a), []);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::fixture::*;
 use crate::protocol::spell;
+use crate::trust::Buy;
 
 const END: &str = "00 u3=7";
 /// Extensions of kinds that no release has.
@@ -76,6 +77,21 @@ fn each_client_is_served_the_newest_protocol_that_both_speak() {
     for (hello, agreed) in offers() {
         assert_eq!(answer(&mut greeted(&hello).0), Ok(welcome(1, 0, &agreed)));
         assert_eq!(Hello::parse(&hello).unwrap().protocol(), if agreed.is_empty() { 1 } else { 2 });
+    }
+}
+
+#[test]
+fn a_client_of_version_1_is_not_told_that_its_request_is_unanswered() {
+    let mut game = Game::of(types().call::<Buy>(), no_linger(), 1);
+    let a = game.player();
+    game.settle();
+    game.client(a).call(Buy(1)).unwrap();
+    game.run(3);
+    let request = game.received().remove(0);
+    for (hello, agreed) in offers() {
+        let (mut server, connection) = greeted(&hello);
+        server.leave_unanswered(server.client_on(connection).unwrap(), &request).unwrap();
+        assert_eq!(answer(&mut server) == Ok(welcome(1, 0, &agreed)), agreed.is_empty());
     }
 }
 

@@ -95,8 +95,39 @@ impl Run {
 
     pub fn set(&mut self, entity: Entity, field: FieldId, value: Value) {
         log!("set {entity} {} {value:?}", SCHEMA[field].name());
-        self.server().set_field(entity, field, value.clone()).unwrap();
+        let by_element = self.server().last_tick().is_multiple_of(2);
+        match (self.model.things[&entity].fields.get(&field).cloned(), &value) {
+            (Some(Value::List(old)), Value::List(new)) if by_element => self.edit_list(entity, field, &old, new),
+            (Some(Value::Map(old)), Value::Map(new)) if by_element => self.edit_map(entity, field, &old, new),
+            _ => self.server().set_field(entity, field, value.clone()).unwrap(),
+        }
         self.model.edit(entity).fields.insert(field, value);
+    }
+
+    fn edit_list(&mut self, entity: Entity, field: FieldId, old: &[Value], new: &[Value]) {
+        let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let (old, new, server) = (&old[start..old.len() - end], &new[start..new.len() - end], self.server());
+        for (at, value) in (start..).zip(new) {
+            match old.get(at - start) {
+                Some(old) => {
+                    assert_eq!(server.set_element(entity, field, at as i64, value.clone()), Ok(Some(old.clone())))
+                }
+                None => server.insert_element(entity, field, at, value.clone()).unwrap(),
+            }
+        }
+        for old in old.iter().skip(new.len()) {
+            assert_eq!(server.remove_element(entity, field, (start + new.len()) as i64), Ok(Some(old.clone())));
+        }
+    }
+
+    fn edit_map(&mut self, entity: Entity, field: FieldId, old: &[(Value, Value)], new: &[(Value, Value)]) {
+        for (key, _) in old.iter().filter(|entry| !new.contains(entry)) {
+            assert!(self.server().remove_element(entity, field, key.clone()).unwrap().is_some());
+        }
+        for (key, value) in new.iter().filter(|entry| !old.contains(entry)) {
+            assert_eq!(self.server().set_element(entity, field, key.clone(), value.clone()), Ok(None));
+        }
     }
 
     fn write(&mut self, entity: Entity) {

@@ -26,12 +26,10 @@ local function ledger_of(size: number): zone.Entity
 	return zone.spawn({ Ledger = { rows = rows } })
 end
 
---- Reads one row of a list, and sets it.
 function jobs.edit_structs(_, size)
 	local ledger = ledger_of(size)
 	return function()
-		local row = ledger.Ledger.rows[size // 2]
-		ledger:set("Ledger.rows", size // 2, { name = row.name, score = row.score + 1 })
+		ledger:set("Ledger.rows", size // 2, { name = "edited", score = 0 })
 	end
 end
 

@@ -266,3 +266,24 @@ fn a_child_despawns_with_its_parent_by_default() {
     stage.run(2 * SECOND);
     assert!(!actors.iter().any(|&actor| stage.client(actor).contains(child)));
 }
+
+#[test]
+fn a_pose_follows_every_write_to_its_chain_at_once() {
+    let (mut stage, mut rng) = (Stage::new(1), Rng::new(3));
+    let mut links = vec![stage.put([0.0; 3])];
+    let mut offsets = [0.0; 8];
+    for at in 1..offsets.len() {
+        links.push(stage.attach(Attachment::new(links[at - 1], Lock::Weld, [0.0; 3])));
+    }
+    for _ in 0..300 {
+        let (at, asked) = (rng.below(8) as usize, rng.below(8) as usize);
+        offsets[at] = rng.below(20) as f64;
+        match at.checked_sub(1) {
+            Some(up) => stage.server().set(links[at], Attachment::new(links[up], Lock::Weld, [offsets[at], 0.0, 0.0])),
+            None => stage.server().set(links[0], Transform::at([offsets[0], 0.0, 0.0])),
+        }
+        .unwrap();
+        stage.run(rng.below(2) as usize);
+        assert_near(stage.pose(links[asked]).position, [offsets[..=asked].iter().sum(), 0.0, 0.0], 0.05);
+    }
+}

@@ -1,9 +1,9 @@
 //! Loot and the saves: commits in flight, outages, and changes of zone.
 
-use worldcast_systems::saves::PlayerData;
+use worldcast_systems::saves::{PlayerData, Saves};
 
 use super::*;
-use crate::saves::Outage;
+use crate::saves::{Database, Outage, SqliteFile};
 
 fn zone() -> Zone {
     Zone::new(json!({
@@ -162,4 +162,23 @@ fn what_is_saved_or_lying_outlives_the_data_that_it_came_from() {
         [zone.ask(&ada, Interact {}.on(sword)), zone.ask(&ada, SellItem { item: 1 })],
         [Some(Refusal::Gone), None]
     );
+}
+
+#[test]
+fn a_callback_runs_again_after_a_crash_only_if_its_effect_was_lost() {
+    for is_stored in [false, true] {
+        let (mut zone, file) = (zone(), SqliteFile::default());
+        zone.saves = Saves::manual(file.connect());
+        let ada = zone.join("ada");
+        zone.give(&ada, "prize");
+        zone.run(1);
+        assert_eq!(banners(&zone), 1);
+        zone.give(&ada, "wage");
+        zone.run(is_stored.into());
+        let mut restarted = zone.neighbour();
+        restarted.saves = Saves::manual(file.connect());
+        let ada = restarted.join("ada");
+        restarted.settle();
+        assert_eq!((banners(&restarted), shown(&mut restarted, &ada).0), if is_stored { (0, 10) } else { (1, 0) });
+    }
 }

@@ -44,6 +44,7 @@ fn a_store_that_panics_is_tried_again() {
     let ada = login(&saves, "ada");
     earn(&ada, 5).unwrap();
     assert_eq!((saves.flush().err(), gold(&ada)), (Some(Error::Unavailable("the store panicked".into())), 0));
+    assert_eq!(saves.unwritten(), ["ada"]);
     assert_eq!((saves.flush(), gold(&ada)), (Ok(()), 5));
 }
 
@@ -71,6 +72,7 @@ fn a_section_that_panics_ends_its_own_login_and_the_trouble_that_it_was_in() {
     transaction.commit().unwrap();
     assert_eq!((saves.flush(), saves.trouble()), (Ok(()), None));
     assert!(matches!((ada.status(), bo.status()), (Status::Ended(Error::Invalid(_)), Status::Ready)));
+    assert_eq!(Vec::from_iter(saves.take_losses().into_iter().map(|loss| loss.player)), ["ada"]);
 }
 
 #[test]
