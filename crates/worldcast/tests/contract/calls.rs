@@ -47,6 +47,37 @@ fn pre_state_post_is_one_unit() {
 }
 
 #[test]
+fn a_pre_call_and_its_post_wait_for_one_another() {
+    for seed in 0..24 {
+        let (is_on_zone, pre_waits, loses) = (seed & 1 == 1, seed & 2 == 2, seed >= 4);
+        let mut game = Game::of(types(), ServerConfig::default(), seed);
+        let (a, hero, other) = (game.player(), game.spawn(Score(0)), game.spawn(()));
+        game.settle();
+        game.set_conditions(a, if loses { rough() } else { Conditions::default().delay(ms(50)) });
+        // It takes many packets, so a call that needs it waits.
+        let item = game.spawn(Blob(noise(40_000, 1)));
+        game.run(1);
+
+        let place = |call: Outgoing| if is_on_zone { call } else { call.on(hero) };
+        let (pre, post) = (place(Pre(1).into()), place(Post(2).into()));
+        let calls = if pre_waits { [pre.needs(item), post] } else { [pre, post.needs(item)] };
+        calls.into_iter().for_each(|call| _ = game.broadcast(call));
+        game.set(hero, Score(1));
+        for _ in 0..60 {
+            game.broadcast(place(Loose(3).into()));
+            game.broadcast(place(Fast(4).into()));
+            game.broadcast(Loose(5).on(other));
+            game.run(1);
+        }
+        game.run(200);
+
+        let ran = game.ran(a);
+        assert!(ran.len() == 182 && ran.windows(2).any(|pair| pair == [1, 2]), "seed {seed}: {ran:?}");
+        assert!(ran[0] > 2, "seed {seed}: the other calls waited too");
+    }
+}
+
+#[test]
 fn order_is_per_entity() {
     let mut game = Game::new();
     let a = game.player_on(Conditions::default().delay(ms(100)));

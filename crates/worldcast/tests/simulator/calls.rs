@@ -1,6 +1,6 @@
 //! Makes random calls, and checks the guarantee on calls against what ran and what its sender was told.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use worldcast::{Attach, CallId, Client, Entity, Error, Failure, Incoming, Outcome, Outgoing, Tick, To, Value};
 
@@ -51,6 +51,12 @@ pub struct Calls {
     last: BTreeMap<(usize, bool, Option<Entity>, Attach), usize>,
     /// When each player's rate-limited calls ran.
     limited: BTreeMap<usize, Vec<Tick>>,
+    /// The last no-attach or fast call to run on each player's client.
+    last_loose: BTreeMap<usize, usize>,
+    /// What that was when the first pre call ran: by player, entity and tick.
+    loose_before_pre: BTreeMap<(usize, Option<Entity>, Tick), Option<usize>>,
+    /// The players, entities and ticks for which a post call has run.
+    posted: BTreeSet<(usize, Option<Entity>, Tick)>,
 }
 
 impl Run {
@@ -197,7 +203,28 @@ impl Calls {
             let last = self.last.insert((player, made.from.is_some(), made.entity, made.kind.attach), number as usize);
             assert!(last < Some(number as usize), "call {number} ran after call {last:?}");
         }
+        if made.from.is_none() {
+            self.check_attachment(player, number as usize);
+        }
         number
+    }
+
+    /// Checks that the pre calls of an entity and a tick run before its post calls, with no no-attach call between.
+    fn check_attachment(&mut self, player: usize, number: usize) {
+        let made = &self.made[number];
+        let (key, loose) = ((player, made.entity, made.tick), self.last_loose.get(&player).copied());
+        match made.kind.attach {
+            Attach::Pre => {
+                assert!(!self.posted.contains(&key), "pre call {number} ran after its post call");
+                self.loose_before_pre.entry(key).or_insert(loose);
+            }
+            Attach::Post => {
+                let is_adjacent = self.loose_before_pre.get(&key).is_none_or(|&before| before == loose);
+                assert!(is_adjacent, "call {loose:?} ran between post call {number} and its pre call");
+                self.posted.insert(key);
+            }
+            _ => _ = self.last_loose.insert(player, number),
+        }
     }
 
     /// Checks what a handler of the server's call `number` sees.

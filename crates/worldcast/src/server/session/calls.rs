@@ -67,6 +67,21 @@ impl Queue {
         (self.calls[place].0, &self.calls[place].1)
     }
 
+    /// Whether one of its calls was made in `tick`.
+    pub fn has_tick(&self, tick: Tick) -> bool {
+        self.calls.iter().any(|(_, call)| call.tick == tick)
+    }
+
+    /// The places of the calls of `tick`, and of those that must go with them: the ones that were sent before, and the
+    /// ordered ones that they may not overtake.
+    pub fn places_for(&self, tick: Tick) -> impl Iterator<Item = usize> {
+        let last_ordered = self.calls.iter().rposition(|(_, call)| call.tick == tick && call.ordered);
+        (0..self.len()).filter(move |&place| {
+            let call = &self.calls[place].1;
+            place < self.sent || call.tick == tick || (call.ordered && Some(place) < last_ordered)
+        })
+    }
+
     pub fn is_frozen(&self) -> bool {
         self.message.is_some()
     }

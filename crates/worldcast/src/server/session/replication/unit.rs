@@ -44,6 +44,8 @@ pub(super) struct Unit {
     pub patient: bool,
     /// The entities whose patient leave has been found to wait in this turn, so that a long chain is walked once.
     pub stuck: FxHashSet<u32>,
+    /// The subject and the tick whose pre and post calls were added last, so that they are not added again for each.
+    paired: Option<(u32, Tick)>,
     /// The interned strings that it defines.
     pub texts: BTreeSet<u32>,
     /// The weak references that it has as absent, as target and holder.
@@ -69,6 +71,7 @@ impl Unit {
             self.parts.iter().skip(len).for_each(|part| _ = self.index.remove(part));
         }
         self.parts.truncate(len);
+        self.paired = None;
     }
 }
 
@@ -278,8 +281,31 @@ impl<'a> Gatherer<'a> {
         if index != ZONE {
             self.need_state(index, if attach == Attach::Post { call.tick } else { 0 })?;
         }
+        // A post call on an entity needs its record, which brings the pre calls. The zone has no record.
+        if attach == Attach::Pre || (attach == Attach::Post && index == ZONE) {
+            self.add_pair(index, call.tick)?;
+        }
         let tick = if attach == Attach::Pre { 0 } else { call.tick };
         call.needs.iter().try_for_each(|entity| self.need_state(entity.index, tick))
+    }
+
+    /// If a tick has both pre and post calls on a subject, adds them all. The client runs the post calls of a unit
+    /// before any call that is not attached, so none of those can then come between.
+    fn add_pair(&mut self, index: u32, tick: Tick) -> Result<(), Waits> {
+        let [Some(pre), Some(post)] = [Attach::Pre, Attach::Post].map(|attach| self.calls.queue(index, attach)) else {
+            return Ok(());
+        };
+        if self.unit.paired.replace((index, tick)) == Some((index, tick))
+            || !(pre.has_tick(tick) && post.has_tick(tick))
+        {
+            return Ok(());
+        } else if pre.is_frozen() || post.is_frozen() {
+            return Err(Waits(index));
+        }
+        for (attach, queue) in [(Attach::Pre, pre), (Attach::Post, post)] {
+            queue.places_for(tick).for_each(|place| self.unit.add(Part::Call(index, attach, place as u32)));
+        }
+        Ok(())
     }
 }
 
