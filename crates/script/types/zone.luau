@@ -104,6 +104,14 @@ export type Rewind = {
 	position: (self: Rewind, entity: Entity) -> vector?,
 	entities: (self: Rewind, ...string) -> { Entity },
 	within: (self: Rewind, centre: vector, radius: number, ...string) -> { Entity },
+	--- A rewind that also has the entities that have despawned since. Check `alive` before you use one.
+	with_despawned: (self: Rewind) -> Rewind,
+}
+
+--- What `on_input` is told beside the input. It cannot be changed.
+export type AboutInput = {
+	--- Whether the player's input is missing, and this is the last one repeated or all zeros.
+	stand_in: boolean,
 }
 
 export type Player = {
@@ -165,7 +173,7 @@ type Module = {
 	on_resume: (handler: (player: Player) -> ()) -> (),
 	on_tick: (handler: (dt: number) -> ()) -> (),
 	--- Runs once a tick for each player who has an input, before `on_tick`.
-	on_input: (name: string, handler: (player: Player, input: any) -> ()) -> (),
+	on_input: (name: string, handler: (player: Player, input: any, about: AboutInput) -> ()) -> (),
 	--- A request is answered with what the handler returns, or later with `reply`.
 	on_call: (name: string, handler: (player: Player, arguments: any, entity: Entity, reply: (any) -> ()) -> ...any) -> (),
 	--- `name` is "Component" or "Component.field".

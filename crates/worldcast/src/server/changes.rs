@@ -27,15 +27,24 @@ impl Server {
     ) -> Option<T> {
         let store = &self.world.store;
         let (at, row) = (store.layout(store.living(entity).ok()?).find(component.id)?, store.row(entity.index));
-        let packed = &|field: FieldId| {
-            let stored = &row.stored()[at.packed + component.plans[usize::from(field.index)].packed?];
-            let mut value = stored.latest().unpack(&store.schema[field].ty);
-            self.drop_despawned(entity.index, field, &mut value);
-            Some(value)
-        };
+        let packed = &|field| self.quantised_packed(entity.index, field, &|target| self.contains(target));
         lanes::with_numbers(&component.plan.0, &row.staged()[at.lane..], |numbers| {
             read(&FieldReader { component, numbers, access: None, packed })
         })
+    }
+
+    /// A field that is not plain, of an entity that is alive or has ended. A reference is absent unless its target `exists`.
+    pub(super) fn quantised_packed(
+        &self,
+        index: u32,
+        field: FieldId,
+        exists: &dyn Fn(Entity) -> bool,
+    ) -> Option<Value> {
+        let store = &self.world.store;
+        let stored = &store.row(index).stored()[store.layout(index).field(field)?.packed?];
+        let mut value = stored.latest().unpack(&store.schema[field].ty);
+        value.mask(&exists);
+        Some(value)
     }
 
     /// What the last tick changed, as the notifications of a client that holds everything: [`Event::Enter`],

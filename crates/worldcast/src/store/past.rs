@@ -120,6 +120,12 @@ impl<'a> PastState<'a> {
         tick >= self.past.first
     }
 
+    /// The components that the entity had.
+    pub fn components(&self) -> &'a [ComponentId] {
+        let layout = self.record.map_or(self.store.slot(self.index).committed_layout, |record| record[2] as LayoutId);
+        &self.store.layouts[layout].components
+    }
+
     /// The lanes of a component, if the entity had it.
     pub fn lanes(&self, component: &ComponentType) -> Option<&'a [u32]> {
         let Some(record) = self.record else { return self.store.committed_lanes(self.index, component) };

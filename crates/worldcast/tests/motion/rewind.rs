@@ -158,3 +158,128 @@ fn rewind_blends_no_change_of_parent() {
     places.dedup();
     assert_eq!(places, [2.0, 3.0, 4.0, 5.0]);
 }
+
+/// Takes an entity from the client in one way, or gives it back.
+type Conceal = fn(&mut Server, ClientId, Scene, bool) -> Result<()>;
+
+#[derive(Clone, Copy)]
+struct Scene {
+    target: Entity,
+    parent: Entity,
+}
+
+const WAYS_TO_CONCEAL: [(&str, Conceal); 8] = [
+    ("hidden", |server, _, Scene { target, .. }, off| if off { server.hide(target) } else { server.show(target) }),
+    ("revoked", |server, _, Scene { target, .. }, off| if off { server.revoke(target) } else { server.show(target) }),
+    ("a secret", |server, id, Scene { target, .. }, off| {
+        server.set_relevancy(target, Relevancy::clients((!off).then_some(id)).secret())
+    }),
+    ("a group", |server, id, Scene { target, .. }, off| {
+        server.set_relevancy(target, Relevancy::group("red"))?;
+        if off { server.leave_group(id, "red") } else { server.join_group(id, "red") }
+    }),
+    ("its owner", |server, id, Scene { target, .. }, off| {
+        server.set_relevancy(target, Relevancy::owner())?;
+        server.set_owner(target, (!off).then_some(id))
+    }),
+    ("out of view", |server, id, Scene { target, .. }, off| {
+        server.set_relevancy(target, Relevancy::near())?;
+        server.set_viewpoints(id, [Viewpoint::point(DVec2::new(if off { 4000.0 } else { 0.0 }, 0.0), 1000.0)])
+    }),
+    ("its parent", |server, _, Scene { target, parent }, off| {
+        if server.parent(target).is_none() {
+            server.set_parent(target, parent, OnDespawn::Despawn)?;
+        }
+        if off { server.revoke(parent) } else { server.show(parent) }
+    }),
+    (
+        "despawned",
+        |server, _, Scene { target, .. }, off| {
+            if off && server.contains(target) { server.despawn(target) } else { Ok(()) }
+        },
+    ),
+];
+
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+struct Marker(#[field(position, range = -5000..=5000, precision = 0.01)] DVec2);
+
+/// The ticks in which the target is taken away and given back, by turns. Its place is always its tick.
+const CHANGES: [u32; 7] = [100, 130, 160, 163, 200, 201, 240];
+
+/// For each input, where the screen had a target that comes and goes, and where the rewind has it. The packet of each
+/// change is lost if the link `loses`.
+fn sightings(conceal: Conceal, round_trip: u64, loses: bool) -> Vec<[Option<f64>; 2]> {
+    let schema = Schema::builder().component::<Marker>().input::<Walk>().build().unwrap();
+    let (config, mut client) = (ServerConfig::default().linger(Duration::ZERO), Client::new(schema.clone()));
+    client.interpolate(Interpolation::default());
+    let mut sim = Sim::new(Server::with_config(schema, config).unwrap(), 1);
+    let player = sim.join(client, away(round_trip));
+    let (id, server) = (sim.id(player), sim.server());
+    server.keep_history(ms(600)).unwrap();
+    let scene = Scene { target: server.spawn(Marker(DVec2::ZERO)).unwrap(), parent: server.spawn(()).unwrap() };
+    // It keeps packets coming, so that a loss is noticed.
+    let clock = server.spawn(Marker(DVec2::ZERO)).unwrap();
+    [clock, scene.target].into_iter().for_each(|entity| server.set_relevancy(entity, Relevancy::always()).unwrap());
+    conceal(server, id, scene, false).unwrap();
+
+    let (mut screens, mut sightings) = (Vec::new(), Vec::new());
+    for tick in 0..300 {
+        if let Some(nth) = CHANGES.iter().position(|&change| change == tick) {
+            conceal(sim.server(), id, scene, nth % 2 == 0).unwrap();
+            sim.downlink(player).plan(loses.then_some(Fate::Drop));
+        }
+        let (server, place) = (sim.server(), Marker(DVec2::new(f64::from(tick), 0.0)));
+        if let Some(input) = server.input::<Walk>(id).filter(|_| tick > 60) {
+            let rewind = server.rewind(id).unwrap();
+            assert!(server.contains(scene.target) || rewind.entities().all(|entity| entity != scene.target));
+            let rewind = rewind.with_despawned();
+            let listed = rewind.entities().filter(|&entity| entity == scene.target).count();
+            assert_eq!(listed, usize::from(rewind.contains(scene.target)));
+            sightings
+                .push([screens[input.number as usize], rewind.get(scene.target)].map(|it| it.map(|Marker(at)| at.x)));
+        }
+        server.set(clock, place).unwrap();
+        _ = server.set(scene.target, place);
+        sim.step_frames(FRAME_RATE, |_, client| {
+            while client.input_due() {
+                client.input(&Walk { by: 0.0, number: screens.len() as u32 }).unwrap();
+                screens.push(client.shown().get(scene.target).filter(|_| client.shown().contains(scene.target)));
+            }
+        });
+    }
+    sightings
+}
+
+#[test]
+fn rewind_has_what_the_client_held_then_however_it_was_hidden_since() {
+    for (way, conceal) in WAYS_TO_CONCEAL {
+        for (round_trip, loses) in [(0, false), (150, false), (300, false), (150, true)] {
+            let sightings = sightings(conceal, round_trip, loses);
+            let seen = sightings.iter().filter(|pair| pair[0].is_some()).count();
+            assert!((30..sightings.len() - 30).contains(&seen), "{way}: it was seen {seen} times");
+            for (input, &[screen, rewound]) in sightings.iter().enumerate() {
+                let miss = screen.zip(rewound).map_or(0.0, |(screen, rewound)| (screen - rewound).abs());
+                // The screen leaves the true path across a lost packet, and while a child waits for its parent's ack.
+                let follows = |&back: &u32| rewound.is_some_and(|x| (0.0..12.0).contains(&(x - f64::from(back))));
+                let may_miss = loses || (way == "its parent" && CHANGES.iter().skip(1).step_by(2).any(follows));
+                let is_same = screen.is_some() == rewound.is_some() && (may_miss || miss < 0.01);
+                assert!(is_same, "{way}, {round_trip} ms, {loses}: input {input} saw {screen:?}, not {rewound:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_despawned_entity_keeps_its_index_only_while_a_rewind_can_reach_it() {
+    for (history, is_kept) in [(0, false), (500, true)] {
+        let mut game = Game::new(away(0));
+        game.server().keep_history(ms(history)).unwrap();
+        let old = game.spawn(at(0.0));
+        game.idle(5);
+        game.server().despawn(old).unwrap();
+        game.idle(10);
+        assert_eq!(game.spawn(at(0.0)).index() != old.index(), is_kept);
+        game.idle(60);
+        assert_eq!(game.spawn(at(0.0)).index() == old.index(), is_kept);
+    }
+}

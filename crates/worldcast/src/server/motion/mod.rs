@@ -28,10 +28,16 @@ pub struct InputStats {
 
 /// Inputs. Each tick spends one of each client's, in order, whether or not the game has read it.
 impl Server {
-    /// The client's input for the coming tick, if that is a `T`. It may be a stand-in for a [missing](crate::Missing) one.
+    /// The client's input for the coming tick, if that is a `T`. It may be a [stand-in](Self::input_is_stand_in).
     pub fn input<T: Input>(&self, client: ClientId) -> Option<T> {
         let (session, input, _) = self.current_input(client)?;
         input.get(&|entity| session.view().holds(&self.world, entity))
+    }
+
+    /// Whether the client's [input](Self::input) for the coming tick is a stand-in for a [missing](crate::Missing) one.
+    /// Check it before a repeated input fires a second shot.
+    pub fn input_is_stand_in(&self, client: ClientId) -> bool {
+        self.current_input(client).is_some_and(|(_, _, tick)| tick.is_none())
     }
 
     /// The client's input for the coming tick, of whatever type. Once it has been read, it stays the same until the tick.

@@ -13,7 +13,7 @@ use crate::server::config::MAX_PAGE_PERIOD;
 use crate::server::session::Session;
 use crate::store::{Past, PastState};
 use crate::{
-    ClientId, Component, ComponentId, ComponentType, Entity, FieldId, Moment, Result, Schema, Teleports, Value,
+    ClientId, Component, ComponentId, ComponentType, Entity, FieldId, Moment, Result, Schema, Teleports, Tick, Value,
 };
 
 /// The history that a server keeps for rewinding.
@@ -25,9 +25,10 @@ pub(crate) struct RewindHistory {
 
 /// The world as one client showed it when it gave an input. [`Server::rewind`] makes one.
 ///
-/// It has the entities that the client holds and that existed then. Numbers, bools and enums are those of that time,
-/// quantised and interpolated as on the client. Strings, references and collections are the present ones, and so is
-/// all of an entity that the client predicts.
+/// It has the entities that the client held then, however they have been hidden from it since. Those that have
+/// despawned are left out, unless it is asked [for them too](Self::with_despawned). Numbers, bools and enums are those
+/// of that time, quantised and interpolated as on the client. Strings, references and collections are the present ones,
+/// and so is all of an entity that the client predicts.
 pub struct Rewind<'a> {
     server: &'a Server,
     session: &'a Session,
@@ -35,6 +36,7 @@ pub struct Rewind<'a> {
     past: &'a Past,
     time: Moment,
     clamped: bool,
+    has_despawned: bool,
 }
 
 impl fmt::Debug for Rewind<'_> {
@@ -52,6 +54,13 @@ impl Server {
         let past = self.past.take().map_or_else(|| Past::new(&self.world.store, MAX_PAGE_PERIOD), |kept| kept.past);
         let limit = limit.as_secs_f64() * self.tick_rate();
         self.past = (limit > 0.0).then(|| Box::new(RewindHistory { limit, past }));
+        // An entity that is sent seldom is shown up to a second later than the rest.
+        self.world.rewind_ticks = if limit > 0.0 { (limit + self.tick_rate()).ceil() as Tick + 1 } else { 0 };
+        if self.past.is_none() {
+            for client in self.clients().collect::<Vec<_>>() {
+                self.session_mut(client)?.view_mut().forget_past();
+            }
+        }
         Ok(())
     }
 
@@ -64,7 +73,7 @@ impl Server {
         let (inputs, now) = (session.inputs(), Moment::from(self.last_tick()));
         let (claimed, oldest) = (inputs.and_then(InputQueue::view).unwrap_or(now), now.plus(-limit));
         let time = [oldest, claimed, now][usize::from(claimed >= oldest) + usize::from(claimed > now)];
-        Ok(Rewind { server: self, session, inputs, past, time, clamped: time != claimed })
+        Ok(Rewind { server: self, session, inputs, past, time, clamped: time != claimed, has_despawned: false })
     }
 
     /// Notes what the tick that is running will commit. It must come just before the commit.
@@ -98,6 +107,14 @@ impl Rewind<'_> {
         self.clamped
     }
 
+    /// Has it include the entities that the client showed and that have despawned since, such as a wall that stopped
+    /// the shot or a target that another has just killed. The server refuses their handles, so check
+    /// [`Server::contains`] before you write to one.
+    #[must_use]
+    pub fn with_despawned(self) -> Self {
+        Self { has_despawned: true, ..self }
+    }
+
     /// Whether the client showed the entity.
     pub fn contains(&self, entity: Entity) -> bool {
         self.source(entity).is_some()
@@ -105,8 +122,16 @@ impl Rewind<'_> {
 
     /// Every entity that it showed, in no particular order.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        let held = self.session.view().indices(&self.server.world).map(|index| self.server.world.store.entity(index));
-        held.filter(|&entity| self.contains(entity))
+        self.session.view().recent_entities(&self.server.world).filter(|&entity| self.contains(entity))
+    }
+
+    /// The components that an entity had then. One that the client did not show has none.
+    pub fn components(&self, entity: Entity) -> &[ComponentId] {
+        match self.source(entity) {
+            Some(Source::Past(state, _)) => state.components(),
+            Some(Source::Present) => self.server.components(entity),
+            None => &[],
+        }
     }
 
     /// Every such entity with a `T`, in no particular order.
@@ -129,12 +154,19 @@ impl Rewind<'_> {
         self.read(entity, self.schema().checked(field.component).ok()?, |fields| fields.field_value(field))
     }
 
+    /// Whether the entity is alive, or has ended and is asked for.
+    fn exists(&self, entity: Entity) -> bool {
+        let store = &self.server.world.store;
+        if self.has_despawned { store.find(entity).is_some() } else { store.is_alive(entity) }
+    }
+
     fn source(&self, entity: Entity) -> Option<Source<'_>> {
         let (session, world) = (self.session, &self.server.world);
-        if !session.view().holds(world, entity) {
+        if !self.exists(entity) {
             return None;
         } else if self.inputs.is_some_and(|inputs| inputs.predicted().contains(&entity))
             && self.server.owner(entity) == Some(session.id())
+            && session.view().holds(world, entity)
         {
             return Some(Source::Present);
         }
@@ -142,13 +174,18 @@ impl Rewind<'_> {
         let period = session.period_of(world, entity.index);
         let interpolates = self.inputs.is_some_and(InputQueue::interpolates);
         let time = if interpolates { self.time.plus(1.0 - period as f64) } else { self.time };
+        let holding = |tick| session.view().holding_at(world, entity, tick);
+        // It shows a slow entity's leave late too, but not its enter.
+        if !holding(time.tick()).is_held && !holding(self.time.tick()).is_held {
+            return None;
+        }
         let (mut to, start) = (self.past.latest(&world.store, entity.index)?, time.tick() / period * period);
         let mut then = to;
-        let has_to = to.go_back(start + period);
+        let has_to = to.go_back(holding(start + period).state);
         let mut from = to;
         from.reparented = false;
         // An entity that spawned between the two ticks is shown in its first state.
-        if !from.go_back(start) && !then.go_back(self.time.tick()) {
+        if !from.go_back(holding(start).state) && !then.go_back(self.time.tick()) {
             return None;
         }
         let teleports = self.schema().component(Teleports::NAME);
@@ -171,7 +208,7 @@ impl Rewind<'_> {
             if let Some((to, share)) = to.and_then(|(to, share)| Some((to.lanes(component)?, share))) {
                 shift_component(component, None, numbers, (from, to), share);
             }
-            let packed = &|field| self.server.quantised_field(entity, field);
+            let packed = &|field| self.server.quantised_packed(entity.index, field, &|target| self.exists(target));
             read(&FieldReader { component, numbers, access: None, packed })
         })
     }

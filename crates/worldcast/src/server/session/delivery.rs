@@ -161,6 +161,11 @@ impl Delivery {
         self.next - (self.flights.len() as u64) < self.after_calls
     }
 
+    /// Whether a packet of this tick, or of an earlier one, may be in flight.
+    pub fn awaits(&self, tick: Tick) -> bool {
+        self.flights.first().is_some_and(|oldest| oldest.tick <= tick)
+    }
+
     #[inline]
     pub fn prefetch(&self) {
         prefetch::spilt(&self.flights);

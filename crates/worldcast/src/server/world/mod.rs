@@ -12,6 +12,7 @@ mod feeds;
 mod history;
 mod page;
 mod regions;
+mod remains;
 mod ties;
 mod tuner;
 mod viewpoints;
@@ -35,6 +36,7 @@ pub(super) use self::history::{History, Hot};
 pub(super) use self::page::{Baselines, Page};
 pub(super) use self::regions::RegionId;
 use self::regions::Regions;
+use self::remains::Remains;
 pub(super) use self::ties::Ties;
 pub(super) use self::tuner::{Ages, Spans, Tuner};
 use self::viewpoints::Viewpoints;
@@ -139,13 +141,16 @@ pub(super) struct World {
     /// The entities whose collections have lost required references since their requirements were worked out. With
     /// each is whether some of those are to entities that have despawned, and so have yet to be taken out.
     loose: BTreeMap<u32, bool>,
+    /// How many ticks back a rewind may ask what a client held. It is 0 unless the server keeps history.
+    pub rewind_ticks: Tick,
     relevancy_dirty: Vec<u32>,
     /// The entities that may change regions in this commit.
     unsettled: Vec<u32>,
     /// What the commit found that takes more than a write to the history.
     found: Vec<Found>,
-    /// Ended entities that no client holds. The next tick gives them up.
+    /// Ended entities that no client holds. The next tick gives them up, unless a rewind may read them.
     unheld: Vec<u32>,
+    remains: Remains,
     default_relevancy: Relevancy,
     /// The rule that was set last, since many entities tend to be given the same.
     recent_relevancy: Arc<Relevancy>,
@@ -162,6 +167,7 @@ impl World {
             spans: std::array::from_fn(|age| tuner::spans(age as u8)[0]),
             config,
             is_recorded: false,
+            rewind_ticks: 0,
             policies: Vec::new(),
             groups: FxHashMap::default(),
             always: Vec::new(),
@@ -176,6 +182,7 @@ impl World {
             unsettled: Vec::new(),
             found: Vec::new(),
             unheld: Vec::new(),
+            remains: Remains::default(),
             default_relevancy: Relevancy::default(),
             recent_relevancy: Arc::default(),
             drafts: vec![Draft::default()],

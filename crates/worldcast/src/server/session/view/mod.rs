@@ -3,6 +3,8 @@
 //! Whatever might change an entity's place in the view only *rechecks* it. One function, [`View::review`], decides.
 
 mod dependencies;
+mod held_log;
+mod past;
 mod progress;
 mod queues;
 mod references;
@@ -18,6 +20,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use self::held_log::HeldLog;
 use self::queues::{EnterQueue, Lingering};
 use self::references::References;
 pub(super) use self::replica::{LeaveNotice, Phase, Replica};
@@ -79,6 +82,8 @@ pub(crate) struct View {
     pins: References,
     /// Weak references that were sent as absent.
     masked: References,
+    /// Absent unless the server keeps history.
+    held_log: Option<Box<HeldLog>>,
 }
 
 impl View {
@@ -97,6 +102,7 @@ impl View {
             lingering: Lingering::default(),
             pins: References::default(),
             masked: References::default(),
+            held_log: None,
         }
     }
 

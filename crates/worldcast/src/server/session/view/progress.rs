@@ -233,6 +233,9 @@ impl View {
     #[inline]
     pub fn mark_sent(&mut self, cx: &mut ViewContext, item: Item, packet: u16, message: Option<u64>) -> Item {
         let (world, tick) = (cx.world, cx.world.tick());
+        if world.rewind_ticks > 0 {
+            self.log_sent(world, item, message.is_some());
+        }
         match item {
             Item::Bulk(index) => self.replicas.edit(world, index).extras().bulk_message = message,
             Item::Record(index) if message.is_none() && self.replicas.mark_enter_sent(index, tick) => {
@@ -275,6 +278,9 @@ impl View {
     /// Acts on the news that an item about an entity, sent in `tick`, has `arrived` or is probably lost.
     pub fn settle(&mut self, cx: &mut ViewContext, item: Item, tick: Tick, arrived: bool) {
         let world = cx.world;
+        if world.rewind_ticks > 0 {
+            self.log_settled(world, item, tick, arrived);
+        }
         let index = match item {
             Item::Record(index) | Item::Leave(index) | Item::Bulk(index) => index,
             Item::Enters(first, count) => {
