@@ -50,7 +50,7 @@ impl<'a> StateRef<'a> {
     /// The state as it is, with nothing blended in.
     #[inline]
     pub fn sample(self) -> Sample<'a> {
-        Sample { state: self, change: None, correction: (&[], 0.0) }
+        Sample { state: self, change: None, correction: (&[], 0.0), handover: (&[], 0.0) }
     }
 }
 
@@ -65,6 +65,8 @@ pub(super) struct Sample<'a> {
     pub change: Option<(StateRef<'a>, StateRef<'a>, f64)>,
     /// A share of the way back from a correction.
     pub correction: (&'a [Corrected], f64),
+    /// A share of the way back from a change between interpolation and prediction.
+    pub handover: (&'a [Corrected], f64),
 }
 
 impl Sample<'_> {
@@ -89,10 +91,12 @@ impl Sample<'_> {
         {
             shift_component(component, from.access.zip(to.access).map(|(from, to)| from & to), numbers, rows, share);
         }
-        for (id, from, to) in self.correction.0.iter().filter(|field| field.0.component == component.id) {
-            let (field, plan) = (&component.fields[usize::from(id.index)], &component.plans[usize::from(id.index)]);
-            if plan.packed.is_none() {
-                shift_by_values(&field.ty, &mut numbers[plan.lanes.clone()], (from, to), self.correction.1);
+        for (corrected, share) in [self.correction, self.handover] {
+            for (id, from, to) in corrected.iter().filter(|field| field.0.component == component.id) {
+                let (field, plan) = (&component.fields[usize::from(id.index)], &component.plans[usize::from(id.index)]);
+                if plan.packed.is_none() {
+                    shift_by_values(&field.ty, &mut numbers[plan.lanes.clone()], (from, to), share);
+                }
             }
         }
         Some(())
@@ -106,8 +110,10 @@ impl Sample<'_> {
         {
             shift_value(ty, &mut value, (&from, &to), share);
         }
-        if let Some((_, from, to)) = self.correction.0.iter().find(|field| field.0 == id) {
-            shift_value(ty, &mut value, (from, to), self.correction.1);
+        for (corrected, share) in [self.correction, self.handover] {
+            if let Some((_, from, to)) = corrected.iter().find(|field| field.0 == id) {
+                shift_value(ty, &mut value, (from, to), share);
+            }
         }
         Some(value)
     }

@@ -65,6 +65,8 @@ fn a_missing_input_follows_its_policy_and_still_applies() {
             }
             game.idle(1);
             let applied = game.sim.server().applied(game.id);
+            let is_stand_in = applied.as_ref().is_some_and(|input| input.tick().is_none());
+            assert_eq!(game.sim.server().input_is_stand_in(game.id), is_stand_in);
             seen.push(
                 applied.map(|input| (input.value().member(field.name()).unwrap().get::<u8>().unwrap(), input.tick())),
             );
@@ -202,4 +204,40 @@ fn mangled_inputs_and_reports_panic_neither_side() {
         refused[side] += u32::from(ended[side]);
     }
     assert!(refused.iter().all(|&count| count > 100), "too little damage reached a parser: {refused:?}");
+}
+
+/// Plays 4 s and then 600 ticks, in which the client's clock runs `speed` times as fast as the server's. Returns how
+/// many of those ticks had no input, and the mean number of inputs that waited after one.
+fn pace(speed: f64, conditions: Conditions, frame_rate: f64) -> (u64, f64) {
+    let mut pair = Pair::new(Server::new(schema()), Client::new(schema()), conditions);
+    let (mut frames, mut stats) = (0, Vec::new());
+    for tick in 1..=720 {
+        let now = Duration::from_secs(tick) / 30;
+        while let frame = Duration::from_secs_f64(f64::from(frames) / frame_rate)
+            && frame < now
+        {
+            pair.frame(frame, frame.mul_f64(speed), |client| give(client, &mut 0, 0.0));
+            frames += 1;
+        }
+        pair.tick(now);
+        stats.extend(pair.server.clients().filter(|_| tick >= 120).map(|id| pair.server.input_stats(id).unwrap()));
+    }
+    (stats[600].missing - stats[0].missing, stats.iter().map(|stats| stats.waiting as f64).sum::<f64>() / 600.0)
+}
+
+#[test]
+fn inputs_come_just_in_time_from_a_clock_that_runs_slow_or_fast() {
+    let mut failures = Vec::new();
+    for (link, conditions) in [away(20), away(100), away(300), rough(100)].into_iter().enumerate() {
+        for frame_rate in [61.0, 144.0] {
+            let (_, usual) = pace(1.0, conditions.clone(), frame_rate);
+            for speed in [0.85, 0.9, 0.97, 0.99, 1.0, 1.01, 1.03, 1.1, 1.15] {
+                let (missing, waiting) = pace(speed, conditions.clone(), frame_rate);
+                failures.extend(
+                    (missing > 12 || waiting > usual + 0.6).then_some((link, frame_rate, speed, missing, waiting)),
+                );
+            }
+        }
+    }
+    assert_eq!(failures, []);
 }

@@ -4,6 +4,7 @@
 mod clock;
 mod dogfight;
 mod fixture;
+mod handovers;
 mod inputs;
 mod interpolation;
 mod limits;

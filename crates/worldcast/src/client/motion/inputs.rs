@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::predict::Prediction;
 use super::recent::Recent;
+use super::tick_length::TickLength;
 use crate::bits::BitWriter;
 use crate::client::Client;
 use crate::client::send::Uplink;
@@ -13,6 +14,8 @@ use crate::{Error, Input, Moment, Result, Schema, Tick, Value};
 
 /// The reports that are kept, for state that is applied after later ones have come.
 const REPORTS: usize = 64;
+/// The length of a tick is measured over this many reports.
+const BASELINE: usize = 32;
 /// A game that falls further behind than this gives those ticks up.
 const CATCH_UP: f64 = 250_000.0;
 /// The most that inputs are sent early by, for the sake of a few slow packets.
@@ -29,17 +32,20 @@ pub(super) struct Inputs {
     log: VecDeque<(Entry, Micros, f64)>,
     pub given: u64,
     received: u64,
-    /// The last input that the server had applied at each of some ticks, the oldest first.
-    applied: VecDeque<(Tick, u64)>,
+    /// The last input that the server had applied at each of some ticks, and when that was heard. The oldest is first.
+    applied: VecDeque<(Tick, u64, Micros)>,
     /// The last report, and its tick.
     pub report: (Tick, Report),
     /// When inputs were last sent. Absent while one has never been.
     sent: Option<Micros>,
     /// When the last input was due, and when the next is.
     due: Option<(f64, f64)>,
-    /// The server's time at each input's arrival, less the client's when it was due. The server's counts from `origin`.
+    /// The server's time at each input's arrival, less the client's when it was due.
     transits: Recent,
-    origin: Option<Tick>,
+    /// The server's time at the last report. It counts each tick as long as the client's clock finds it, so that
+    /// transits do not drift.
+    server_time: f64,
+    tick_length: TickLength,
     pub round_trip: Option<Micros>,
     scratch: BitWriter,
 }
@@ -77,16 +83,15 @@ impl Inputs {
 
     fn push(&mut self, entry: Entry, now: Micros, rate: f64) {
         (self.given, self.sent) = (self.given + 1, None);
-        let (interval, given, now) = (1e6 / rate, now, now as f64);
+        let (interval, given, now) = (self.tick_length.get(rate), now, now as f64);
         // The first two go together, so that the server has one in hand until the link has been measured.
         let due = self.due.map_or(now - interval, |due| due.1);
         let due = if due < now - CATCH_UP.max(interval) { now } else { due.min(now + interval) };
         self.log.push_back((entry, given, due));
-        let error = self.origin.filter(|_| !self.transits.is_empty()).map_or(0.0, |origin| {
-            let tick = self.report.0 - origin + (self.given + 1 - self.confirmed());
-            let transit = self.transits.high.min(self.transits.low + MAX_CUSHION);
-            tick as f64 * interval - transit - MARGIN - interval / 8.0 - (due + interval)
-        });
+        let applies = self.server_time + (self.given + 1 - self.confirmed()) as f64 * interval;
+        let transit = self.transits.high.min(self.transits.low + MAX_CUSHION);
+        let ideal = applies - transit - MARGIN - interval / 8.0;
+        let error = if self.transits.is_empty() { 0.0 } else { ideal - (due + interval) };
         self.due = Some((due, due + interval * (1.0 + (GAIN * error / interval).clamp(STRETCH.0, STRETCH.1))));
     }
 
@@ -95,16 +100,21 @@ impl Inputs {
         if tick <= self.report.0 || report.applied < self.confirmed() || report.applied + report.waiting > self.given {
             return;
         }
-        let origin = *self.origin.get_or_insert(tick);
+        if let Some(&(earlier, _, heard)) = self.applied.iter().nth_back(BASELINE - 1) {
+            self.tick_length.measure(tick - earlier, now - heard, rate);
+        }
+        if !self.applied.is_empty() {
+            self.server_time += (tick - self.report.0) as f64 * self.tick_length.get(rate);
+        }
         let given = report.applied.checked_sub(self.forgotten() + 1).map(|at| &self.log[at as usize]);
         if let Some((&(_, given, due), waited)) = given.zip(report.waited) {
-            self.transits.push(now, (tick - origin) as f64 * 1e6 / rate - waited as f64 - due);
+            self.transits.push(now, self.server_time - waited as f64 - due);
             let sample = (now - given).saturating_sub(waited);
             self.round_trip =
                 Some(self.round_trip.map_or(sample, |old| (15 * old + sample.min(2 * old + 50_000)) / 16));
         }
         self.received = self.received.max(report.applied + report.waiting);
-        self.applied.push_back((tick, report.applied));
+        self.applied.push_back((tick, report.applied, now));
         if self.applied.len() > REPORTS {
             self.applied.pop_front();
             self.log.drain(..(self.applied[0].1 - self.forgotten()) as usize);
@@ -170,6 +180,7 @@ impl Client {
             }
             motion.inputs.push(entry, client.now, rate);
             motion.prediction.step(client, &motion.inputs);
+            motion.handovers.retain(|entity, _| motion.prediction.bodies.get(entity).is_none_or(|body| !body.jumped));
             Ok(motion.inputs.given)
         })
     }

@@ -5,21 +5,28 @@
 
 mod body;
 mod clock;
+mod handover;
 mod held_events;
 mod inputs;
 mod log;
+mod poses;
 mod predict;
 mod recent;
 mod shown;
 mod spawns;
+mod tick_length;
 mod timeline;
 mod track;
 
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
+
 pub use self::body::Step;
 use self::clock::Clock;
+use self::handover::Handover;
 use self::inputs::Inputs;
+use self::poses::Poses;
 use self::predict::Prediction;
 pub use self::shown::Shown;
 use self::timeline::Timeline;
@@ -28,7 +35,7 @@ use crate::bits::{BitReader, Parsed};
 use crate::ids::Micros;
 use crate::wire::inputs::Report;
 use crate::wire::message;
-use crate::{Event, Moment, Tick};
+use crate::{Entity, Event, Moment, Tick};
 
 /// The longest that any setting of an [`Interpolation`] can be.
 const MAX_SETTING: Duration = Duration::from_secs(2);
@@ -96,6 +103,8 @@ pub(super) struct Motion {
     /// Whether this zone has been told that the client interpolates.
     announced: bool,
     prediction: Prediction,
+    handovers: FxHashMap<Entity, Handover>,
+    poses: Poses,
     /// Whether a packet has come since the prediction was last compared.
     unchecked: bool,
 }
@@ -106,7 +115,9 @@ impl Client {
     /// [due](Self::input_due). Call it after polling events.
     pub fn begin_frame(&mut self, now: Duration) {
         self.set_time(now);
-        self.with_motion(|Motion { clock, inputs, timeline, .. }, client| {
+        self.with_motion(|Motion { clock, inputs, timeline, handovers, poses, .. }, client| {
+            handovers.retain(|_, handover| handover.fade.left(client.now) > 0.0);
+            poses.forget(client.now);
             let round_trip = inputs.round_trip.or(client.uplink.round_trip.smoothed).unwrap_or(0);
             let config = timeline.as_ref().map(|timeline| timeline.config.clone()).unwrap_or_default();
             clock.advance(client.now, round_trip, &config);
@@ -158,11 +169,13 @@ impl Client {
 
 /// Where the rest of the client calls in.
 impl Client {
-    /// Lends `job` the motion, which is made if there is none, beside the rest of the client.
+    /// Lends `job` the motion, which is made if there is none, beside the rest of the client. If that changes what is
+    /// predicted, the picture is then kept from jumping.
     fn with_motion<T>(&mut self, job: impl FnOnce(&mut Motion, &Self) -> T) -> T {
         let mut motion = self.motion.take().unwrap_or_default();
         motion.clock.rate = self.tick_rate().unwrap_or(1.0);
         let done = job(&mut motion, self);
+        motion.hand_over(self);
         self.motion = Some(motion);
         done
     }
@@ -223,7 +236,7 @@ impl Client {
                     Event::Owned(entity, true) if prediction.has_rules() => _ = prediction.owned.insert(entity),
                     Event::Owned(entity, false) | Event::Leave(entity, _) => {
                         prediction.owned.remove(&entity);
-                        prediction.bodies.remove(&entity);
+                        prediction.replaced.extend(prediction.bodies.remove_entry(&entity));
                     }
                     _ => {}
                 }
@@ -247,12 +260,12 @@ impl Client {
         if !(unchecked || over) {
             return false;
         }
-        let withdrawn = self.with_motion(|Motion { inputs, prediction, .. }, client| {
+        let withdrawn = self.with_motion(|motion, client| {
             if over {
-                return prediction.abandon();
+                return motion.prediction.abandon();
             }
-            prediction.reconcile(client, inputs);
-            prediction.withdraw(inputs, client.now)
+            motion.reconcile(client);
+            motion.prediction.withdraw(&motion.inputs, client.now)
         });
         self.events.extend(withdrawn);
         !self.events.is_empty()
@@ -283,9 +296,12 @@ impl Client {
 
     /// Forgets all that belongs to one run of ticks. Settings and rules stay.
     pub(super) fn restart_motion(&mut self) {
-        let Some(Motion { clock, inputs, timeline, announced, prediction, .. }) = self.motion.as_deref_mut() else {
+        let Some(Motion { clock, inputs, timeline, announced, prediction, handovers, poses, .. }) =
+            self.motion.as_deref_mut()
+        else {
             return;
         };
+        (*handovers, *poses) = Default::default();
         (*clock, *inputs, *announced) = (Clock::new(clock.rate), Inputs::default(), false);
         if let Some(timeline) = timeline {
             timeline.restart(&mut self.copies);

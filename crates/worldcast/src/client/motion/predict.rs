@@ -28,6 +28,9 @@ pub(super) struct Prediction {
     /// What the client owns, once there is a rule.
     pub owned: BTreeSet<Entity>,
     pub bodies: BTreeMap<Entity, Body>,
+    /// Entities of which other components have just come to be predicted, each with the body that it had. That is
+    /// empty if it had none.
+    pub replaced: Vec<(Entity, Body)>,
     /// Owned entities whose prediction cannot start until a report says which inputs their state includes.
     pub awaiting_report: Vec<Entity>,
     /// The input tick and the count of the latest predicted spawns, and the number of the last.
@@ -44,6 +47,7 @@ impl Default for Prediction {
             smoothing: SMOOTHING,
             owned: BTreeSet::new(),
             bodies: BTreeMap::new(),
+            replaced: Vec::new(),
             awaiting_report: Vec::new(),
             spawned: (0, 0),
             last_spawn: 0,
@@ -141,7 +145,7 @@ impl Prediction {
         for &entity in &owned {
             if let Some(body) = bodies.get_mut(&entity) {
                 if !self.review(entity, body, client, inputs) {
-                    bodies.remove(&entity);
+                    self.replaced.extend(bodies.remove_entry(&entity));
                 }
             } else if bodies.len() < MAX_PREDICTED {
                 let mut body = Body::default();
@@ -192,6 +196,9 @@ impl Prediction {
         }
         let smooths = !is_new && body.marks == marks;
         let before = if smooths { body.before_correction(schema, client.now, self.smoothing) } else { Vec::new() };
+        if new_shape.is_some() {
+            self.replaced.push((entity, std::mem::take(body)));
+        }
         body.shape = Shape { access: held.access, ..new_shape.unwrap_or_else(|| std::mem::take(&mut body.shape)) };
         (body.shaped_for, body.checked, body.marks, body.first) = (shaped_for, tick, marks, applied);
         body.states.clear();
@@ -227,12 +234,12 @@ impl Client {
                 (&mut motion.prediction, components.iter().map(|&name| name.into()).collect());
             prediction.rules.push(Rule { components, step: Box::new(step) });
             prediction.owned = client.entities().filter(|&entity| client.owns(entity)).collect();
-            prediction.reconcile(client, &motion.inputs);
+            motion.reconcile(client);
         });
     }
 
     /// Sets how fast a correction fades from what is [shown](Self::shown): to about a third in this time. The default
-    /// is 100 ms, and zero shows it at once.
+    /// is 100 ms. Zero shows it at once, and also a change between interpolation and prediction, or of parent.
     pub fn set_smoothing(&mut self, time: Duration) {
         self.with_motion(|motion, _| motion.prediction.smoothing = micros(time));
     }

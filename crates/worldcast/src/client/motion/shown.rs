@@ -41,7 +41,7 @@ impl<'a> Shown<'a> {
     pub fn iter<T: Component>(self) -> impl Iterator<Item = (Entity, T)> + 'a {
         let (schema, component) = (self.schema(), self.schema().component(T::NAME));
         self.shots().filter_map(move |(entity, shot)| {
-            let sample = self.predicted(entity, component?.id).or(shot.map(|shot| shot.sample))?;
+            let sample = self.sample_with(entity, component?.id, || shot)?;
             Some((entity, sample.read(schema, component?, T::read)?))
         })
     }
@@ -77,15 +77,27 @@ impl<'a> Shown<'a> {
         self.client.motion.as_ref().is_some_and(|motion| motion.prediction.bodies.contains_key(&entity))
     }
 
-    /// The entity's prediction, if that has the component.
-    #[inline]
-    fn predicted(self, entity: Entity, component: ComponentId) -> Option<Sample<'a>> {
-        Some(self.client.body_with(entity, component)?.shown(self.client.motion.as_ref()?))
-    }
-
     #[inline(always)]
     fn sample(self, entity: Entity, component: ComponentId) -> Option<Sample<'a>> {
-        self.predicted(entity, component).or_else(|| Some(self.shot(entity, None)?.sample))
+        self.sample_with(entity, component, || self.shot(entity, None))
+    }
+
+    /// The entity's prediction if that has the component, or else its `shot`.
+    #[inline(always)]
+    fn sample_with(
+        self,
+        entity: Entity,
+        component: ComponentId,
+        shot: impl FnOnce() -> Option<Shot<'a>>,
+    ) -> Option<Sample<'a>> {
+        let Some(motion) = self.client.motion.as_deref() else { return Some(shot()?.sample) };
+        let body = self.client.body_with(entity, component);
+        let mut sample = match body {
+            Some(body) => body.shown(motion),
+            None => shot()?.sample,
+        };
+        motion.add_handover(entity, body, &mut sample);
+        Some(sample)
     }
 
     /// Every entity that is shown, with what the server has said of it.
