@@ -1,7 +1,7 @@
-// A bundle has modules in the order of their imports. Here and in `session`, that order puts code which reads packets
-// side by side, where it compresses better.
-import { Session } from "./session/session.js";
+// A bundle has modules in the order of their imports. In several modules, that order puts code which is alike side
+// by side, where it compresses better.
 import { gather } from "./motion/body.js";
+import { Session } from "./session/session.js";
 import { Motion, setting } from "./motion/motion.js";
 import { OWNER_BIT } from "./schema/schema.js";
 
@@ -84,6 +84,7 @@ export class Client {
   entities(...components) {
     /** @type {Entity[]} */
     const found = [];
+    components.forEach(this.#session.checkName);
     for (const { entity, layout } of this.#copies.held.values()) {
       if (components.every((name) => layout.named.has(name))) found.push(entity);
     }
@@ -98,7 +99,7 @@ export class Client {
    * @returns {T["components"][N] | undefined}
    */
   get(entity, component) {
-    return this.#copies.find(entity)?.component(component);
+    return this.#copies.find(entity)?.component(component) ?? this.#session.checkName(component);
   }
 
   /** The names of an entity's components. @param {Entity} entity @returns {ComponentName<T>[]} */
@@ -233,7 +234,7 @@ export class Client {
   predicted(entity, component) {
     const body = this.#session.motion?.prediction.bodies.get(entity);
     const found = body?.component(component);
-    return found && gather(found, (field) => body?.state.get(field));
+    return found ? gather(found, (field) => body?.state.get(field)) : this.#session.checkName(component);
   }
 
   /**

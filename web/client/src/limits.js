@@ -32,3 +32,11 @@ export const MAX_INPUT_BYTES = 64;
 export const MAX_PREDICTED = 256;
 export const MAX_FALLBACKS = 8;
 export const MAX_ROUTE_BYTES = 200;
+
+/** Deletes the oldest entries, until at most `most` are left. @param {Map<any, any> | Set<any>} entries @param {number} most */
+export function trim(entries, most) {
+  for (const oldest of entries.keys()) {
+    if (entries.size <= most) break;
+    entries.delete(oldest);
+  }
+}

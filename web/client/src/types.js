@@ -95,14 +95,18 @@
 
 /**
  * Any client, or its `shown`.
- * @typedef {Pick<Readable<any>, "schema" | "entities"> & { get(entity: Entity, component: any): any }} Reader
+ * @typedef {Pick<Readable<any>, "schema" | "entities"> & Partial<Pick<Shown<any>, "smoothPose">> & {
+ *   get(entity: Entity, component: any): any }} Reader
  */
 
 /**
  * What to draw in the frame that has begun, predicted spawns included. An entity that has left can be read for a second
  * longer. `time` is the tick that is shown, with a fraction, once the client interpolates and has heard the server.
+ * `smoothPose` takes an entity's pose in the world and gives the one to draw, which differs just after a change of
+ * parent. `pose` calls it, and it needs a `Transform` in the schema.
  * @template {Types} [T=Types]
- * @typedef {Readable<T> & { time: number | undefined, isExtrapolated: (entity: Entity) => boolean }} Shown
+ * @typedef {Readable<T> & { time: number | undefined, isExtrapolated: (entity: Entity) => boolean,
+ *   smoothPose: (entity: Entity, pose: import("./systems/pose.js").Pose) => import("./systems/pose.js").Pose }} Shown
  */
 
 /**

@@ -4,7 +4,7 @@ import { shift } from "../src/motion/blend.js";
 import { turn } from "../src/motion/geometry.js";
 import { Type } from "../src/schema/type.js";
 import { random } from "./live.js";
-import { Puppet, TICK, despawnFirst, packet, report, ship } from "./puppet.js";
+import { InputLine, Puppet, TICK, despawnFirst, packet, report, ship } from "./puppet.js";
 
 const near = (actual, expected, within = 1e-6) =>
   assert.ok(Math.abs(actual - expected) <= within, `${actual} is not ${expected}`);
@@ -156,6 +156,24 @@ test("inputs come due at the tick rate, until a second of them is unconfirmed", 
   assert.equal(client.motionStats.unconfirmed, 50);
   assert.throws(() => client.input("Push"), /only while `inputDue`/);
   assert.throws(() => client.input("Pull"), /`Pull` is no input here; there are Push/);
+});
+
+test("inputs come just in time from a clock that runs slow or fast", () => {
+  for (const speed of [0.9, 0.97, 0.99, 1, 1.03, 1.1]) {
+    const puppet = Object.assign(new Puppet(), { speed });
+    const line = new InputLine(puppet, 100);
+    const play = (ticks) =>
+      puppet.play(
+        ticks,
+        () => [line.spend()[1]],
+        () => line.give(),
+      );
+    play(200);
+    const before = line.missing;
+    play(1000);
+    assert.ok(line.missing - before <= 20, `${speed}: ${line.missing - before} ticks had no input`);
+    assert.ok(Math.max(...line.waits.slice(-500)) < TICK, `${speed}: inputs came early`);
+  }
 });
 
 test("a predicted spawn becomes the server's entity, or is withdrawn", () => {

@@ -6,6 +6,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join as joinPath } from "node:path";
 import test, { after } from "node:test";
+import { fileURLToPath } from "node:url";
 import { alarmNotice, pose, safeZonesAt } from "../src/index.js";
 import { Playback, Recorder } from "../src/recording/index.js";
 import { BINARY, join, serve, until } from "./live.js";
@@ -21,10 +22,10 @@ function drain(playback) {
   return events;
 }
 
-async function drive(client, inputs) {
+async function drive(client, inputs, name = "Throttle", fields = { push: 0.3 }) {
   await until(() => {
     client.beginFrame();
-    for (; inputs > 0 && client.inputDue; inputs--) client.input("Throttle", { push: 0.3 });
+    for (; inputs > 0 && client.inputDue; inputs--) client.input(name, fields);
     return inputs === 0;
   });
 }
@@ -44,6 +45,21 @@ test("each input applies once under loss, and only the server's own push is a ro
   await drive(client, 4);
   await until(() => client.get(avatar(), "Cart").x === 31 && client.predicted(avatar(), "Cart").x === 31);
   assert.equal(client.motionStats.rollbacks, 1);
+});
+
+test("far from the origin, a prediction is exact only if it rounds as Luau's vectors do", async (t) => {
+  const far = await serve(fileURLToPath(new URL("far", import.meta.url)), "127.0.0.1:0", "--drain", "0");
+  t.after(() => far.stop());
+  for (const round of [Math.fround, Number]) {
+    const { client } = join(t, far);
+    client.predict(["Transform"], (step) => {
+      step.set("Transform", { position: [round(round(step.get("Transform").position[0]) + round(0.06)), 0, 0] });
+    });
+    await client.ready();
+    await drive(client, 40, "Stride", {});
+    await until(() => client.motionStats.unconfirmed === 0);
+    assert.equal(client.motionStats.rollbacks === 0, round === Math.fround);
+  }
 });
 
 test("an attached entity's pose is the server's, with each lock", async (t) => {

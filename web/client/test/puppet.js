@@ -11,6 +11,11 @@ const f64 = (writer, number) => new Uint8Array(Float64Array.of(number).buffer).f
 /** Each writes a type. */
 export const types = {
   float: (writer) => [-1024, 1023, 1].forEach(f64.bind(null, writer.bits(2, 5))),
+  vec3: (writer) =>
+    Array(3)
+      .fill([-1024, 1023, 1])
+      .flat()
+      .forEach(f64.bind(null, writer.bits(4, 5))),
   angle: (writer) => writer.bits(5, 5).bits(8, 5),
   byte: (writer) => writer.bits(1, 5).number(0, 4).number(510, 4),
 };
@@ -78,21 +83,30 @@ export function ship({ x, heading = 0, teleports = 0, owned = false, input = 0 }
 
 export const despawnFirst = () => startItem(Item.LEAVE).bit(true).bits(1, 2);
 
-export const report = (applied, spawns = 0) =>
-  startItem(Item.INPUTS).number(applied, 8).number(0, 1).bit(false).bit(true).bits(spawns, 16).entity(null);
+/** `waited` is how many milliseconds the input of this tick waited, if there was one. */
+export function report(applied, spawns = 0, waited = undefined) {
+  const item = startItem(Item.INPUTS)
+    .number(applied, 8)
+    .number(0, 1)
+    .bit(waited !== undefined);
+  if (waited !== undefined) item.number(Math.round(2 * waited), 6);
+  return item.bit(true).bits(spawns, 16).entity(null);
+}
 
 export class Puppet {
   client = new Client();
   events = [];
   now = 0;
+  /** How fast the client's clock runs. */
+  speed = 1;
 
-  constructor() {
-    this.deliver(welcome());
+  constructor(components = COMPONENTS) {
+    this.deliver(welcome(components));
   }
 
   deliver(bytes) {
-    if (bytes) this.client.handleDatagram(this.now, bytes);
-    while (this.client.pollTransmit(this.now));
+    if (bytes) this.client.handleDatagram(this.now * this.speed, bytes);
+    while (this.client.pollTransmit(this.now * this.speed));
     for (let event; (event = this.client.pollEvent());) this.events.push(event);
   }
 
@@ -105,12 +119,39 @@ export class Puppet {
       const tick = this.now / TICK + 1;
       const sent = Number.isInteger(tick) && items(tick);
       this.deliver(sent && packet(tick, tick, ...sent));
-      this.client.beginFrame(this.now);
+      this.client.beginFrame(this.now * this.speed);
       frame(this.client.shown);
     }
   }
 
   told(type) {
     return this.events.filter((event) => event.type === type);
+  }
+}
+
+/** A player who gives every input that is due, and the server's queue of them a round trip away. */
+export class InputLine {
+  /** The ticks that had no input, and how long each of the others' inputs waited. */
+  missing = 0;
+  waits = [];
+  #arrivals = [];
+
+  constructor(puppet, roundTrip) {
+    Object.assign(this, { puppet, roundTrip });
+  }
+
+  give() {
+    while (this.puppet.client.inputDue) {
+      this.puppet.client.input("Push", { by: 1 });
+      this.#arrivals.push(this.puppet.now + this.roundTrip);
+    }
+  }
+
+  /** Spends a tick's input. Returns whether there was one, and the report. */
+  spend() {
+    const waited = this.puppet.now - this.#arrivals[this.waits.length];
+    if (waited >= 0) this.waits.push(waited);
+    else this.missing++;
+    return [waited >= 0, report(this.waits.length, 0, waited >= 0 ? waited : undefined)];
   }
 }

@@ -14,13 +14,13 @@ const SMALLEST_PART = 64;
 /** @param {Reader} reader */
 export function readFragment(reader) {
   const floor = reader.number(8);
-  const ahead = reader.below(0, MAX_MESSAGES_AHEAD, "a message's number");
-  const behind = reader.below(0, ahead + 1, "a message's predecessor");
-  const count = reader.below(0, LARGEST / SMALLEST_PART, "a message's count of parts") + 1;
-  const part = reader.below(0, count, "a fragment's part");
+  const ahead = reader.below(0, MAX_MESSAGES_AHEAD);
+  const behind = reader.below(0, ahead + 1);
+  const count = reader.below(0, LARGEST / SMALLEST_PART) + 1;
+  const part = reader.below(0, count);
   const bytes = reader.blob();
-  ensure(bytes.length >= (part === count - 1 ? 1 : SMALLEST_PART), "a fragment is too short");
-  ensure(Number.isSafeInteger(floor + ahead), "a message's number is out of range");
+  ensure(bytes.length >= (part === count - 1 ? 1 : SMALLEST_PART));
+  ensure(Number.isSafeInteger(floor + ahead));
   return { floor, id: floor + ahead, behind, count, part, bytes };
 }
 
@@ -39,15 +39,15 @@ export class Inbox {
     if (floor > this.#floor) this.#raise(floor, out);
     if (this.#isDelivered(id)) return;
     const message = this.#held.get(id) ?? { behind, count, size: 0, parts: new Map() };
-    ensure(message.count === count, "a message's fragments disagree");
+    ensure(message.count === count, "a fragment is not valid");
     if (message.parts.has(part)) return;
-    ensure((this.#heldBytes += bytes.length) <= WINDOW + LARGEST, "too many messages are unfinished");
+    ensure((this.#heldBytes += bytes.length) <= WINDOW + LARGEST, "a fragment is not valid");
     this.#held.set(id, message);
     message.parts.set(part, bytes);
     message.size += bytes.length;
     if (message.parts.size < count) return;
     if (message.behind === 0 || this.#isDelivered(id - message.behind)) return this.#deliver(id, out);
-    ensure(!this.#waiting.has(id - message.behind), "two messages follow the same one");
+    ensure(!this.#waiting.has(id - message.behind), "a fragment is not valid");
     this.#waiting.set(id - message.behind, id);
   }
 

@@ -1,6 +1,6 @@
 // Sends the client's messages in fragments, and again until each is acknowledged.
 
-import { MAX_MESSAGES_AHEAD } from "../limits.js";
+import { MAX_MESSAGES_AHEAD, trim } from "../limits.js";
 import { Item, startItem } from "../wire/tags.js";
 
 /** @import { Writer } from "../wire/bits.js" */
@@ -74,10 +74,7 @@ export class Outbox {
       this.#overdue.set(number, flight);
       this.#due.unshift(...flight.fragments);
     }
-    for (const number of this.#overdue.keys()) {
-      if (this.#overdue.size <= MAX_OVERDUE) break;
-      this.#overdue.delete(number);
-    }
+    trim(this.#overdue, MAX_OVERDUE);
     while (this.#started < Math.min(this.messages.length, MAX_MESSAGES_AHEAD) && this.#startedBytes < WINDOW) {
       this.#start(this.messages[this.#started++], packetBytes - OVERHEAD);
     }

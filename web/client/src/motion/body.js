@@ -1,9 +1,10 @@
 // One predicted entity: its state after each recent input.
 
-import { MAX_FIELD_BYTES } from "../limits.js";
 import { put } from "../schema/lanes.js";
+import { byName, checkSpelling } from "../schema/names.js";
 import { encodeValue } from "../wire/values.js";
 import { shift } from "./blend.js";
+import { MAX_FIELD_BYTES } from "../limits.js";
 
 /** @import { Component } from "../schema/schema.js" */
 /** @import { Field } from "../schema/type.js" */
@@ -11,9 +12,6 @@ import { shift } from "./blend.js";
 /** @import { Motion } from "./motion.js" */
 /** Quantised values. @typedef {Map<Field, any>} Values */
 /** @typedef {{ components: readonly string[], step: (step: Step<any>) => void }} Rule */
-
-/** The share of a correction that is left when it stops being shown. */
-const FADED = 1e-3;
 
 /** A plain value that the game may change without harm. @param {any} value @returns {any} */
 function copyOf(value) {
@@ -39,6 +37,7 @@ export function gather(component, read) {
  */
 export function write(values, component, fields) {
   const written = new Map();
+  for (const name in fields) checkSpelling(component.fields, name);
   for (const field of component.fields) {
     const { name, type } = field;
     if (!values.has(field) || !Object.hasOwn(fields, name)) continue;
@@ -60,8 +59,6 @@ export class Body {
   marks = "";
   /** Whether the last step was a jump. */
   jumped = false;
-  /** What was shown before a correction, and the state after it. @type {{ from: Values, to: Values, time: number } | undefined} */
-  correction;
   /** For a spawn that the server has yet to confirm. @type {{ input: number, nth: number, deadline?: number } | undefined} */
   spawn;
 
@@ -71,31 +68,15 @@ export class Body {
 
   /** @param {string} name */
   component(name) {
-    return this.components.find((component) => component.name === name);
+    return byName(this.components, name);
   }
 
-  /**
-   * A value with what is left of the last correction.
-   * @param {Field} field @param {unknown} value @param {number} now @param {number} smoothing
-   */
-  ease(field, value, now, smoothing) {
-    if (!this.correction || smoothing === 0) return value;
-    const { from, to, time } = this.correction;
-    const left = Math.exp(-Math.max(0, now - time) / smoothing);
-    return left > FADED ? shift(field.type, value, to.get(field), from.get(field), left) : value;
-  }
-
-  /**
-   * A component in the present frame: between the last two steps, with what is left of the last correction.
-   * @param {Component} component @param {Motion} motion
-   */
-  shown(component, { clock: { frame }, inputs, prediction }) {
+  /** A component in the present frame, between the last two steps. @param {Component} component @param {Motion} motion */
+  shown(component, { clock: { frame }, inputs }) {
+    const back = this.jumped || frame === undefined ? 0 : 1 - inputs.phase(frame);
     return gather(component, (field) => {
       const value = this.state.get(field);
-      if (frame === undefined) return value;
-      const back = this.jumped ? 0 : 1 - inputs.phase(frame);
-      const between = shift(field.type, value, value, this.states.at(-2)?.get(field), back);
-      return this.ease(field, between, frame, prediction.smoothing);
+      return shift(field.type, value, value, this.states.at(-2)?.get(field), back);
     });
   }
 }

@@ -22,6 +22,13 @@ const MARGIN = 2000;
 const GAIN = 0.05;
 const MIN_STRETCH = -0.1;
 const MAX_STRETCH = 1;
+/** The length of a tick is measured over this many reports, and is a mean of about this many samples. */
+const BASELINE = 32;
+const WINDOW = 64;
+/** A sample that is further than this share from the declared length comes from a pause, and is left out. */
+const MAX_DRIFT = 0.25;
+/** A sample counts as at most this far from the estimate, so that a change in the link's delay moves that little. */
+const MAX_PULL = 0.04;
 
 export class Inputs {
   /** The input tick of the last one. */
@@ -34,19 +41,31 @@ export class Inputs {
   /** The latest inputs. @type {(Given & { due: number })[]} */
   #log = [];
   #received = 0;
-  /** The last input that the server had applied at each of some ticks, the oldest first. @type {{ tick: number, input: number }[]} */
+  /**
+   * The last input that the server had applied at each of some ticks, and when that was heard. The oldest is first.
+   * @type {{ tick: number, input: number, time: number }[]}
+   */
   #applied = [];
   #lastSent = -Infinity;
   /** When the last input was due, and when the next is. @type {{ last: number, next: number } | undefined} */
   #due;
-  /** The server's time at each input's arrival, less the client's when it was due. The server's counts from `#origin`. */
+  /** The server's time at each input's arrival, less the client's when it was due. */
   #transits = new Recent();
-  #origin = 0;
+  /** The server's time at the last report. It counts each tick as `#interval`, so that transits do not drift. */
+  #serverTime = 0;
+  /** The share by which the client's clock finds a tick longer than the server declares, and the samples of that. */
+  #drift = 0;
+  #samples = 0;
   #clock;
 
   /** @param {Clock} clock */
   constructor(clock) {
     this.#clock = clock;
+  }
+
+  /** The length of a tick by the client's clock, which may run slow or fast. */
+  get #interval() {
+    return ((1 + this.#drift) * 1e6) / this.#clock.rate;
   }
 
   /** The input before the oldest that is kept. */
@@ -81,7 +100,7 @@ export class Inputs {
 
   /** @param {Given} input */
   push(input) {
-    const interval = 1e6 / this.#clock.rate;
+    const interval = this.#interval;
     const now = input.time;
     this.given++;
     this.#lastSent = -Infinity;
@@ -89,9 +108,9 @@ export class Inputs {
     let last = Math.min(this.#due?.next ?? now - interval, now + interval);
     if (last < now - Math.max(CATCH_UP, interval)) last = now;
     this.#log.push({ ...input, due: last });
-    const tick = this.reportTick - this.#origin + this.given + 1 - this.report.applied;
+    const applies = this.#serverTime + (this.given + 1 - this.report.applied) * interval;
     const transit = Math.min(this.#transits.high, this.#transits.low + MAX_CUSHION);
-    const error = this.#transits.isEmpty() ? 0 : tick * interval - transit - MARGIN - interval / 8 - (last + interval);
+    const error = this.#transits.isEmpty() ? 0 : applies - transit - MARGIN - interval / 8 - (last + interval);
     this.#due = { last, next: last + interval * (1 + clamp((GAIN * error) / interval, MIN_STRETCH, MAX_STRETCH)) };
   }
 
@@ -99,16 +118,21 @@ export class Inputs {
   takeReport(tick, report, now) {
     const { applied, waiting, waited } = report;
     if (tick <= this.reportTick || applied < this.report.applied || applied + waiting > this.given) return;
-    this.#origin ||= tick;
+    const earlier = this.#applied.at(-BASELINE);
+    const drift = earlier ? this.#clock.ticks(now - earlier.time) / (tick - earlier.tick) - 1 : Infinity;
+    if (Math.abs(drift) < MAX_DRIFT) {
+      this.#drift += clamp(drift - this.#drift, -MAX_PULL, MAX_PULL) / Math.min(++this.#samples, WINDOW);
+    }
+    if (this.reportTick) this.#serverTime += (tick - this.reportTick) * this.#interval;
     const input = this.get(applied);
     if (input && waited !== undefined) {
-      this.#transits.push(now, ((tick - this.#origin) * 1e6) / this.#clock.rate - waited - input.due);
+      this.#transits.push(now, this.#serverTime - waited - input.due);
       const sample = Math.max(0, now - input.time - waited);
       const old = this.roundTrip ?? sample;
       this.roundTrip = (15 * old + Math.min(sample, 2 * old + 50_000)) / 16;
     }
     this.#received = Math.max(this.#received, applied + waiting);
-    if (this.#applied.push({ tick, input: applied }) > REPORTS) {
+    if (this.#applied.push({ tick, input: applied, time: now }) > REPORTS) {
       this.#applied.shift();
       this.#log.splice(0, this.#applied[0].input - this.forgotten);
     }

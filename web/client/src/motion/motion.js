@@ -1,16 +1,16 @@
 // The clock, inputs, interpolation and prediction of one client. All of it is made on first use, and learns of changes
 // from the client's own notifications, so that applying a packet costs the same with or without it.
 
-import { MAX_CALL_BYTES, MAX_INPUT_BYTES } from "../limits.js";
-import { forServer } from "../session/calls.js";
+import { MAX_INPUT_BYTES } from "../limits.js";
+import { requireNamed } from "../schema/names.js";
+import { encodeArguments } from "../session/calls.js";
 import { Writer } from "../wire/bits.js";
 import { Message, startMessage } from "../wire/tags.js";
-import { encodeValue } from "../wire/values.js";
 import { Clock } from "./clock.js";
 import { Inputs } from "./inputs.js";
 import { Timeline } from "./timeline.js";
-import { Prediction } from "./prediction.js";
 import { Picture } from "./shown.js";
+import { Prediction } from "./prediction.js";
 
 /** @import { Session } from "../session/session.js" */
 /** @import { Event, Interpolation } from "../types.js" */
@@ -83,22 +83,15 @@ export class Motion {
   input(name, fields) {
     const { session, inputs } = this;
     const declared = session.requireTerms(name).schema.inputs;
-    const kind = declared.findIndex((input) => input.name === name);
-    if (kind < 0) {
-      throw new TypeError(
-        `\`${name}\` is no input here; there are ${declared.map(({ name }) => name).join(", ") || "none"}`,
-      );
-    }
-    const type = declared[kind].args;
-    const ours = session.options.expect?.inputs?.find((input) => input.name === name)?.fields;
-    const encoded = encodeValue(name, type, forServer(fields, type.fields, ours), MAX_CALL_BYTES);
-    const bits = new Writer().number(kind, 0).append(encoded.bits);
+    const type = requireNamed(declared, name, "no input");
+    const encoded = encodeArguments(type, fields, session.options.expect?.inputs);
+    const bits = new Writer().number(declared.indexOf(type), 0).append(encoded.bits);
     if (bits.length > 8 * MAX_INPUT_BYTES) {
       throw new RangeError(`\`${name}\` takes more than an input's ${MAX_INPUT_BYTES} bytes: send the rest as a call`);
     }
     if (!inputs.hasRoom()) throw new RangeError("a second of inputs awaits the server: give one only while `inputDue`");
     const view = Math.max(0, this.shownTime ?? session.stay.newest?.tick ?? 0);
-    inputs.push({ name, type, value: encoded.value, bits, view, time: session.now });
+    inputs.push({ name, type: type.args, value: encoded.value, bits, view, time: session.now });
     this.prediction.step();
     return inputs.given;
   }
@@ -130,12 +123,10 @@ export class Motion {
 
   /** Queues what the server has yet to hear. */
   send() {
-    const { stay, now } = this.session;
+    const { stay } = this.session;
     if (this.timeline && !this.#announced) stay.outbox.push(startMessage(Message.INTERPOLATES));
     this.#announced = !!this.timeline;
-    const awaitsReport = this.prediction.awaitingReport.size > 0;
-    for (const item of this.inputs.items(now, () => this.prediction.named(), stay.looseRoom(), awaitsReport))
-      stay.sendOnce(item);
+    for (const item of this.prediction.items(stay.looseRoom())) stay.sendOnce(item);
   }
 
   /** Forgets all that belongs to one run of ticks. Settings and rules stay. Returns the withdrawals. */

@@ -2,6 +2,7 @@
 
 import { guarded } from "../guarded.js";
 import { MAX_PREDICTED } from "../limits.js";
+import { byName, requireNamed } from "../schema/names.js";
 import { OWNER_BIT } from "../schema/schema.js";
 import { equal, mask, zero } from "../schema/values.js";
 import { entityOf } from "../wire/bits.js";
@@ -33,7 +34,7 @@ export class Prediction {
   /** @type {Map<Entity, Body>} */
   bodies = new Map();
   /** Owned entities whose prediction cannot start until a report says which inputs their state includes. @type {Set<Entity>} */
-  awaitingReport = new Set();
+  #awaitingReport = new Set();
   rollbacks = 0;
   replayed = 0;
   /** What the client owns, once there is a rule. @type {Set<Entity>} */
@@ -61,14 +62,16 @@ export class Prediction {
     return [...this.bodies].filter(([, body]) => !!body.spawn === spawns).map(([entity]) => entity);
   }
 
-  /** The entities that the server should report on. Those that await a report come first, since not all may fit. */
-  named() {
-    return [...new Set([...this.awaitingReport, ...this.entities(false)])].slice(0, MAX_PREDICTED);
+  /** The items of inputs that are due, which name the entities that the server should report on. @param {number} room */
+  items(room) {
+    // Those that await a report come first, since not all may fit.
+    const named = () => [...new Set([...this.#awaitingReport, ...this.entities(false)])].slice(0, MAX_PREDICTED);
+    return this.#motion.inputs.items(this.#motion.session.now, named, room, this.#awaitingReport.size > 0);
   }
 
   /** @param {Component[]} components */
   #rulesFor(components) {
-    return this.rules.filter((rule) => rule.components.every((name) => components.some((has) => has.name === name)));
+    return this.rules.filter((rule) => rule.components.every((name) => byName(components, name)));
   }
 
   /** Steps every body with the input that has just been given. */
@@ -78,7 +81,7 @@ export class Prediction {
 
   /** Returns how many inputs it took. @param {Entity} entity @param {Body} body @param {boolean} isReplay */
   #catchUp(entity, body, isReplay) {
-    const { inputs, copies } = this.#motion;
+    const { inputs, copies, session } = this.#motion;
     const next = body.first + body.states.length;
     for (let tick = next; tick <= inputs.given; tick++) {
       const { name, type, value } = inputs.get(tick);
@@ -91,10 +94,12 @@ export class Prediction {
         isReplay,
         get(name) {
           const component = body.component(name);
+          session.checkName(name);
           return component ? gather(component, (field) => state.get(field)) : copies.find(entity)?.component(name);
         },
         set(name, fields) {
           const component = body.component(name);
+          session.checkName(name);
           if (!component) throw new TypeError(`\`${name}\` of ${entity} is not predicted: name it in the rule`);
           try {
             write(state, component, fields);
@@ -116,19 +121,23 @@ export class Prediction {
 
   /** Compares each owned entity with what the server says of it. */
   reconcile() {
-    for (const [entity, { spawn }] of this.bodies) if (!spawn && !this.#owned.has(entity)) this.bodies.delete(entity);
-    this.awaitingReport.clear();
+    for (const rule of this.rules) rule.components.forEach(this.#motion.session.checkName);
+    this.#awaitingReport.clear();
     for (const entity of this.#owned) {
       const copy = this.#motion.copies.held.get(entity);
       const body = this.bodies.get(entity) ?? (this.bodies.size < MAX_PREDICTED && new Body());
-      if (copy && body && !copy.stale && this.#review(copy, body)) this.bodies.set(entity, body);
-      else this.bodies.delete(entity);
+      if (!(copy && body && !copy.stale && this.#review(copy, body))) this.#drop(entity);
     }
+  }
+
+  /** Stops predicting an entity. @param {Entity} entity */
+  #drop(entity) {
+    if (this.bodies.has(entity)) this.#motion.picture.smooth(entity, () => this.bodies.delete(entity));
   }
 
   /** Returns whether the entity is predicted. @param {Copy} copy @param {Body} body */
   #review(copy, body) {
-    const { inputs, session } = this.#motion;
+    const { inputs, picture } = this.#motion;
     const rules = this.#rulesFor(copy.layout.parts.map((part) => part.component));
     if (rules.length === 0) return false;
     const parts = copy.layout.parts.filter((part) =>
@@ -156,9 +165,10 @@ export class Prediction {
     const reshaped = !same(body.rules, rules) || !same(body.components, components);
     if (applied === undefined) {
       // A start from a guess would apply an input twice, or not at all.
-      if (reshaped) this.awaitingReport.add(copy.entity);
+      if (reshaped) this.#awaitingReport.add(copy.entity);
       return body.states.length > 0;
     }
+    picture.adopt(copy);
     if (!reshaped) {
       if (tick <= body.checked || applied < body.first) return true;
       if (agree(body.states[applied - body.first], truth)) {
@@ -167,13 +177,12 @@ export class Prediction {
       }
       this.rollbacks++;
     }
-    const blends = body.states.length > 0 && body.marks === marks;
-    const from =
-      blends &&
-      new Map([...body.state].map(([field, value]) => [field, body.ease(field, value, session.now, this.smoothing)]));
-    Object.assign(body, { rules, components, marks, checked: tick, first: applied, states: [truth] });
-    this.replayed += this.#catchUp(copy.entity, body, true);
-    body.correction = from ? { from, to: body.state, time: session.now } : undefined;
+    const restart = () => {
+      Object.assign(body, { rules, components, marks, checked: tick, first: applied, states: [truth] });
+      this.bodies.set(copy.entity, body);
+      this.replayed += this.#catchUp(copy.entity, body, true);
+    };
+    picture.smooth(copy.entity, restart, !reshaped);
     return true;
   }
 
@@ -189,7 +198,7 @@ export class Prediction {
         if (this.rules.length > 0) this.#owned.add(event.entity);
       } else if (event.type === "owned" || event.type === "leave") {
         this.#owned.delete(event.entity);
-        this.bodies.delete(event.entity);
+        this.#drop(event.entity);
       }
     }
     return matches;
@@ -210,11 +219,8 @@ export class Prediction {
   /** @param {Schema} schema @param {Record<string, any>} given Fields by component. */
   spawn(schema, given) {
     const { given: input, report } = this.#motion.inputs;
-    const [, ...components] = ["Predicted", ...Object.keys(given)].map((name) => {
-      const component = schema.components.find((declared) => declared.name === name);
-      if (!component) throw new TypeError(`cannot predict a spawn: the server declares no component \`${name}\``);
-      return component;
-    });
+    const names = ["Predicted", ...Object.keys(given)];
+    const [, ...components] = names.map((name) => requireNamed(schema.components, name, "no component"));
     const state = new Map(components.flatMap(({ fields }) => fields.map((field) => [field, zero(field.type)])));
     for (const component of components) write(state, component, given[component.name]);
     const nth = this.#spawnInput === input ? this.#spawnCount : 0;
@@ -257,7 +263,7 @@ export class Prediction {
     const withdrawn = this.withdraw(true);
     this.bodies.clear();
     this.#owned.clear();
-    this.awaitingReport.clear();
+    this.#awaitingReport.clear();
     this.#spawnInput = 0;
     return withdrawn;
   }

@@ -26,8 +26,14 @@ const MAX_BACKLOG = 6;
 /**
  * An entity at one time: `state` with its lanes at `offset`, and `share` of the way from there to `other`. A negative
  * share extrapolates, away from the state before.
- * @typedef {{ state: State, offset: number, other: State, otherOffset: number, share: number }} Sample
+ * @typedef {{ copy: Copy, state: State, offset: number, other: State, otherOffset: number, share: number }} Sample
  */
+
+/** @param {State} state @param {State} other */
+function differOnlyInLanes(state, { layout, access, held, shown }) {
+  for (let at = 0; at < shown.length; at++) if (shown[at] !== state.shown[at]) return false;
+  return layout === state.layout && access === state.access && held === state.held;
+}
 
 export class Track {
   /** Whether it has a past or a future, and so is swept. */
@@ -74,7 +80,7 @@ export class Track {
     const frames = this.#frames;
     /** @type {State | undefined} */
     let state = frames[this.#last];
-    if (!state?.differsOnlyInLanes(copy)) state = new State(copy, frames, [...copy.shown], copy.held);
+    if (!state || !differOnlyInLanes(state, copy)) state = new State(copy, frames, [...copy.shown], copy.held);
     this.#last = at;
     this.#lastTick = tick;
     frames[at++] = state;
@@ -199,6 +205,7 @@ export class Track {
       // The movement may have begun before `start`, so only the whole gap gives a speed that is never too high.
       share = this.#extrapolation(tick, time - tick) / (frames[before + TICK] - tick);
     }
+    sample.copy = this.copy;
     sample.state = frames[at];
     sample.offset = at + LANES;
     sample.other = frames[other];

@@ -1,5 +1,7 @@
 // Has the variants that a game lacks read as the fallbacks that it expects.
 
+import { byName } from "./names.js";
+
 /** @import { Expected, Member, Type as Described } from "../types.js" */
 /** @import { Schema } from "./schema.js" */
 /** @import { Field, Type } from "./type.js" */
@@ -21,7 +23,7 @@ function rename(ours, theirs) {
 
 /** @param {readonly Member[] | undefined} ours @param {Field[]} theirs */
 function renameInFields(ours, theirs) {
-  for (const { name, type } of theirs) rename(ours?.find((member) => member.name === name)?.type, type);
+  for (const { name, type } of theirs) rename(byName(ours, name)?.type, type);
 }
 
 /**
@@ -31,10 +33,10 @@ function renameInFields(ours, theirs) {
  */
 export function applyFallbacks({ components, calls }, theirs) {
   for (const { name, fields } of theirs.components) {
-    renameInFields(components?.find((component) => component.name === name)?.fields, fields);
+    renameInFields(byName(components, name)?.fields, fields);
   }
   for (const { name, caller, args, reply } of theirs.calls) {
-    const call = calls?.find((call) => call.name === name);
+    const call = byName(calls, name);
     if (caller === "server") rename({ kind: "struct", fields: call?.fields }, args);
     else rename(call?.reply, reply);
   }

@@ -1,5 +1,7 @@
 // Compares the types that a game expects with the server's. A name that only one side has is no fault.
 
+import { byName } from "./names.js";
+
 /** @import { Expected, Member, Schema, Type } from "../types.js" */
 
 /**
@@ -9,9 +11,9 @@
  * @param {readonly A[] | undefined} ours @param {readonly B[] | undefined} theirs
  * @param {(our: A, their: B) => string | undefined} compare
  */
-function pair(ours = [], theirs = [], compare) {
+function pair(ours = [], theirs, compare) {
   for (const our of ours) {
-    const their = theirs.find(({ name }) => name === our.name);
+    const their = byName(theirs, our.name);
     const fault = their && compare(our, their);
     if (fault) return our.name + fault;
   }

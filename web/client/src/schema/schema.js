@@ -125,13 +125,13 @@ export class Schema {
       const component = new Component(id, name, fields, this.widths.length);
       for (const field of fields) {
         const { audience, group } = field;
-        if (group && !groups.includes(group)) ensure(groups.push(group) <= MAX_GROUPS, "there are too many groups");
+        if (group && !groups.includes(group)) ensure(groups.push(group) <= MAX_GROUPS);
         field.bit = audience === "group" ? FIRST_GROUP_BIT << groups.indexOf(group) : AUDIENCE_BITS[audience];
         this.widths.push(...field.type.widths);
       }
       return component;
     });
-    ensure(this.widths.length <= MAX_SCHEMA_LANES, "the schema has too many lanes");
+    ensure(this.widths.length <= MAX_SCHEMA_LANES);
     this.calls = calls;
     this.inputs = inputs;
   }
@@ -141,7 +141,7 @@ export class Schema {
     const key = components.map((component) => component.id).join();
     let layout = this.#layouts.get(key);
     if (!layout) {
-      ensure(this.#layouts.size < MAX_LAYOUTS, "there are too many layouts");
+      ensure(this.#layouts.size < MAX_LAYOUTS);
       this.#layouts.set(key, (layout = new Layout(components)));
     }
     return layout;

@@ -1,12 +1,14 @@
 // The client's calls and replies, and what becomes of them.
 
-import { MAX_CALL_BYTES, MAX_WAITING_BYTES, MAX_WAITING_CALLS } from "../limits.js";
+import { MAX_CALL_BYTES, MAX_WAITING_BYTES, MAX_WAITING_CALLS, trim } from "../limits.js";
+import { byName, requireNamed } from "../schema/names.js";
 import { mask } from "../schema/values.js";
 import { Writer } from "../wire/bits.js";
 import { Item, Message, startItem, startMessage } from "../wire/tags.js";
 import { ValueReader, encodeValue } from "../wire/values.js";
 
 /** @import { CallType } from "../schema/schema.js" */
+/** @import { Type } from "../schema/type.js" */
 /** @import { CallOptions, Entity, Event, Member } from "../types.js" */
 /** @import { Reader } from "../wire/bits.js" */
 /** @import { Session } from "./session.js" */
@@ -14,13 +16,15 @@ import { ValueReader, encodeValue } from "../wire/values.js";
 const VERDICTS = /** @type {const} */ ([null, "not held", "not owner", "rate limited", "queue full"]);
 
 /**
- * Drops the arguments that the game's types have and an older server's lack. Any other stray one is a mistake.
- * @param {any} args @param {readonly { name: string }[]} theirs @param {readonly Member[]} ours
+ * Encodes the arguments of a call or an input. It drops those that the game's types have and an older server's lack.
+ * Any other stray one is a mistake.
+ * @param {{ name: string, args: Type }} type @param {any} args
+ * @param {readonly { name: string, fields?: readonly Member[] }[] | undefined} expected
  */
-export function forServer(args, theirs, ours = []) {
-  const newer = ours.map(({ name }) => name).filter((name) => !theirs.some((field) => field.name === name));
-  if (newer.length === 0 || !args) return args;
-  return Object.fromEntries(Object.entries(args).filter(([name]) => !newer.includes(name)));
+export function encodeArguments({ name, args: type }, args, expected) {
+  const newer = byName(expected, name)?.fields?.filter(({ name }) => !byName(type.fields, name));
+  if (newer?.length && args) args = Object.fromEntries(Object.entries(args).filter(([name]) => !byName(newer, name)));
+  return encodeValue(name, type, args, MAX_CALL_BYTES);
 }
 
 export class Calls {
@@ -53,15 +57,10 @@ export class Calls {
   call(name, args, { entity = null, receipt = false }) {
     const { stay, world, now, options } = this.#session;
     const { schema } = this.#terms(name);
-    const kind = schema.calls.findIndex((call) => call.name === name);
-    const type = schema.calls[kind];
-    if (!type || type.caller === "server") {
-      const known = schema.calls.filter((call) => call.caller !== "server").map((call) => call.name);
-      throw new TypeError(`\`${name}\` is not a call that clients make here; there are ${known.join(", ") || "none"}`);
-    }
+    const allowed = schema.calls.filter((call) => call.caller !== "server");
+    const type = requireNamed(allowed, name, "not a call that clients make");
     if (receipt && !type.reliable) throw new TypeError(`\`${name}\` is unreliable, so it has no receipt`);
-    const ours = options.expect?.calls?.find((call) => call.name === name)?.fields;
-    const { bits, value } = encodeValue(name, type.args, forServer(args, type.args.fields, ours), MAX_CALL_BYTES);
+    const { bits, value } = encodeArguments(type, args, options.expect?.calls);
     const need = (/** @type {Entity} */ target) => {
       if (!world.copies.holds(target)) throw new Error(`cannot send \`${name}\`: the client does not hold ${target}`);
       return true;
@@ -72,7 +71,7 @@ export class Calls {
     const id = this.nextId++;
     const body = new Writer()
       .number(id, 8)
-      .number(kind, 2)
+      .number(schema.calls.indexOf(type), 2)
       .entity(entity)
       .bit(receipt && !type.reply)
       .append(bits);
@@ -111,7 +110,7 @@ export class Calls {
   /** @param {Reader} reader @returns {(() => Event) | undefined} */
   readVerdict(reader) {
     const id = reader.number(8);
-    const reason = reader.choice(VERDICTS, "a verdict");
+    const reason = reader.choice(VERDICTS);
     reader.padding();
     this.#open.delete(id);
     if (this.#unanswered.delete(id)) return undefined;
@@ -150,10 +149,7 @@ export class Calls {
       this.#unanswered.add(id);
       world.events.push({ type: "outcome", id, outcome: "unanswered" });
     }
-    for (const oldest of this.#unanswered) {
-      if (this.#unanswered.size <= MAX_WAITING_CALLS) break;
-      this.#unanswered.delete(oldest);
-    }
+    trim(this.#unanswered, MAX_WAITING_CALLS);
   }
 
   /** Gives up on every open call. */

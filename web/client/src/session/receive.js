@@ -22,7 +22,7 @@ function widen(low, near) {
 /** @param {Reader} reader */
 function readLong(reader) {
   const number = reader.bits(56);
-  ensure(Number.isSafeInteger(number), "a packet's number or tick is out of range");
+  ensure(Number.isSafeInteger(number));
   // A small number that was computed as a double would make every tick a boxed one.
   return number < 2 ** 30 ? number | 0 : number;
 }
@@ -30,7 +30,7 @@ function readLong(reader) {
 /** @param {Session} session @param {Reader} reader */
 export function takeDatagram(session, reader) {
   reader.at = 0;
-  ensure(reader.end <= 8 * MAX_PACKET_BYTES, "it is too large");
+  ensure(reader.end <= 8 * MAX_PACKET_BYTES);
   const short = reader.bit();
   if (!short && !reader.bit()) return takeWelcome(session, reader);
 
@@ -63,9 +63,9 @@ function takeWelcome(session, reader) {
     return;
   }
   if (zoneEpoch < stay.number || stay.accepted.has(number)) return;
-  ensure(readTag(reader) === Item.FRAGMENT, "a welcome has no fragment");
+  ensure(readTag(reader) === Item.FRAGMENT, "an item is out of place");
   const fragment = readFragment(reader);
-  ensure(readTag(reader) === Item.END, "a welcome has more than a fragment");
+  ensure(readTag(reader) === Item.END, "an item is out of place");
   reader.padding();
   /** @type {Uint8Array[]} */
   const messages = [];

@@ -1,15 +1,16 @@
 // One session with a server: what to do next, when it is interrupted, and how it ends. Times are in microseconds.
 
-import { Malformed, Reader, cutText } from "../wire/bits.js";
 import { mismatch } from "../schema/match.js";
+import { applyFallbacks } from "../schema/fallbacks.js";
 import { Stay } from "./stay.js";
+import { World } from "../state/apply.js";
+import { Malformed, Reader, cutText } from "../wire/bits.js";
 import { MAX_PACKET_BYTES, MAX_REASON_BYTES, MAX_WAITING_DATAGRAMS } from "../limits.js";
 import { RoundTrip } from "../link/outbox.js";
-import { applyFallbacks } from "../schema/fallbacks.js";
-import { World } from "../state/apply.js";
-import { Calls } from "./calls.js";
-import { takeDatagram } from "./receive.js";
 import { REMINDERS, greeting, greetings, nextDatagram } from "./send.js";
+import { checkSpelling } from "../schema/names.js";
+import { takeDatagram } from "./receive.js";
+import { Calls } from "./calls.js";
 
 /** @import { Motion } from "../motion/motion.js" */
 /** @import { RecordingWriter } from "../recording/format.js" */
@@ -90,6 +91,9 @@ export class Session {
     this.wake?.();
     return this.stay.terms;
   }
+
+  /** Warns if a component's name looks misspelt, once there is a schema. @param {string} name @returns {undefined} */
+  checkName = (name) => void checkSpelling(this.terms?.schema.components, name);
 
   /** @param {number} milliseconds */
   setTime(milliseconds) {

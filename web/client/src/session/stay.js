@@ -2,12 +2,12 @@
 
 import { readSchema } from "../wire/schema.js";
 import { MAX_PACKET_BYTES, MIN_PACKET_BYTES } from "../limits.js";
-import { Accepted } from "../link/acks.js";
+import { Pages } from "../wire/pages.js";
 import { Inbox } from "../link/inbox.js";
 import { Outbox } from "../link/outbox.js";
 import { ensure } from "../wire/bits.js";
 import { initialTable, readTable } from "../wire/codes.js";
-import { Pages } from "../wire/pages.js";
+import { Accepted } from "../link/acks.js";
 import { checkAgreement } from "../wire/protocol.js";
 
 /** @import { RoundTrip } from "../link/outbox.js" */
@@ -24,8 +24,8 @@ export function readWelcome(reader, stats) {
   const id = `c${reader.bits(32)}v${reader.bits(32)}`;
   const tickRate = reader.f64();
   const packetBytes = reader.number(0);
-  ensure(tickRate >= 1 && tickRate <= 1000, "the tick rate is out of range");
-  ensure(packetBytes >= MIN_PACKET_BYTES && packetBytes <= MAX_PACKET_BYTES, "the packet size is out of range");
+  ensure(tickRate >= 1 && tickRate <= 1000);
+  ensure(packetBytes >= MIN_PACKET_BYTES && packetBytes <= MAX_PACKET_BYTES);
   const [timeout, grace] = [reader.number(8), reader.number(8)].map((time) => Math.min(time, 2 ** 32 - 1) * 1000);
   const zone = reader.name();
   const schema = readSchema(reader);

@@ -112,7 +112,7 @@ export class World {
     for (let member = 0; member < indices.length; member++) {
       const copy = byIndex[indices[member]];
       if (copy === undefined || copy.tick >= tick || skipped?.has(member)) continue;
-      ensure(copy.layout === layouts[member], "a page disagrees on an entity's components");
+      ensure(copy.layout === layouts[member]);
       copy.tick = copy.stateTick = tick;
       const { parts, pagedPlaces, pagedFields } = copy.layout;
       const own = copy.lanes;

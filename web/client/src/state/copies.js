@@ -1,10 +1,11 @@
 // The client's copies of entities, and who refers to whom.
 
-import { MAX_TORN_OFF } from "../limits.js";
+import { MAX_TORN_OFF, trim } from "../limits.js";
 import { put, unpack } from "../schema/lanes.js";
 import { mask } from "../schema/values.js";
 import { entityOf, indexOf } from "../wire/bits.js";
 
+/** @import { Correction, Drawn } from "../motion/shown.js" */
 /** @import { Slot } from "../schema/schema.js" */
 /** @import { Entity, Event } from "../types.js" */
 /** @import { Shape } from "../wire/records.js" */
@@ -50,16 +51,15 @@ export class State {
     return this.layout.parts[0]?.component.id === 0 ? (this.shown[0] ?? null) : null;
   }
 
-  /** Its teleports and its parent. Nothing is blended across a change of either. */
-  marks() {
-    const teleports = this.layout.named.get("Teleports")?.slots[0];
-    return (this.parent() ?? "") + (teleports ? ` ${this.field(teleports)}` : "");
+  /** Its count of teleports, if it has one. @param {number} [offset] */
+  teleports(offset) {
+    const slot = this.layout.named.get("Teleports")?.slots[0];
+    return slot && this.field(slot, offset);
   }
 
-  /** @param {State} other */
-  differsOnlyInLanes({ layout, access, held, shown }) {
-    for (let at = 0; at < shown.length; at++) if (shown[at] !== this.shown[at]) return false;
-    return layout === this.layout && access === this.access && held === this.held;
+  /** Its parent and its teleports. Nothing is blended across a change of either. @param {number} [offset] */
+  marks(offset) {
+    return `${this.parent()} ${this.teleports(offset)}`;
   }
 }
 
@@ -78,6 +78,12 @@ export class Copy extends State {
   sent = [];
   /** The entities that `sent` refers to. @type {Entity[]} */
   targets = [];
+  /** What the picture keeps of it so as not to jump, and its count of teleports then. @type {Correction | undefined} */
+  correction;
+  /** @type {Drawn | undefined} */
+  drawn;
+  /** @type {unknown} */
+  shownTeleports;
 
   /** @param {number} index @param {number} generation @param {Shape} shape */
   constructor(index, generation, shape) {
@@ -137,10 +143,7 @@ export class Copies {
     this.link(copy);
     this.#disturb(copy);
     (tornOff ? this.tornOff : this.departed).set(copy.entity, copy);
-    for (const oldest of this.tornOff.keys()) {
-      if (this.tornOff.size <= MAX_TORN_OFF) break;
-      this.tornOff.delete(oldest);
-    }
+    trim(this.tornOff, MAX_TORN_OFF);
   }
 
   /** @param {Copy} copy */

@@ -21,7 +21,7 @@ function splice(type, value, splices, had) {
   /** What is past the cursor, the last first. */
   const rest = [...(value ?? [])].reverse();
   for (const { at, removed, inserted } of splices.flatMap(({ tick, steps }) => (tick > had ? steps : []))) {
-    ensure(at + removed <= items.length + rest.length, "a splice is outside its collection");
+    ensure(at + removed <= items.length + rest.length);
     while (items.length > at) rest.push(items.pop());
     while (items.length < at) items.push(rest.pop());
     rest.length -= removed;

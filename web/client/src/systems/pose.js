@@ -16,18 +16,20 @@ function mount(parent, { lock, offset, rotation, aim, arm, orbit, angle }) {
   };
 }
 
+/** @param {Reader} reader @param {Entity} entity @param {number} links @returns {Pose | undefined} */
+function poseWithin(reader, entity, links) {
+  const attachment = links && reader.get(entity, "Attachment");
+  const base = attachment ? poseWithin(reader, attachment.parent, links - 1) : reader.get(entity, "Transform");
+  const { position, rotation = [0, 0, 0, 1] } = base ?? {};
+  if (!position) return undefined;
+  const pose = attachment ? mount(base, attachment) : { position, rotation };
+  return reader.smoothPose?.(entity, pose) ?? pose;
+}
+
 /**
  * An entity's place and rotation in the world: its `Transform`, or that of its root carried through each `Attachment`.
- * @param {Reader} reader A client, or to draw with, its `shown`.
+ * @param {Reader} reader A client, or to draw with, its `shown`, which smooths a change of parent.
  * @param {Entity} entity
  * @returns {Pose | undefined}
  */
-export function pose(reader, entity) {
-  const chain = [];
-  for (let attachment; chain.length < MAX_CHAIN && (attachment = reader.get(entity, "Attachment"));) {
-    chain.push(attachment);
-    entity = attachment.parent;
-  }
-  const { position, rotation = [0, 0, 0, 1] } = reader.get(entity, "Transform") ?? {};
-  return position && chain.reduceRight(mount, { position, rotation });
-}
+export const pose = (reader, entity) => poseWithin(reader, entity, MAX_CHAIN);

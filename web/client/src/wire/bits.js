@@ -9,10 +9,10 @@ export class Malformed extends Error {}
 
 /**
  * @param {unknown} condition
- * @param {string} fault
+ * @param {string} fault What is wrong, if the condition is more than a check of some value.
  * @returns {asserts condition}
  */
-export function ensure(condition, fault) {
+export function ensure(condition, fault = "a value is not valid") {
   if (!condition) throw new Malformed(fault);
 }
 
@@ -117,10 +117,10 @@ export class Reader {
     return negative ? -half - 1 : half;
   }
 
-  /** @param {number} order @param {number} limit @param {string} what */
-  below(order, limit, what) {
+  /** @param {number} order @param {number} limit */
+  below(order, limit) {
     const number = this.number(order);
-    if (number >= limit) throw new Malformed(`${what} is out of range`);
+    ensure(number < limit);
     return number;
   }
 
@@ -138,9 +138,9 @@ export class Reader {
     return items;
   }
 
-  /** @template T @param {readonly T[]} choices @param {string} what */
-  choice(choices, what) {
-    return choices[this.below(0, choices.length, what)];
+  /** @template T @param {readonly T[]} choices */
+  choice(choices) {
+    return choices[this.below(0, choices.length)];
   }
 
   f64() {
@@ -151,7 +151,7 @@ export class Reader {
 
   blob(most = Infinity) {
     const length = this.number(3);
-    ensure(length <= most && length * 8 <= this.end - this.at, "a string is too long");
+    ensure(length <= most && length * 8 <= this.end - this.at);
     const bytes = new Uint8Array(length);
     for (let at = 0; at < length; at++) bytes[at] = this.bits(8);
     return bytes;
@@ -163,7 +163,7 @@ export class Reader {
 
   entity() {
     if (!this.bit()) return null;
-    return entityOf(this.below(8, MAX_ENTITIES, "an index"), this.below(1, 2 ** 32, "a generation"));
+    return entityOf(this.below(8, MAX_ENTITIES), this.below(1, 2 ** 32));
   }
 
   padding() {

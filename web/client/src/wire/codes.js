@@ -34,7 +34,7 @@ export function readTable(reader, base) {
   const table = base.slice();
   for (let left = reader.count(), at = -1; left > 0; left--) {
     at += 1 + reader.number(0);
-    ensure(at < table.length, "a table's entry is out of range");
+    ensure(at < table.length);
     table[at] = reader.bits(ENTRY_BITS);
   }
   return table;

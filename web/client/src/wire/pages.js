@@ -32,7 +32,7 @@ const emptyRoster = () => ({ indices: [], layouts: [], starts: [0] });
 function addMember({ indices, layouts, starts }, index, layout) {
   const start = starts[indices.length];
   const end = start + layout.pagedWidths.length;
-  ensure(indices.length < MAX_PAGE_SIZE && end <= MAX_PAGE_SIZE, "a page is too large");
+  ensure(indices.length < MAX_PAGE_SIZE && end <= MAX_PAGE_SIZE);
   indices.push(index);
   layouts.push(layout);
   starts.push(end);
@@ -48,7 +48,7 @@ function readRemovals(reader, { roster: { indices, layouts, starts }, lanes }) {
     for (; member < end; member++) addMember(roster, indices[member], layouts[member]);
   };
   while (reader.bit()) {
-    keepUntil(member + reader.below(3, indices.length - member, "a page's member"));
+    keepUntil(member + reader.below(3, indices.length - member));
     member++;
   }
   keepUntil(indices.length);
@@ -62,7 +62,7 @@ function readAdditions(reader, schema, roster) {
   for (let layout; left > 0; left--) {
     const index = reader.bits(indexBits);
     if (!reader.bit()) layout = readLayout(reader, schema);
-    ensure(layout && index < MAX_ENTITIES, "a page's new member is not valid");
+    ensure(layout && index < MAX_ENTITIES);
     let lane = addMember(roster, index, layout);
     for (const width of layout.pagedWidths) work[lane++] = reader.bits(width);
   }
@@ -110,12 +110,12 @@ function readTrends(reader, entries, roster, count, older) {
 /** @param {Reader} reader @param {Uint16Array} entries @param {Roster} roster */
 function readRareLanes(reader, entries, { layouts, starts }) {
   for (let member = -1; reader.bit();) {
-    member += 1 + reader.below(3, layouts.length - member - 1, "a page's member");
+    member += 1 + reader.below(3, layouts.length - member - 1);
     const { pagedNumbers, pagedWidths } = layouts[member];
     let at = -1;
     do {
       for (let left = reader.number(0); left >= 0;) {
-        ensure(++at < pagedNumbers.length, "a rare lane is out of range");
+        ensure(++at < pagedNumbers.length);
         if (entries[pagedNumbers[at]] & RARE) left--;
       }
       const residual = readResidual(reader, entries[pagedNumbers[at]], pagedWidths[at]);
@@ -138,7 +138,7 @@ function checksum({ indices, starts }) {
 function readSkipped(reader, { indices }) {
   let skipped;
   for (let member = -1; reader.bit();) {
-    member += 1 + reader.below(0, indices.length - member - 1, "a page's member");
+    member += 1 + reader.below(0, indices.length - member - 1);
     (skipped ??= new Set()).add(member);
   }
   return skipped;
@@ -177,7 +177,7 @@ export class Pages {
   /** Returns nothing on a mismatch. @param {Reader} reader @param {number} tick @param {number} table */
   read(reader, tick, table) {
     const number = reader.bit() ? this.#next : reader.number(1);
-    ensure(number < MAX_PAGES && !this.#seen.has(number), "a page's number is out of range or repeated");
+    ensure(number < MAX_PAGES && !this.#seen.has(number));
     this.#seen.add(number);
     this.#next = number + 2;
     const age = reader.number(1);
@@ -197,7 +197,7 @@ export class Pages {
       if (!edited) work.set(newer.lanes);
       roster = edited ? readRemovals(reader, newer) : newer.roster;
       const { layouts, starts } = roster;
-      const young = edited ? reader.below(0, layouts.length + 1, "a page's count of young members") : 0;
+      const young = edited ? reader.below(0, layouts.length + 1) : 0;
       const entries = classOf(this.#tables[table], age);
       const trending = span > 0 ? layouts.length - young : 0;
       for (let gain = 0; gain < GAINS.length; gain++) weights[gain] = (GAINS[gain] * age) / span;

@@ -53,7 +53,7 @@ export class Batch {
 /** @param {Reader} reader @param {Schema} schema @param {Component | undefined} previous */
 function nextComponent(reader, schema, previous) {
   const component = schema.components[(previous ? previous.id + 1 : 0) + reader.number(0)];
-  ensure(component, "a component is not in the schema");
+  ensure(component);
   return component;
 }
 
@@ -105,7 +105,7 @@ export class RecordReader {
   #index() {
     const gap = this.#reader.bit() ? 0 : this.#reader.number(this.#order) + 1;
     const index = this.#next + signed(gap);
-    ensure(index >= 0 && index < MAX_ENTITIES, "an index is out of range");
+    ensure(index >= 0 && index < MAX_ENTITIES);
     this.#next = index + 1;
     if (gap > 0) this.#order = (this.#order + 32 - Math.clz32(gap)) >> 1;
     return index | 0;
@@ -117,17 +117,17 @@ export class RecordReader {
 
   #shape() {
     const layout = readLayout(this.#reader, this.#schema);
-    return { layout, access: 2 * this.#reader.below(2, 2 ** 31, "an access") + 1 };
+    return { layout, access: 2 * this.#reader.below(2, 2 ** 31) + 1 };
   }
 
   /** @param {number} index @returns {Record} */
   #enter(index) {
     const reader = this.#reader;
     if (!reader.bit()) {
-      const generation = reader.below(1, 2 ** 32, "a generation");
+      const generation = reader.below(1, 2 ** 32);
       this.#lastEnter = { generation, age: this.#age(), shape: this.#shape() };
     }
-    ensure(this.#lastEnter, "an enter repeats one that is not there");
+    ensure(this.#lastEnter, "an item is out of place");
     const { generation, age, shape } = this.#lastEnter;
     /** @type {Brought[]} */
     const fields = [];
@@ -181,7 +181,7 @@ export class RecordReader {
     const attach = reader.bits(2);
     for (let left = reader.count(MAX_WAITING_CALLS); left >= 0; left--) {
       const number = this.#nextCall + reader.signed(1);
-      ensure(number >= 0 && number < 2 ** 60, "a call's number is out of range");
+      ensure(number >= 0 && number < 2 ** 60);
       this.#nextCall = number + 1;
       const type = this.#schema.calls[reader.number(2)];
       ensure(type?.caller === "server", "a call is not one that the server makes");

@@ -33,9 +33,14 @@ const SMALLEST_NORMAL = 2 ** -1022;
 const LARGEST_STEP = 1e12;
 const DAY = 86_400_000;
 
+/** @param {unknown} isValid @returns {asserts isValid} */
+function check(isValid) {
+  ensure(isValid, "the schema is not valid");
+}
+
 /** @param {string[]} names */
 function checkNames(names) {
-  ensure(!names.includes("") && new Set(names).size === names.length, "a name in the schema is empty or repeated");
+  check(!names.includes("") && new Set(names).size === names.length);
 }
 
 /** @template {{ name: string }} T @param {T[]} things */
@@ -50,23 +55,23 @@ function readScale(reader) {
   const { min, max, precision, low, top } = scale;
   const stepped = precision >= SMALLEST_NORMAL && top < WORD && low >= -LARGEST_STEP && low + top <= LARGEST_STEP;
   const finite = [Math.fround(min), Math.fround(max), precision].every(Number.isFinite);
-  ensure(min <= max && finite && (precision === 0 || stepped), "a float's range or precision is not valid");
+  check(min <= max && finite && (precision === 0 || stepped));
   return scale;
 }
 
 /** @param {Reader} reader @param {number} depth @returns {Type} */
 function readType(reader, depth) {
-  ensure(depth <= limits.MAX_DEPTH, "a type is nested too deeply");
+  check(depth <= limits.MAX_DEPTH);
   const code = reader.bits(5);
   const kind = KINDS[code];
-  ensure(kind, "a type is of no known kind");
+  check(kind);
   switch (kind) {
     case "bool":
       return new Type(kind);
     case "int": {
       const min = reader.signed(4);
       const max = reader.signed(4);
-      ensure(min <= max && [min, max].every(Number.isSafeInteger), "an int's range is not valid");
+      check(min <= max && [min, max].every(Number.isSafeInteger));
       return new Type(kind, { min, max });
     }
     case "float":
@@ -76,37 +81,37 @@ function readType(reader, depth) {
     case "angle":
     case "rotation": {
       const bits = reader.bits(5);
-      ensure(bits >= (kind === "angle" ? 2 : 5) && bits <= 24, "an angle or a rotation has too few or too many bits");
+      check(bits >= (kind === "angle" ? 2 : 5) && bits <= 24);
       return new Type(kind, { bits });
     }
     case "enum": {
       const variants = reader.list(() => reader.name(), limits.MAX_VARIANTS);
       checkNames(variants);
-      ensure(variants.length > 0, "an enum has no variants");
+      check(variants.length > 0);
       return new Type(kind, { variants: Object.freeze(variants) });
     }
     case "reference":
-      return new Type(kind, { required: reader.below(0, 3, "a reference's strength") > 0 });
+      return new Type(kind, { required: reader.below(0, 3) > 0 });
     case "option": {
       const inner = readType(reader, depth + 1);
-      ensure(inner.kind !== "option", "an option holds an option");
+      check(inner.kind !== "option");
       return inner.kind === "reference" ? inner : new Type(kind, { inner });
     }
     case "struct": {
       const type = readStruct(reader, depth);
-      ensure(type.fields.length > 0 || depth === 0, "a struct has no fields");
+      check(type.fields.length > 0 || depth === 0);
       return type;
     }
     case "list":
       return new Type(kind, { inner: readType(reader, depth + 1) });
     case "map": {
       const key = readType(reader, depth + 1);
-      ensure(KEY_KINDS.includes(key.kind), "a map's key has a type that cannot be one");
+      check(KEY_KINDS.includes(key.kind));
       return new Type(kind, { key, inner: readType(reader, depth + 1) });
     }
     default: {
       const most = kind === "interned" ? limits.MAX_INTERNED_BYTES : limits.MAX_TEXT_BYTES;
-      return new Type(kind, { maxBytes: reader.below(0, most + 1, "a string's length") });
+      return new Type(kind, { maxBytes: reader.below(0, most + 1) });
     }
   }
 }
@@ -116,10 +121,10 @@ function readFields(reader, depth) {
   const fields = reader.list(() => {
     const name = reader.name();
     const type = readType(reader, depth + 1);
-    const audience = reader.choice(AUDIENCES, "an audience");
+    const audience = reader.choice(AUDIENCES);
     const group = audience === "group" ? reader.name() : undefined;
     const flags = reader.number(0);
-    ensure(group !== "", "a group has no name");
+    check(group !== "");
     return { name, type, audience, group, position: (flags & 1) > 0, bulk: (flags & 2) > 0, bit: 0 };
   }, limits.MAX_FIELDS);
   return named(fields);
@@ -129,7 +134,7 @@ function readFields(reader, depth) {
 function readStruct(reader, depth) {
   const fields = readFields(reader, depth);
   const bare = fields.every((field) => field.audience === "everyone" && !field.position && !field.bulk);
-  ensure(bare, "a struct's member has an audience or a flag");
+  check(bare);
   return new Type("struct", { fields });
 }
 
@@ -144,9 +149,9 @@ function readComponent(reader) {
   const fields = readFields(reader, 0);
   const positions = fields.filter((field) => field.position);
   const lanes = fields.reduce((sum, field) => sum + field.type.tops.length, 0);
-  ensure(positions.length < 2 && positions.every(({ type }) => type.scales.length > 1), "a position is not valid");
-  ensure(!fields.some(({ bulk, type }) => bulk && (type.plain || !isWeak(type))), "a bulk field is not valid");
-  ensure(lanes <= limits.MAX_COMPONENT_LANES, "a component has too many lanes");
+  check(positions.length < 2 && positions.every(({ type }) => type.scales.length > 1));
+  check(!fields.some(({ bulk, type }) => bulk && (type.plain || !isWeak(type))));
+  check(lanes <= limits.MAX_COMPONENT_LANES);
   return { name, fields };
 }
 
@@ -154,16 +159,16 @@ function readComponent(reader) {
 function readCall(reader) {
   const name = reader.name();
   const args = readStruct(reader, 0);
-  const attach = reader.below(0, 4, "a call's attachment");
-  const caller = reader.choice(/** @type {const} */ (["server", "owner", "anyone"]), "a call's caller");
+  const attach = reader.below(0, 4);
+  const caller = reader.choice(/** @type {const} */ (["server", "owner", "anyone"]));
   const flags = reader.number(0);
   const reliable = (flags & 1) > 0;
   const ordered = (flags & 2) > 0;
   const reply = flags & 4 ? readType(reader, 0) : undefined;
   const rate = reader.f64();
   const timeout = reader.number(0);
-  ensure(!reply || (reliable && isWeak(reply)), "a request is unreliable, or its reply requires an entity");
-  ensure(rate > 0 && rate <= 1e6 && timeout >= 1 && timeout <= DAY, "a call's rate or timeout is out of range");
+  check(!reply || (reliable && isWeak(reply)));
+  check(rate > 0 && rate <= 1e6 && timeout >= 1 && timeout <= DAY);
   return { name, args, attach, caller, reliable, ordered, reply, rate, timeout };
 }
 
@@ -171,11 +176,11 @@ function readCall(reader) {
 function readInput(reader) {
   const name = reader.name();
   const args = readStruct(reader, 0);
-  ensure(isWeak(args), "an input requires an entity");
+  check(isWeak(args));
   return {
     name,
     args,
-    missing: reader.choice(/** @type {const} */ (["skip", "repeat", "zero"]), "an input's stand-in"),
+    missing: reader.choice(/** @type {const} */ (["skip", "repeat", "zero"])),
   };
 }
 

@@ -2,9 +2,9 @@
 
 import { MAX_ENTITIES, MAX_INTERNED } from "../limits.js";
 import { Unsuitable, expected, pack, put, unpack } from "../schema/lanes.js";
+import { Malformed, Reader, Writer, decodeText, encoder, ensure } from "./bits.js";
 import { Type } from "../schema/type.js";
 import { compareKeys, equal, mask, zero } from "../schema/values.js";
-import { Malformed, Reader, Writer, decodeText, encoder, ensure } from "./bits.js";
 
 /** @typedef {Map<number, { text: string, size: number }>} Interned */
 
@@ -14,7 +14,7 @@ const UNIT_SIZE = 4;
 /** Returns a map's entries, which must ascend. @param {Type} key @param {any[]} entries */
 export function inOrder(key, entries) {
   const ascend = entries.every((entry, at) => at === 0 || compareKeys(key, entries[at - 1][0], entry[0]) < 0);
-  ensure(ascend, "a map's keys are out of order");
+  ensure(ascend);
   return entries;
 }
 
@@ -88,14 +88,14 @@ export class ValueReader {
 
   /** @param {Type} type */
   #readInterned(type) {
-    const number = this.#reader.below(4, MAX_INTERNED + 1, "an interned string's number");
+    const number = this.#reader.below(4, MAX_INTERNED + 1);
     let known = this.#interned.get(number);
     if (this.#reader.bit()) {
       const bytes = this.#reader.blob(type.maxBytes);
       known = { text: decodeText(bytes), size: bytes.length };
       if (number > 0) this.#interned.set(number, known);
     }
-    ensure(known && known.size <= type.maxBytes, "an interned string is too long, or was never spelled");
+    ensure(known && known.size <= type.maxBytes);
     this.#spend(known.size);
     return known.text;
   }
@@ -108,7 +108,7 @@ export class ValueReader {
     // A variant that reads as a fallback would pack to another lane.
     const canonical =
       type.kind === "rotation" ? value[lanes[0]] > 0.25 : type.kind === "enum" || equal(pack(type, value), lanes);
-    ensure(canonical && lanes.every((lane, at) => lane <= type.tops[at]), "a value is out of range");
+    ensure(canonical && lanes.every((lane, at) => lane <= type.tops[at]));
     return Object.freeze(value);
   }
 }
