@@ -107,7 +107,9 @@ impl Run {
         log!("{plan:?}");
         let components = SCHEMA.components()[1..].iter().map(|component| component.id());
         let components = components.filter(|&id| rng.chance(if id == AT.component() { 0.9 } else { 0.6 })).collect();
-        let world = Server::with_config(SCHEMA.clone(), plan.config()).unwrap();
+        let mut world = Server::with_config(SCHEMA.clone(), plan.config()).unwrap();
+        // With history, despawned entities stay longer and acknowledgements are acted on sooner.
+        world.keep_history(std::time::Duration::from_millis(if seed % 4 == 3 { 200 } else { 0 })).unwrap();
         let (lobby, lobby_server) = Lobby::new(plan.config());
         Self {
             seed,
