@@ -43,7 +43,7 @@ impl Server {
         let store = &self.world.store;
         let stored = &store.row(index).stored()[store.layout(index).field(field)?.packed?];
         let mut value = stored.latest().unpack(&store.schema[field].ty);
-        value.mask(&exists);
+        self.drop_absent(index, field, &mut value, exists);
         Some(value)
     }
 

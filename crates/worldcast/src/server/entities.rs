@@ -95,11 +95,11 @@ impl Server {
     }
 
     /// Takes the entities that have despawned out of a copy of a field.
-    pub(super) fn drop_despawned(&self, index: u32, field: FieldId, value: &mut Value) {
+    pub(super) fn drop_absent(&self, index: u32, field: FieldId, value: &mut Value, exists: &dyn Fn(Entity) -> bool) {
         if self.world.has_despawned_targets(index) {
-            packed::detach(&self.schema()[field].ty, value, &|target| self.contains(target));
+            packed::detach(&self.schema()[field].ty, value, &exists);
         }
-        value.mask(&|target| self.contains(target));
+        value.mask(&exists);
     }
 
     /// One field. A reference to an entity that has despawned reads as absent.

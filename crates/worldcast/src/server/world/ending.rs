@@ -122,10 +122,13 @@ impl World {
     /// may yet join the audience of the field that names it.
     pub fn release_unheld(&mut self) {
         let mut ended = std::mem::take(&mut self.unheld);
+        self.remains.expire(self.store.tick, &mut ended);
         ended.retain(|&index| matches!(self.store.slot(index).life, Life::Ended(_)));
         self.add_requirers(&mut ended);
         // The end of an entity with dirty relevancy has yet to be committed, which lists it again.
-        let stays = |index: &u32| self.policy(*index).relevancy_dirty || !self.policy(*index).holders.is_empty();
+        let stays = |&index: &u32| {
+            self.policy(index).relevancy_dirty || !self.policy(index).holders.is_empty() || self.remains.keeps(index)
+        };
         let (mut queue, mut staying) = (Vec::from_iter(ended.iter().copied().filter(stays)), FxHashSet::default());
         while let Some(index) = queue.pop() {
             if self.store.slot(index).life != Life::Alive && staying.insert(index) {

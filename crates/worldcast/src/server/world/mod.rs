@@ -339,6 +339,9 @@ impl World {
             holders.insert(holders.partition_point(|&other| other < client), client);
         } else if let Ok(at) = holders.binary_search(&client) {
             holders.remove(at);
+            if holders.is_empty() && self.rewind_ticks > 0 {
+                self.remains.keep(index, self.store.tick + self.rewind_ticks);
+            }
             if holders.is_empty() && self.store.slot(index).life != Life::Alive {
                 self.unheld.push(index);
             }
