@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { sessionOf } from "../src/client.js";
 import { Client } from "../src/index.js";
+import { Malformed } from "../src/wire/bits.js";
 import { random } from "./live.js";
 import { taped, tapes } from "./tapes.js";
 
@@ -115,6 +116,15 @@ function damage(bytes, chance) {
 
 test("no damage to those packets throws anything, whatever the game then reads", (t) => {
   const [chance, faults] = [random(1), new Set()];
+  // Many checks share one message, so a fault is known by the line that found it.
+  class Noted extends Error {
+    constructor(message) {
+      super(message);
+      faults.add(this.stack.split("\n").find((line) => line.includes("/src/") && !line.includes("/wire/bits.js")));
+    }
+  }
+  Object.setPrototypeOf(Malformed, Noted);
+  t.after(() => Object.setPrototypeOf(Malformed, Error));
   for (const { lines } of [...all, ...all, ...all]) {
     const packets = lines.filter((line) => line.packet);
     const client = new Client();
@@ -124,10 +134,7 @@ test("no damage to those packets throws anything, whatever the game then reads",
     for (const { packet, time } of packets) {
       const bytes = Buffer.from(packet, "hex");
       client.handleDatagram(time / 1000, chance() < bytes.length / 2000 ? damage(bytes, chance) : bytes);
-      for (let event; (event = client.pollEvent());) {
-        withState(client, event);
-        if (event.type === "disconnected") faults.add(event.message);
-      }
+      for (let event; (event = client.pollEvent());) withState(client, event);
       client.beginFrame(time / 1000);
       for (let event; (event = client.pollShownEvent());) client.shown.get(event.entity, event.component);
       while (client.pollTransmit(time / 1000));

@@ -6,9 +6,9 @@ import { requireNamed } from "../schema/names.js";
 import { encodeArguments } from "../session/calls.js";
 import { Writer } from "../wire/bits.js";
 import { Message, startMessage } from "../wire/tags.js";
-import { Clock } from "./clock.js";
 import { Inputs } from "./inputs.js";
 import { Timeline } from "./timeline.js";
+import { Clock } from "./clock.js";
 import { Picture } from "./shown.js";
 import { Prediction } from "./prediction.js";
 

@@ -33,14 +33,9 @@ const SMALLEST_NORMAL = 2 ** -1022;
 const LARGEST_STEP = 1e12;
 const DAY = 86_400_000;
 
-/** @param {unknown} isValid @returns {asserts isValid} */
-function check(isValid) {
-  ensure(isValid, "the schema is not valid");
-}
-
 /** @param {string[]} names */
 function checkNames(names) {
-  check(!names.includes("") && new Set(names).size === names.length);
+  ensure(!names.includes("") && new Set(names).size === names.length, "a name is empty or repeated");
 }
 
 /** @template {{ name: string }} T @param {T[]} things */
@@ -55,23 +50,23 @@ function readScale(reader) {
   const { min, max, precision, low, top } = scale;
   const stepped = precision >= SMALLEST_NORMAL && top < WORD && low >= -LARGEST_STEP && low + top <= LARGEST_STEP;
   const finite = [Math.fround(min), Math.fround(max), precision].every(Number.isFinite);
-  check(min <= max && finite && (precision === 0 || stepped));
+  ensure(min <= max && finite && (precision === 0 || stepped));
   return scale;
 }
 
 /** @param {Reader} reader @param {number} depth @returns {Type} */
 function readType(reader, depth) {
-  check(depth <= limits.MAX_DEPTH);
+  ensure(depth <= limits.MAX_DEPTH, "a type is nested too deeply");
   const code = reader.bits(5);
   const kind = KINDS[code];
-  check(kind);
+  ensure(kind, "a type is of no known kind");
   switch (kind) {
     case "bool":
       return new Type(kind);
     case "int": {
       const min = reader.signed(4);
       const max = reader.signed(4);
-      check(min <= max && [min, max].every(Number.isSafeInteger));
+      ensure(min <= max && [min, max].every(Number.isSafeInteger));
       return new Type(kind, { min, max });
     }
     case "float":
@@ -81,32 +76,32 @@ function readType(reader, depth) {
     case "angle":
     case "rotation": {
       const bits = reader.bits(5);
-      check(bits >= (kind === "angle" ? 2 : 5) && bits <= 24);
+      ensure(bits >= (kind === "angle" ? 2 : 5) && bits <= 24);
       return new Type(kind, { bits });
     }
     case "enum": {
       const variants = reader.list(() => reader.name(), limits.MAX_VARIANTS);
       checkNames(variants);
-      check(variants.length > 0);
+      ensure(variants.length > 0);
       return new Type(kind, { variants: Object.freeze(variants) });
     }
     case "reference":
       return new Type(kind, { required: reader.below(0, 3) > 0 });
     case "option": {
       const inner = readType(reader, depth + 1);
-      check(inner.kind !== "option");
+      ensure(inner.kind !== "option");
       return inner.kind === "reference" ? inner : new Type(kind, { inner });
     }
     case "struct": {
       const type = readStruct(reader, depth);
-      check(type.fields.length > 0 || depth === 0);
+      ensure(type.fields.length > 0 || depth === 0);
       return type;
     }
     case "list":
       return new Type(kind, { inner: readType(reader, depth + 1) });
     case "map": {
       const key = readType(reader, depth + 1);
-      check(KEY_KINDS.includes(key.kind));
+      ensure(KEY_KINDS.includes(key.kind));
       return new Type(kind, { key, inner: readType(reader, depth + 1) });
     }
     default: {
@@ -124,7 +119,7 @@ function readFields(reader, depth) {
     const audience = reader.choice(AUDIENCES);
     const group = audience === "group" ? reader.name() : undefined;
     const flags = reader.number(0);
-    check(group !== "");
+    ensure(group !== "");
     return { name, type, audience, group, position: (flags & 1) > 0, bulk: (flags & 2) > 0, bit: 0 };
   }, limits.MAX_FIELDS);
   return named(fields);
@@ -134,7 +129,7 @@ function readFields(reader, depth) {
 function readStruct(reader, depth) {
   const fields = readFields(reader, depth);
   const bare = fields.every((field) => field.audience === "everyone" && !field.position && !field.bulk);
-  check(bare);
+  ensure(bare);
   return new Type("struct", { fields });
 }
 
@@ -149,9 +144,9 @@ function readComponent(reader) {
   const fields = readFields(reader, 0);
   const positions = fields.filter((field) => field.position);
   const lanes = fields.reduce((sum, field) => sum + field.type.tops.length, 0);
-  check(positions.length < 2 && positions.every(({ type }) => type.scales.length > 1));
-  check(!fields.some(({ bulk, type }) => bulk && (type.plain || !isWeak(type))));
-  check(lanes <= limits.MAX_COMPONENT_LANES);
+  ensure(positions.length < 2 && positions.every(({ type }) => type.scales.length > 1));
+  ensure(!fields.some(({ bulk, type }) => bulk && (type.plain || !isWeak(type))));
+  ensure(lanes <= limits.MAX_COMPONENT_LANES);
   return { name, fields };
 }
 
@@ -167,8 +162,8 @@ function readCall(reader) {
   const reply = flags & 4 ? readType(reader, 0) : undefined;
   const rate = reader.f64();
   const timeout = reader.number(0);
-  check(!reply || (reliable && isWeak(reply)));
-  check(rate > 0 && rate <= 1e6 && timeout >= 1 && timeout <= DAY);
+  ensure(!reply || (reliable && isWeak(reply)));
+  ensure(rate > 0 && rate <= 1e6 && timeout >= 1 && timeout <= DAY);
   return { name, args, attach, caller, reliable, ordered, reply, rate, timeout };
 }
 
@@ -176,7 +171,7 @@ function readCall(reader) {
 function readInput(reader) {
   const name = reader.name();
   const args = readStruct(reader, 0);
-  check(isWeak(args));
+  ensure(isWeak(args));
   return {
     name,
     args,
