@@ -22,6 +22,10 @@ pub trait Read {
     /// The server, if this is it. The systems keep indices there.
     #[doc(hidden)]
     fn as_server(&self) -> Option<&Server>;
+
+    /// The picture, if this is one.
+    #[doc(hidden)]
+    fn as_shown(&self) -> Option<Shown<'_>>;
 }
 
 /// Whether the entity has a `T`, without the cost of reading it.
@@ -30,7 +34,7 @@ pub(crate) fn has<T: Component>(server: &Server, entity: Entity) -> bool {
 }
 
 macro_rules! readers {
-    ($($reader:ty: $component:ident, $field:ident, $server:expr;)*) => {$(
+    ($($reader:ty: $component:ident, $field:ident, $server:expr, $shown:expr;)*) => {$(
         impl Reader for $reader {}
 
         impl Read for $reader {
@@ -51,13 +55,17 @@ macro_rules! readers {
             fn as_server(&self) -> Option<&Server> {
                 $server(self)
             }
+
+            fn as_shown(&self) -> Option<Shown<'_>> {
+                $shown(self)
+            }
         }
     )*};
 }
 
 readers! {
-    Server: quantised, quantised_field, Some;
-    Client: get, field, |_| None;
-    Shown<'_>: get, field, |_| None;
-    Rewind<'_>: get, field, |_| None;
+    Server: quantised, quantised_field, Some, |_| None;
+    Client: get, field, |_| None, |_| None;
+    Shown<'_>: get, field, |_| None, |shown: &Self| Some(*shown);
+    Rewind<'_>: get, field, |_| None, |_| None;
 }

@@ -122,6 +122,8 @@ test("a request that gets no reply says why", async (t) => {
   await client.request("Once");
   await assert.rejects(client.request("Once"), { name: "RequestError", reason: "rate limited" });
   await assert.rejects(client.request("Ignored"), { reason: "unanswered" });
+  // Its timeout is an hour, but the server says that nothing handles it.
+  await assert.rejects(client.request("Unheard"), { reason: "unanswered" });
   await assert.rejects(client.request("Shove", {}, { entity: client.entities("Attachment")[0] }), {
     reason: "not owner",
   });

@@ -138,7 +138,7 @@ impl Host {
             }
         }
         // Two journeys to an instance without a key end in two instances.
-        let reunites = here.is_empty() || to.key().is_some() || self.is_permanent(to.name());
+        let reunites = seen.len() == 1 || to.key().is_some() || self.is_permanent(to.name());
         match earlier.into_iter().find(|&other| other != to || !reunites) {
             Some(other) => Err(Error::OnJourney(other.clone())),
             None => Ok(here),

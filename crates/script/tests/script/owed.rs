@@ -51,7 +51,9 @@ fn a_crowd_s_joins_calls_messages_commits_and_callbacks_all_run_over_several_tic
     let mut world = Running::new(&folder);
     let seats = crowd(&mut world);
     assert_once_each(&world.run(3), &["join"]);
-    seats.iter().for_each(|&seat| _ = world.rig.client_mut(seat).call(Outgoing::new("Wave", Value::None)).unwrap());
+    seats.iter().for_each(|&seat| {
+        _ = world.rig.client_mut(seat).call(Outgoing::new("Wave", Value::Struct(Vec::new()))).unwrap()
+    });
     world.rig.run(Duration::from_millis(70));
     let early = world.run(0);
     assert!((1..CROWD).contains(&early.iter().filter(|line| *line == "[a] call").count()), "they were not paced");
@@ -63,7 +65,9 @@ fn a_crowd_that_goes_at_once_has_one_leave_each() {
     type Exit = fn(&mut Running, &[Seat], &Folder);
     let exits: [Exit; 4] = [
         |world, seats, _| seats.iter().for_each(|&seat| world.rig.client_mut(seat).disconnect("bye")),
-        |world, seats, _| world.rig.client_mut(seats[0]).call(Outgoing::new("Clear", Value::None)).map(drop).unwrap(),
+        |world, seats, _| {
+            world.rig.client_mut(seats[0]).call(Outgoing::new("Clear", Value::Struct(Vec::new()))).map(drop).unwrap()
+        },
         |world, _, _| world.rig.host_mut().shut_down("bye"),
         |_, _, folder| folder.write("zones/a.luau", format!("{PRELUDE}declare.component('New')")),
     ];

@@ -45,7 +45,6 @@ const RARE_PATHS: &[&str] = &[
     "a reload that restarts the zone",
     "a crash",
     "a write that a crash loses",
-    "a crash between a use and its effect",
     "a commit that was reported as failed",
     "a commit function",
     "a pick-up",
@@ -67,11 +66,11 @@ const RARE_PATHS: &[&str] = &[
     "slow runs that fill a tick",
     "a runaway that is switched off",
     "a runaway that is never switched off",
-    "a used item that returns to the bag",
 ];
 
 /// What only a batch of a thousand is sure to come across.
-const RAREST_PATHS: &[&str] = &["a login to a full zone"];
+const RAREST_PATHS: &[&str] =
+    &["a login to a full zone", "a crash between a use and its effect", "a used item that returns to the bag"];
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("WORLDCAST_SEEDS") else { return DEFAULT_SEEDS };

@@ -12,11 +12,20 @@ use crate::state::{State, feed};
 /// Where an entity is in the world, attached or not. The server and every client that holds the same tick get
 /// exactly the same numbers. An inactive entity has no pose, nor has one whose chain ends without a [`Transform`].
 pub fn pose(reader: &impl Reader, entity: Entity) -> Option<Transform> {
-    let Some(attachment) = reader.read::<Attachment>(entity) else { return reader.read(entity) };
+    let Some(attachment) = reader.read::<Attachment>(entity) else {
+        return Some(smoothed(reader, entity, reader.read(entity)?));
+    };
     match reader.as_server().and_then(|server| Some((server, Poses::existing(server)?))) {
         Some((server, poses)) => follow_chain(reader, (entity, attachment), Some(poses.lock().current(server))),
         None => follow_chain(reader, (entity, attachment), None),
     }
+}
+
+/// The pose to draw, if the reader is a picture. That does not jump at a change of parent.
+fn smoothed(reader: &impl Reader, entity: Entity, pose: Transform) -> Transform {
+    let Some(shown) = reader.as_shown() else { return pose };
+    let (position, rotation) = shown.smooth_pose(entity, pose.position, pose.rotation);
+    Transform { position, rotation }
 }
 
 type Known = FxHashMap<Entity, Transform>;
@@ -29,14 +38,14 @@ fn follow_chain(reader: &impl Reader, last: (Entity, Attachment), mut known: Opt
             break pose;
         }
         let Some(attachment) = reader.read::<Attachment>(at).filter(|_| chain.len() < MAX_DEPTH) else {
-            break reader.read(at)?;
+            break smoothed(reader, at, reader.read(at)?);
         };
         let link = std::mem::replace(&mut at, attachment.parent?);
         chain.push((link, attachment));
     };
     known.iter_mut().for_each(|known| _ = known.insert(at, pose));
     for (link, attachment) in chain.iter().rev() {
-        pose = attachment.on(&pose);
+        pose = smoothed(reader, *link, attachment.on(&pose));
         known.iter_mut().for_each(|known| _ = known.insert(*link, pose));
     }
     Some(pose)

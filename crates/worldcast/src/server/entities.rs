@@ -89,7 +89,7 @@ impl Server {
     fn read(&self, index: u32, field: FieldId) -> Option<Value> {
         let mut value = self.world.store.read(index, field)?;
         if self.schema()[field.component].plans[usize::from(field.index)].has_refs {
-            self.drop_despawned(index, field, &mut value);
+            self.drop_absent(index, field, &mut value, &|target| self.contains(target));
         }
         Some(value)
     }

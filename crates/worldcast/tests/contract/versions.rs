@@ -90,8 +90,10 @@ fn a_client_of_version_1_is_not_told_that_its_request_is_unanswered() {
     let request = game.received().remove(0);
     for (hello, agreed) in offers() {
         let (mut server, connection) = greeted(&hello);
-        server.leave_unanswered(server.client_on(connection).unwrap(), &request).unwrap();
-        assert_eq!(answer(&mut server) == Ok(welcome(1, 0, &agreed)), agreed.is_empty());
+        let client = server.client_on(connection).unwrap();
+        let queued = server.stats(client).unwrap().queued_bytes;
+        server.leave_unanswered(client, &request).unwrap();
+        assert_eq!(server.stats(client).unwrap().queued_bytes == queued, agreed.is_empty());
     }
 }
 

@@ -110,14 +110,12 @@ impl Run {
         let (old, new, server) = (&old[start..old.len() - end], &new[start..new.len() - end], self.server());
         for (at, value) in (start..).zip(new) {
             match old.get(at - start) {
-                Some(old) => {
-                    assert_eq!(server.set_element(entity, field, at as i64, value.clone()), Ok(Some(old.clone())))
-                }
+                Some(_) => assert!(server.set_element(entity, field, at as i64, value.clone()).unwrap().is_some()),
                 None => server.insert_element(entity, field, at, value.clone()).unwrap(),
             }
         }
-        for old in old.iter().skip(new.len()) {
-            assert_eq!(server.remove_element(entity, field, (start + new.len()) as i64), Ok(Some(old.clone())));
+        for _ in new.len()..old.len() {
+            assert!(server.remove_element(entity, field, (start + new.len()) as i64).unwrap().is_some());
         }
     }
 

@@ -40,7 +40,7 @@ function parseAddress(address) {
     // The error below says more than the parser's.
   }
   throw new TypeError(
-    `"${address}" is no address; give the one that the server printed, such as http://127.0.0.1:4433/`,
+    `"${address}" is no address; give one such as http://127.0.0.1:4433/`,
   );
 }
 
@@ -60,7 +60,7 @@ export class Dialer {
     if (![undefined, "webtransport", "websocket"].includes(transport)) {
       throw new TypeError('the option `transport` must be "webtransport" or "websocket"');
     } else if (transport === "webtransport" && !this.#tryWebTransport) {
-      throw new TypeError("there is no WebTransport here; leave the option `transport` out to use WebSocket");
+      throw new TypeError("there is no WebTransport here; leave out `transport`");
     } else if (!this.#tryWebTransport && !WebSocket) {
       throw new TypeError(
         'there is no WebSocket here; `import WebSocket from "ws"` and pass it as the option `WebSocket`',

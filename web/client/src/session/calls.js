@@ -13,7 +13,7 @@ import { ValueReader, encodeValue } from "../wire/values.js";
 /** @import { Reader } from "../wire/bits.js" */
 /** @import { Session } from "./session.js" */
 
-const VERDICTS = /** @type {const} */ ([null, "not held", "not owner", "rate limited", "queue full"]);
+const VERDICTS = /** @type {const} */ (["delivered", "not held", "not owner", "rate limited", "queue full", "unanswered"]);
 
 /**
  * Encodes the arguments of a call or an input. It drops those that the game's types have and an older server's lack.
@@ -115,9 +115,9 @@ export class Calls {
     this.#open.delete(id);
     if (this.#unanswered.delete(id)) return undefined;
     return () =>
-      reason
-        ? { type: "outcome", id, outcome: "not delivered", reason }
-        : { type: "outcome", id, outcome: "delivered" };
+      reason === "delivered" || reason === "unanswered"
+        ? { type: "outcome", id, outcome: reason }
+        : { type: "outcome", id, outcome: "not delivered", reason };
   }
 
   /** @param {Reader} reader @returns {(() => Event) | undefined} */

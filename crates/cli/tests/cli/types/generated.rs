@@ -430,6 +430,11 @@ pub struct Store {
     pub words: String,
 }
 
+/// A call that a client makes.
+#[derive(worldcast::Call, Debug, Clone, PartialEq)]
+#[call(from_client, reply = bool)]
+pub struct Unheard;
+
 /// A call that the server makes.
 #[derive(worldcast::Call, Debug, Clone, PartialEq)]
 #[call(reply = String)]
@@ -480,6 +485,7 @@ pub fn schema() -> worldcast::Result<worldcast::Schema> {
         .call::<Once>()
         .call::<Shove>()
         .call::<Store>()
+        .call::<Unheard>()
         .call::<Question>()
         .input::<Throttle>()
         .build()

@@ -6,6 +6,7 @@ use std::time::Duration;
 use worldcast::Outcome;
 
 use super::judge::Judge;
+use super::stays::Stays;
 use crate::plan::TICK;
 
 const ONCE: &str = "a call that arrives runs once";
@@ -19,8 +20,8 @@ const PROMPTLY: Duration = TICK.saturating_mul(12);
 pub struct Calls {
     /// When each order's handler ran.
     ran: BTreeMap<u32, Duration>,
-    /// When the server's receipt for each order came. The handler may still have been waiting.
-    delivered: BTreeMap<u32, Duration>,
+    /// When the server's receipt for each order came, and to whom. The handler may still have been waiting.
+    delivered: BTreeMap<u32, (Duration, String)>,
     /// How often each opening's handler of `Spin` has run since it was loaded.
     spins: BTreeMap<u32, u32>,
 }
@@ -30,10 +31,17 @@ impl Calls {
         judge.require(self.ran.insert(id, judge.now).is_none(), ONCE, format_args!("order {id} ran twice"));
     }
 
-    pub fn hear_outcome(&mut self, judge: &mut Judge, id: u32, fails: bool, outcome: &Outcome, is_steady: bool) {
+    pub fn hear_outcome(
+        &mut self,
+        judge: &mut Judge,
+        name: &str,
+        (id, fails): (u32, bool),
+        outcome: &Outcome,
+        is_steady: bool,
+    ) {
         let ran = self.ran.get(&id);
         let is_true = match outcome {
-            Outcome::Delivered => self.delivered.insert(id, judge.now).is_none(),
+            Outcome::Delivered => self.delivered.insert(id, (judge.now, name.into())).is_none(),
             Outcome::Replied(reply) => ran.is_some() && !fails && reply.get() == Some(id),
             Outcome::Unanswered => ran.is_some() && fails,
             Outcome::NotDelivered(_) => ran.is_none(),
@@ -63,9 +71,11 @@ impl Calls {
         judge.require(is_true, TRUE_OUTCOME, format_args!("`Spin` had {outcome:?}"));
     }
 
-    pub fn finish(&self, judge: &mut Judge) {
-        for (id, &delivered) in &self.delivered {
-            let is_skipped = !self.ran.contains_key(id) && judge.is_overdue(delivered);
+    pub fn finish(&self, judge: &mut Judge, stays: &Stays) {
+        for (id, (delivered, name)) in &self.delivered {
+            // A kick drops the calls that still wait.
+            let is_dropped = stays.kicks_of(name).any(|time| time.abs_diff(*delivered) <= judge.patience);
+            let is_skipped = !self.ran.contains_key(id) && judge.is_overdue(*delivered) && !is_dropped;
             judge.require(!is_skipped, ONCE, format_args!("order {id} was delivered, but never ran"));
         }
     }

@@ -108,7 +108,7 @@ impl Model {
         host.stays.finish(judge);
         host.journeys.finish(judge, &host.stays);
         host.messages.finish(judge, &host.stays);
-        host.calls.finish(judge);
+        host.calls.finish(judge, &host.stays);
         host.timers.finish(judge, &host.stays);
         host.saves.finish(judge, &host.stays, &self.store);
         host.dialogs.finish(judge, &host.stays);
@@ -151,7 +151,7 @@ impl Model {
         let judge = &mut self.judge;
         judge.log(format_args!("`{name}` hears {outcome:?} for {asked:?}"));
         match asked {
-            Asked::Order { id, fails } => self.host.calls.hear_outcome(judge, *id, *fails, outcome, is_steady),
+            Asked::Order { id, fails } => self.host.calls.hear_outcome(judge, name, (*id, *fails), outcome, is_steady),
             Asked::Spin => self.host.calls.hear_spin_outcome(judge, outcome),
             Asked::Answer { .. } => {}
             _ => self.items.hear_outcome(judge, name, asked, outcome, &self.store),

@@ -52,6 +52,14 @@ impl Stays {
         self.logins.get(&login)?.name.as_deref()
     }
 
+    /// When a player of this name, or a guest, was kicked.
+    pub fn kicks_of(&self, name: &str) -> impl Iterator<Item = Duration> {
+        let kicked = self.logins.values().filter(|login| login.is_kicked);
+        kicked
+            .filter(move |login| login.name.as_ref().is_none_or(|its| its == name))
+            .filter_map(|login| login.logged_out)
+    }
+
     /// Whether the last zone that this player joined has no handlers for loot's callbacks.
     pub fn lacks_callbacks(&self, name: &str) -> bool {
         let login = self.logins.values().rfind(|login| login.name.as_deref() == Some(name));

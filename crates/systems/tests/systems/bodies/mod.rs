@@ -2,4 +2,5 @@
 
 mod attachments;
 mod movement;
+mod pictures;
 pub mod stage;

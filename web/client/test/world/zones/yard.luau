@@ -46,6 +46,7 @@ declare.call("Hint", { from = "client", fields = { number = "int" }, unreliable 
 declare.call("Counted", { from = "client", reply = { type = "list", of = "int" } })
 declare.call("Once", { from = "client", rate = 0.001 })
 declare.call("Ignored", { from = "client", reply = "angle", timeout = 0.05 })
+declare.call("Unheard", { from = "client", reply = "bool", timeout = 3600 })
 declare.call("Shove", { from = "client" })
 declare.call("Travel", { from = "client" })
 declare.call("Kick", { from = "client" })

@@ -60,6 +60,18 @@ test.case("a group goes on if one of it has set off for the same place, or has l
 	test.equal({ ann.zone, bob.zone, world:eval(bob, "return #zone.players()") }, { "cave", "cave", 2 })
 end)
 
+test.case("a group whose members have each set off for an instance of their own is refused", function(world)
+	local ann = world:join("Ann")
+	world:join("Bob")
+	kit.run(world, ann, [[
+		state.refused = function(why) state.why = why end
+		for _, each in zone.players() do each:travel('cave') end
+		zone.travel(zone.players(), 'cave')
+	]])
+	world:run(1)
+	assert(string.find(kit.run(world, "town", "return state.why"), "cave", 1, true))
+end)
+
 for _, is_cut in { true, false } do
 	test.case(`an instance waits out the grace time for a second login (cut: {is_cut})`, function(world)
 		local function enter()
