@@ -25,7 +25,7 @@ export type Scenario = {
 export type Level = { kind: "challenge" | "boss" | "treasure", theme: string, layout: string, mission: string? }
 
 type Module = {
-	--- The level that a run is at. It is for the top level, so that the zone can declare what the level needs.
+	--- The level that a run is at. It works in handlers, and at the top level, so that a zone can declare what it needs.
 	level: (scenario: Scenario, run: Run) -> Level,
 	--- A member in range has called `EnterPortal`.
 	on_enter: (handler: (player: zone.Player, portal: zone.Entity, run: Run) -> ()) -> (),

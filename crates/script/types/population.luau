@@ -58,7 +58,7 @@ export type Census = {
 }
 
 type Module = {
-	--- `is_walkable` is asked once for each cell, when the zone starts.
+	--- `is_walkable` is asked about each cell when the zone starts, and about the place of each spawn.
 	area: (name: string, area: Area, is_walkable: ((position: vector) -> boolean)?) -> (),
 	spawner: (name: string, spawner: Spawner) -> (),
 	--- `source` is the name of the cluster or the spawner.

@@ -175,6 +175,7 @@ type Module = {
 	--- Runs once a tick for each player who has an input, before `on_tick`.
 	on_input: (name: string, handler: (player: Player, input: any, about: AboutInput) -> ()) -> (),
 	--- A request is answered with what the handler returns, or later with `reply`.
+	--- For a system's call it runs first, and refuses the call by returning false or one of the system's refusals.
 	on_call: (name: string, handler: (player: Player, arguments: any, entity: Entity, reply: (any) -> ()) -> ...any) -> (),
 	--- `name` is "Component" or "Component.field".
 	on_change: (name: string, handler: (entity: Entity, change: Change) -> ()) -> (),
