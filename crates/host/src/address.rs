@@ -75,7 +75,8 @@ impl Address {
 
     /// Sets a chosen key apart from those that hosts make up for instances that have none.
     pub(crate) fn escaped(self) -> Self {
-        let is_number = |text: &str| text.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '.');
+        // One of many hosts puts its own id and a dot before the number.
+        let is_number = |text: &str| text.rsplit('.').next().is_some_and(|number| number.parse::<u64>().is_ok());
         let looks_made_up = |key: &&str| key.starts_with('~') && is_number(key.trim_start_matches('~'));
         match self.key().filter(looks_made_up).filter(|_| !self.is_of_running_zone.0) {
             Some(key) => Self::instance(&self.name, &format!("~{key}")),

@@ -106,8 +106,8 @@ impl System for Bodies {
             Ok(bodies::aim(cx.server, turret, to.into())?)
         })?;
         module.function("snap", |_, cx, Handle(entity)| Ok(bodies::snap(cx.server, entity)?))?;
-        module.function("named", |_, cx, name: String| Ok(bodies::named(cx.server, &name).map(Handle)))?;
-        module.function("pose", |_, cx, Handle(entity)| {
+        module.query("named", |_, cx, name: String| Ok(bodies::named(cx.server, &name).map(Handle)))?;
+        module.query("pose", |_, cx, Handle(entity)| {
             let pose = bodies::pose(cx.server, entity);
             Ok(pose.map(|pose| (Vector(pose.position.as_vec3()), Rotation(pose.rotation.as_quat()))).unzip())
         })

@@ -34,7 +34,7 @@ impl System for Dialog {
             this.handlers.extend(handler.map(|handler| (id, handler)));
             Ok(())
         })?;
-        module.function("is_open", |this, _, Player(client)| Ok(this.dialogs.question_of(client).is_some()))?;
+        module.query("is_open", |this, _, Player(client)| Ok(this.dialogs.question_of(client).is_some()))?;
         module.function("cancel", |this, cx, Player(client)| {
             Ok(this.dialogs.question_of(client).is_some_and(|id| this.dialogs.cancel(cx.server, id)))
         })

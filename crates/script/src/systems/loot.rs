@@ -162,13 +162,14 @@ fn run_callback(zone: &Runtime, client: ClientId, name: &str, item: Option<Item>
         Ok((handlers, if waits { None } else { loot.running()?.spend_callback(client, name, item.as_ref())? }))
     })?;
     let Some(spent) = spent else { return Ok(()) };
-    let mut had_effect = false;
+    let (effects, mut has_succeeded) = (zone.effect_count(), false);
     for handler in handlers {
         let ran = zone.invoke_vital(&handler, (Player(client), Plain(&item)));
-        had_effect |= ran.is_ok();
+        has_succeeded |= ran.is_ok();
         zone.note(ran);
     }
-    match item.filter(|_| !had_effect) {
+    // What a failed handler has done stands, so giving the item back then would let its player do that again and again.
+    match item.filter(|_| !has_succeeded && zone.effect_count() == effects) {
         Some(item) => zone.with_system(|loot: &mut Loot, _| Ok(loot.running()?.refund(client, spent, item)?)),
         None => Ok(()),
     }
@@ -221,7 +222,7 @@ impl System for Loot {
         module.function("take_item", |this, cx, (Player(client), Plain(id))| {
             answer(cx, this.running()?.take_item(client, id).map(Plain))
         })?;
-        module.function("profile", |this, _, Player(client)| Ok(this.running()?.profile(client).map(Handle)))
+        module.query("profile", |this, _, Player(client)| Ok(this.running()?.profile(client).map(Handle)))
     }
 
     fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result {

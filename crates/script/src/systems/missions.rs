@@ -106,7 +106,7 @@ impl System for Missions {
         module.function("set_level", |this, cx, (Player(client), Plain(level))| {
             answer(cx, this.running()?.set_level(client, level))
         })?;
-        module.function("of", |this, _, Player(client)| Ok(this.running()?.of(client).map(Handle).collect::<Vec<_>>()))
+        module.query("of", |this, _, Player(client)| Ok(this.running()?.of(client).map(Handle).collect::<Vec<_>>()))
     }
 
     fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result {

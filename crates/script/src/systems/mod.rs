@@ -37,7 +37,7 @@ pub(crate) const BINDINGS: &[Binding] = &[
     Binding::of::<seats::Seats>("seats", include_str!("../../types/seats.luau"))
         .keys(&["seats"])
         .needs(&["bodies"])
-        .after_despawn(worldcast_systems::seats::update),
+        .after_despawn(worldcast_systems::seats::follow_despawns),
     Binding::of::<safe_zones::SafeZones>("safe_zones", include_str!("../../types/safe_zones.luau")).needs(&["bodies"]),
     Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")).saves(),
     Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]).saves(),

@@ -33,8 +33,8 @@ impl System for Party {
             cx.zone.state_of(client)?.raw_set(CARRIED, mlua::Nil)?;
             Ok(this.0.leave(cx.server, client))
         })?;
-        module.function("of", |this, _, Player(client)| Ok(this.0.of(client).map(str::to_owned)))?;
-        module.function("members", |this, _, id: String| {
+        module.query("of", |this, _, Player(client)| Ok(this.0.of(client).map(str::to_owned)))?;
+        module.query("members", |this, _, id: String| {
             Ok(Vec::from_iter(this.0.members(&id).iter().copied().map(Player)))
         })?;
         module.anywhere("group", |_, _, id: String| Ok(party::group(&id)))

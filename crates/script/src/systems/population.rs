@@ -167,11 +167,11 @@ impl System for Population {
             this.areas.values_mut().zip(covers).for_each(|(area, cover)| _ = area.remove_blackout(cover));
             Ok(true)
         })?;
-        module.function("census", |this, _, name: String| Ok(Plain(this.area(&name)?.census())))?;
-        module.function("heat_map", |this, cx, name: String| {
+        module.query("census", |this, _, name: String| Ok(Plain(this.area(&name)?.census())))?;
+        module.query("heat_map", |this, cx, name: String| {
             Ok(cx.zone.lua().create_buffer(this.area(&name)?.map().cells())?)
         })?;
-        module.function("is_open", |this, cx, Vector(position)| {
+        module.query("is_open", |this, cx, Vector(position)| {
             let mut ground = Ground::new(cx.zone);
             let is_open =
                 this.grounds().any(|(map, test)| map.is_open(position) && ground.allows(cx.server, test, position));

@@ -47,11 +47,11 @@ impl System for SafeZones {
             Some(_) => Err("the zone already has a test for an enemy".into()),
             None => Ok(()),
         })?;
-        module.function("at", |_, cx, point: Vector| Ok(sorted(safe_zones::at(cx.server, point))))?;
-        module.function("around", |_, cx, Handle(entity)| Ok(sorted(safe_zones::around(cx.server, entity))))?;
-        module.function("is_protected", |_, cx, Handle(entity)| Ok(safe_zones::is_protected(cx.server, entity)))?;
-        module.function("may_fire", |_, cx, Handle(entity)| Ok(safe_zones::may_fire(cx.server, entity)))?;
-        module.function("alarm", |_, cx, Handle(zone)| Ok(safe_zones::alarm(cx.server, zone)))
+        module.query("at", |_, cx, point: Vector| Ok(sorted(safe_zones::at(cx.server, point))))?;
+        module.query("around", |_, cx, Handle(entity)| Ok(sorted(safe_zones::around(cx.server, entity))))?;
+        module.query("is_protected", |_, cx, Handle(entity)| Ok(safe_zones::is_protected(cx.server, entity)))?;
+        module.query("may_fire", |_, cx, Handle(entity)| Ok(safe_zones::may_fire(cx.server, entity)))?;
+        module.query("alarm", |_, cx, Handle(zone)| Ok(safe_zones::alarm(cx.server, zone)))
     }
 
     fn reload(&mut self, _: &mut Cx, fresh: Self) -> Result {

@@ -40,10 +40,10 @@ fn value_of(cx: &Cx, data: &PlayerData, key: &str) -> Result<Value> {
 
 impl System for Saves {
     fn install(module: &Module<Self>) -> Result {
-        module.function("get", |_, cx, (Player(client), key): (_, String)| {
+        module.query("get", |_, cx, (Player(client), key): (_, String)| {
             value_of(cx, &*cx.save(client)?.begin()?.get()?, &key)
         })?;
-        module.function("committed", |_, cx, (Player(client), key): (_, String)| {
+        module.query("committed", |_, cx, (Player(client), key): (_, String)| {
             value_of(cx, &*cx.save(client)?.get()?, &key)
         })?;
         module.function("set", |this, cx, (Player(client), key, value, then): (_, String, Value, Option<Function>)| {

@@ -26,7 +26,7 @@ impl System for ScoreTimers {
         module.function("start", |_, cx, Handle(timer)| command(cx.server, timer, ScoreTimer::start))?;
         module.function("stop", |_, cx, Handle(timer)| command(cx.server, timer, ScoreTimer::stop))?;
         module.function("finish", |_, cx, Handle(timer)| command(cx.server, timer, ScoreTimer::end))?;
-        module.function("time", |_, cx, Handle(timer)| command(cx.server, timer, |timer, _| timer))
+        module.query("time", |_, cx, Handle(timer)| command(cx.server, timer, |timer, _| timer))
     }
 
     fn reload(&mut self, _: &mut Cx, _: Self) -> Result {

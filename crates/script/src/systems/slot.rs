@@ -182,6 +182,17 @@ impl<S: System> Module<'_, S> {
         name: &str,
         function: impl Fn(&mut S, &mut Cx, A) -> Result<R> + 'static,
     ) -> Result {
+        self.query(name, move |system, cx, arguments| {
+            function(system, cx, arguments).inspect(|_| cx.zone.count_effect())
+        })
+    }
+
+    /// Adds a function for handlers to call, which changes nothing.
+    pub fn query<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        function: impl Fn(&mut S, &mut Cx, A) -> Result<R> + 'static,
+    ) -> Result {
         self.add(name, Runtime::require_running, function)
     }
 

@@ -43,6 +43,7 @@ pub(super) struct Conduct {
     spent: Cell<Duration>,
     /// The time of the [questions](Runtime::invoke_question) that a system has asked in a row.
     asked: Cell<Duration>,
+    is_asking: Cell<bool>,
     prints: Cell<usize>,
     /// The bytes of this tick's journeys and messages.
     queued: Cell<usize>,
@@ -121,9 +122,11 @@ impl Runtime {
         self.invoke_within(self.identity.setup.time_limit(), function, arguments)
     }
 
-    /// Begins a row of [questions](Self::invoke_question).
+    /// Begins a row of [questions](Self::invoke_question), unless one of them is running.
     pub fn begin_questions(&self) {
-        self.conduct.asked.take();
+        if !self.conduct.is_asking.get() {
+            self.conduct.asked.take();
+        }
     }
 
     /// Calls a function that a system may ask many times over. All the runs in a row share one time limit.
@@ -133,7 +136,9 @@ impl Runtime {
         if left.is_zero() {
             return Err(self.place_of(function).fault(OVERRUN).into());
         }
+        let was_asking = self.conduct.is_asking.replace(true);
         let answer = self.invoke_within(left, function, arguments);
+        self.conduct.is_asking.set(was_asking);
         self.conduct.asked.set(self.conduct.asked.get() + (self.time_spent() - before));
         answer
     }

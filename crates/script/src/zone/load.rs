@@ -85,6 +85,7 @@ impl Runtime {
             deferred: Deferred::default(),
             backlog: Backlog::default(),
             conduct: Conduct::default(),
+            effects: Cell::new(0),
             timers: RefCell::default(),
             awaited: RefCell::default(),
             orders: RefCell::default(),

@@ -77,6 +77,7 @@ pub(crate) struct Runtime {
     pub deferred: Deferred,
     backlog: backlog::Backlog,
     conduct: Conduct,
+    effects: Cell<u64>,
     timers: RefCell<timers::Timers>,
     awaited: RefCell<calls::Awaited>,
     orders: RefCell<travel::Orders>,
@@ -161,7 +162,19 @@ impl Runtime {
 
     #[inline]
     fn server_mut(&self) -> Result<RefMut<'_, Server>> {
+        self.count_effect();
         self.require_running().map(|()| self.server.borrow_mut())
+    }
+
+    /// Notes that a script has done something that outlasts its handler, such as a write, a call or a timer.
+    #[inline]
+    pub fn count_effect(&self) {
+        self.effects.set(self.effects.get() + 1);
+    }
+
+    /// How many [effects](Self::count_effect) there have been.
+    pub fn effect_count(&self) -> u64 {
+        self.effects.get()
     }
 
     fn schema(&self) -> Schema {

@@ -73,6 +73,7 @@ impl Runtime {
         if timers.queue.len() >= MAX_WAITING {
             return Err(format!("the zone already has {MAX_WAITING} timers").into());
         }
+        self.count_effect();
         timers.next += 1;
         let load = self.loading.get().then(|| self.program.borrow().number);
         let timer = Waiting { handler, period: repeats.then_some(delay), load };

@@ -61,6 +61,7 @@ impl Runtime {
             return Err(format!("{MAX_QUEUED} journeys and messages are already waiting").into());
         }
         self.conduct.queue(worldcast_host::limits::weigh(&data)?)?;
+        self.count_effect();
         orders.push(Order { travellers, to, data, place: Place::current(self.lua()) });
         Ok(())
     }

@@ -150,6 +150,7 @@ pub(super) fn reconcile(server: &mut Server, child: Entity) -> Result<()> {
         };
     };
     match server.parent(child).filter(|&linked| wanted.parent == Some(linked)) {
+        Some(_) if !wanted.parent_name.is_empty() => relink(server, child, Attachment { parent: None, ..wanted }),
         Some(linked) if Bodies::of(server).lock().note_outliving(child, wanted.outlives_parent) => {
             server.set_parent(child, linked, on_despawn(&wanted))
         }

@@ -64,7 +64,9 @@ impl Bodies {
 impl State for Bodies {
     fn start(server: &mut Server) -> Self {
         server.claim_all(None, &DERIVED);
-        component_id(server, Attachment::NAME).into_iter().for_each(|id| server.claim_all(Some(id), &PARENT));
+        for marker in [Carried::NAME, Inactive::NAME] {
+            component_id(server, marker).into_iter().for_each(|id| server.claim_all(Some(id), &PARENT));
+        }
         Names::of(server);
         Poses::of(server);
         Self {

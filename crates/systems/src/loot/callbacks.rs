@@ -38,7 +38,6 @@ impl Callbacks {
 #[doc(hidden)]
 pub struct Spent {
     _hold: Hold,
-    revision: u64,
 }
 
 impl Loot {
@@ -84,16 +83,14 @@ impl Loot {
             return Ok(None);
         }
         transaction.edit::<Callbacks>()?.remove(name, item);
-        let revision = transaction.commit().inspect_err(|_| player.may_be_owed_callbacks = true)?;
-        Ok(Some(Spent { _hold: hold, revision }))
+        transaction.commit().inspect_err(|_| player.may_be_owed_callbacks = true)?;
+        Ok(Some(Spent { _hold: hold }))
     }
 
-    /// Puts an item back in the bag after its callback has failed, unless that had saved something for the player.
+    /// Puts an item back in the bag after its callback has come to nothing.
     #[doc(hidden)]
-    pub fn refund(&mut self, client: ClientId, spent: Spent, item: Item) -> Result<()> {
-        let Some(player) = self.players.get(&client) else { return Ok(()) };
-        // A transaction with no change gives the latest revision.
-        if player.save.begin()?.commit()? == spent.revision {
+    pub fn refund(&mut self, client: ClientId, _: Spent, item: Item) -> Result<()> {
+        if self.players.contains_key(&client) {
             self.transact(client, |grant| grant.put_back(item))?;
         }
         Ok(())

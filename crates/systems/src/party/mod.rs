@@ -15,7 +15,8 @@ pub const MAX_MEMBERS: usize = 64;
 /// Bytes in a party's id.
 pub const MAX_ID_BYTES: usize = 64;
 
-static ROSTER: Claim = Claim::on(&[Party::NAME], "it shows who is in a party: use `party.join` and `party.leave`");
+static ROSTER: Claim =
+    Claim { life: true, ..Claim::on(&[Party::NAME], "it shows who is in a party: use `party.join` and `party.leave`") };
 
 /// Declares [`Party`].
 pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
@@ -87,12 +88,11 @@ impl Parties {
         true
     }
 
-    /// If the game has despawned the party's entity, the party lives on unseen.
     fn edit(&mut self, server: &mut Server, party: &str, change: impl FnOnce(&mut Vec<ClientId>)) {
         let Some((entity, members)) = self.rosters.get_mut(party) else { return };
         change(members);
         if members.is_empty() {
-            _ = server.despawn(*entity);
+            _ = server.as_system(|server| server.despawn(*entity));
             self.rosters.remove(party);
             self.ended += 1;
         } else {

@@ -10,7 +10,7 @@ use worldcast::{Entity, Error, Result, SchemaBuilder, Server};
 
 pub use self::components::{Mount, Riding, Seat, SeatPlan, Vehicle};
 pub use self::riders::{Refusal, enter, leave};
-pub use self::update::update;
+pub use self::update::{follow_despawns, update};
 use crate::bodies;
 use crate::state::State;
 

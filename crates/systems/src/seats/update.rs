@@ -22,8 +22,10 @@ pub(super) struct Seats {
     written: Feed,
     /// When each empty seat is looked at again, to be despawned.
     expiries: BTreeSet<(Tick, Entity)>,
-    /// The seats that each player's riders have taken, and some that they have left.
+    /// The seats that each player's riders have taken.
     owned: BTreeMap<ClientId, BTreeSet<Entity>>,
+    /// Under which player each of those is listed.
+    owners: BTreeMap<Entity, ClientId>,
 }
 
 impl State for Seats {
@@ -34,20 +36,32 @@ impl State for Seats {
         }
         let (plans, written) = (feed(server, &[SeatPlan::NAME]), feed(server, &[Seat::NAME, Riding::NAME, "Parent"]));
         server.feed_audiences(written);
-        Self { plans, written, expiries: BTreeSet::new(), owned: BTreeMap::new() }
+        Self { plans, written, expiries: BTreeSet::new(), owned: BTreeMap::new(), owners: BTreeMap::new() }
     }
 }
 
 /// Frees the seats whose rider has despawned, was attached elsewhere or has disconnected, and those of vehicles
 /// that have ended. Call it before each [`bodies::update`](crate::bodies::update).
 pub fn update(server: &mut Server) -> Result<()> {
+    let deserted = Seats::of(server).lock().take_deserted(server);
+    review_all(server, deserted)
+}
+
+/// The part of an [`update`] that a despawn calls for.
+#[doc(hidden)]
+pub fn follow_despawns(server: &mut Server) -> Result<()> {
+    review_all(server, Vec::new())
+}
+
+/// Looks at these seats, and at all else that is due.
+fn review_all(server: &mut Server, more: Vec<Entity>) -> Result<()> {
     let seats = Seats::of(server);
     server.as_system(|server| {
         let (seats, mut outcome) = (&mut *seats.lock(), Ok(()));
         for vehicle in server.take_written(seats.plans) {
             outcome = outcome.and(follow_plan(server, vehicle));
         }
-        for entity in seats.take_due(server) {
+        for entity in seats.take_due(server).into_iter().chain(more) {
             outcome = outcome.and(seats.review(server, entity));
         }
         outcome
@@ -73,8 +87,22 @@ impl Seats {
         while self.expiries.first().is_some_and(|first| first.0 < server.last_tick()) {
             due.extend(self.expiries.pop_first().map(|first| first.1));
         }
-        due.extend(self.owned.extract_if(.., |&client, _| server.hello(client).is_none()).flat_map(|owned| owned.1));
         due
+    }
+
+    /// The seats of the players who have gone.
+    fn take_deserted(&mut self, server: &Server) -> Vec<Entity> {
+        self.owned.extract_if(.., |&client, _| server.hello(client).is_none()).flat_map(|owned| owned.1).collect()
+    }
+
+    fn set_owner(&mut self, seat: Entity, owner: Option<ClientId>) {
+        if let Some(seats) = self.owners.remove(&seat).and_then(|old| self.owned.get_mut(&old)) {
+            seats.remove(&seat);
+        }
+        if let Some(owner) = owner {
+            self.owners.insert(seat, owner);
+            self.owned.entry(owner).or_default().insert(seat);
+        }
     }
 
     fn review(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
@@ -90,16 +118,16 @@ impl Seats {
     }
 
     fn review_seat(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
+        self.set_owner(entity, None);
         let Some(seat) = server.get::<Seat>(entity) else { return Ok(()) };
         if server.parent(entity).is_none() || seat.expires.is_some_and(|tick| tick < server.last_tick()) {
-            self.owned.values_mut().for_each(|seats| _ = seats.remove(&entity));
             return scrap(server, entity, &seat);
         }
         match (sitter(server, entity, &seat), seat.expires) {
             (Some(rider), _) => match server.owner(rider) {
                 Some(owner) if server.hello(owner).is_none() => leave(server, rider).map(drop),
                 owner => {
-                    owner.into_iter().for_each(|owner| _ = self.owned.entry(owner).or_default().insert(entity));
+                    self.set_owner(entity, owner);
                     occupy(server, entity, seat.index, rider)
                 }
             },

@@ -254,7 +254,9 @@ impl Server {
 
     fn serve(&mut self, stage: Stage) {
         self.sessions.serve(&self.world, &self.changes, &mut self.workers, stage);
-        self.workers.iter_mut().for_each(|worker| merge(&mut self.world, &mut self.events, &mut worker.work.effects));
+        self.workers
+            .iter_mut()
+            .for_each(|worker| merge(&mut self.world, &mut self.events, self.keeps_ended, &mut worker.work.effects));
     }
 
     /// Gives one session a turn between ticks.
@@ -266,19 +268,19 @@ impl Server {
     ) -> Result<T> {
         let Some(session) = self.sessions.get_mut(client) else { return Err(Error::NoClient(client)) };
         let done = job(session, &self.world, &mut self.between);
-        merge(&mut self.world, &mut self.events, &mut self.between.work.effects);
+        merge(&mut self.world, &mut self.events, self.keeps_ended, &mut self.between.work.effects);
         Ok(done)
     }
 
     fn notify(&mut self, event: ServerEvent) {
         self.between.work.effects.events.push(event);
-        merge(&mut self.world, &mut self.events, &mut self.between.work.effects);
+        merge(&mut self.world, &mut self.events, self.keeps_ended, &mut self.between.work.effects);
     }
 }
 
 /// Takes over what a worker's sessions have to tell the world and the game.
 #[inline]
-fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, effects: &mut Effects) {
+fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, keeps_ended: bool, effects: &mut Effects) {
     for (at, &(index, client, holds)) in effects.holdings.iter().enumerate() {
         if let Some(soon) = effects.holdings.get(at + AHEAD) {
             prefetch::at(&world.policies, soon.0);
@@ -295,6 +297,9 @@ fn merge(world: &mut World, events: &mut VecDeque<ServerEvent>, effects: &mut Ef
     effects.subscriptions.clear();
     if !effects.events.is_empty() {
         events.extend(effects.events.drain(..));
-        events.drain(..events.len().saturating_sub(MAX_EVENTS));
+        // A session that is kept would never be given up if the news of its end were lost.
+        let is_kept = |event: &ServerEvent| keeps_ended && matches!(event, ServerEvent::Disconnected(..));
+        let kept: Vec<_> = events.drain(..events.len().saturating_sub(MAX_EVENTS)).filter(is_kept).collect();
+        kept.into_iter().rev().for_each(|event| events.push_front(event));
     }
 }

@@ -101,3 +101,16 @@ fn an_entity_needs_what_is_inserted_and_is_free_of_what_is_removed() {
     game.server().despawn(new).unwrap();
     assert!(!game.server().contains(roof));
 }
+
+#[test]
+fn an_entity_that_is_listed_twice_is_needed_until_both_are_removed() {
+    for removals in 1..=2 {
+        let mut game = game();
+        let (pillar, pillars) = (game.spawn(Score(1)), field(&mut game, "Pillars"));
+        let roof = game.spawn(Pillars(vec![pillar]));
+        game.server().insert_element(roof, pillars, 0, pillar).unwrap();
+        (0..removals).for_each(|_| _ = game.server().remove_element(roof, pillars, 0).unwrap());
+        game.server().despawn(pillar).unwrap();
+        assert_eq!(game.server().contains(roof), removals == 2);
+    }
+}

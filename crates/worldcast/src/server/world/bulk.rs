@@ -17,13 +17,13 @@ impl World {
         let schema = self.store.schema.clone();
         let component = schema.declared::<T>()?;
         let len = component.linear.len();
-        if len == 0 || component.packed > 0 || self.feeds.follows(component.id) || self.claims.may_cover(component.id) {
+        if len == 0 || component.packed > 0 || self.claims.may_cover(component.id) {
             return writes.try_for_each(|(entity, value)| self.set(entity, &value));
         }
         let mut entities = [Entity::ABSENT; BATCH];
         let mut numbers = SmallVec::<[f64; 8 * BATCH]>::from_elem(0.0, len * BATCH);
         let mut lanes = SmallVec::<[u32; 8 * BATCH]>::from_elem(0, len * BATCH);
-        let mut packed = Vec::new();
+        let (mut packed, is_followed) = (Vec::new(), self.feeds.follows(component.id));
         loop {
             let (mut count, mut drafted) = (0, Ok(()));
             for ((place, numbers), (entity, value)) in
@@ -36,6 +36,10 @@ impl World {
                     break;
                 }
                 (*place, count) = (entity, count + 1);
+            }
+            if is_followed {
+                let living = entities[..count].iter().filter(|&&entity| self.store.is_alive(entity));
+                living.for_each(|&entity| self.feeds.note(entity, component.id));
             }
             self.overwrite_all(component.id, &entities[..count], &numbers[..count * len], &mut lanes)?;
             if count < BATCH {

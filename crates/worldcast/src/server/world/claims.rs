@@ -141,8 +141,13 @@ impl World {
 
     /// Fails unless the entity lives, and the game may end it.
     pub fn check_end(&self, entity: Entity) -> Result<()> {
+        self.check_mortal(entity, "cannot be despawned")
+    }
+
+    /// Fails with this `problem` unless the entity lives, and the game may do what could end it.
+    pub(super) fn check_mortal(&self, entity: Entity, problem: &str) -> Result<()> {
         match self.claims_on(Some(self.store.living(entity)?)).find(|claim| claim.life) {
-            Some(claim) => Err(claim.refusal(format_args!("{entity} cannot be despawned"))),
+            Some(claim) => Err(claim.refusal(format_args!("{entity} {problem}"))),
             None => Ok(()),
         }
     }

@@ -63,12 +63,8 @@ impl World {
             return Ok(None);
         }
         if component.plans[usize::from(id.index)].has_required {
-            if let Some((_, element)) = &inserted {
-                self.require(index, id, &ty, element);
-            }
-            if removes {
-                self.loose.entry(index).or_insert(false);
-            }
+            let old = removes.then(|| self.store.row(index).stored()[at].latest().items()[place].clone());
+            self.retie_element(index, id, &ty, [old.as_ref(), inserted.as_ref().map(|new| &new.1)]);
         }
         self.feeds.note(entity, id.component);
         Ok(self.store.splice(index, at, (place, removes), key, inserted))

@@ -62,7 +62,7 @@ impl World {
         let (schema, layout) = (&self.store.schema, self.store.layout(index));
         let has_required = |id: FieldId| schema[id.component].plans[usize::from(id.index)].has_required;
         if layout.fields.iter().any(|field| has_required(field.id) && is_collection(&schema[field.id].ty)) {
-            self.loose.insert(index, true);
+            self.loose.insert(index);
             return Ok(());
         }
         self.drop_ended_targets(index)
@@ -85,27 +85,25 @@ impl World {
     /// Whether the entity's fields still hold required references to entities that have ended.
     #[inline]
     pub fn has_despawned_targets(&self, index: u32) -> bool {
-        self.loose.get(&index) == Some(&true)
+        self.loose.contains(&index)
     }
 
     /// Brings a loose entity's fields and requirements up to date.
     pub(super) fn tidy(&mut self, index: u32) {
-        let Some(has_despawned_targets) = self.loose.remove(&index) else { return };
-        if has_despawned_targets {
+        if self.loose.remove(&index) {
             let dropped = self.unclaimed(|world| world.drop_ended_targets(index));
             dropped.expect("a value that suited its field still does without some references");
+            self.retie(index);
         }
-        self.retie(index);
     }
 
     pub fn tidy_all(&mut self) {
-        while let Some((&index, _)) = self.loose.first_key_value() {
+        while let Some(&index) = self.loose.first() {
             self.tidy(index);
         }
     }
 
-    /// Tidies whatever would end with `root`, so that no requirement that was given up ends it, and so that its final
-    /// state is right if it does end.
+    /// Tidies whatever would end with `root`, so that its final state is right.
     fn tidy_doomed(&mut self, root: u32) {
         self.tidy(root);
         let (mut queue, mut seen) = (vec![root], FxHashSet::default());
@@ -113,7 +111,7 @@ impl World {
             let doomed: Vec<_> = self.required_by(index).filter(|&other| self.ends_with(other, index)).collect();
             for other in doomed {
                 self.tidy(other);
-                queue.extend((self.ends_with(other, index) && seen.insert(other)).then_some(other));
+                queue.extend(seen.insert(other).then_some(other));
             }
         }
     }

@@ -18,7 +18,7 @@ mod tuner;
 mod viewpoints;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::sync::Arc;
 
@@ -138,9 +138,8 @@ pub(super) struct World {
     pub is_recorded: bool,
     pub feeds: Feeds,
     pub claims: Claims,
-    /// The entities whose collections have lost required references since their requirements were worked out. With
-    /// each is whether some of those are to entities that have despawned, and so have yet to be taken out.
-    loose: BTreeMap<u32, bool>,
+    /// The entities whose collections still have required references to entities that have despawned.
+    loose: BTreeSet<u32>,
     /// How many ticks back a rewind may ask what a client held. It is 0 unless the server keeps history.
     pub rewind_ticks: Tick,
     relevancy_dirty: Vec<u32>,
@@ -177,7 +176,7 @@ impl World {
             viewpoints: Viewpoints::default(),
             feeds: Feeds::default(),
             claims: Claims::default(),
-            loose: BTreeMap::new(),
+            loose: BTreeSet::new(),
             relevancy_dirty: Vec::new(),
             unsettled: Vec::new(),
             found: Vec::new(),

@@ -1,6 +1,6 @@
 //! Links between entities: the hierarchy and required references.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -26,6 +26,8 @@ pub(crate) struct Requirement {
 pub(crate) struct Ties {
     /// Ascending. An ended entity keeps those of its final state.
     pub requires: Vec<Requirement>,
+    /// How many references make each of those. They are counted at the first edit of one element.
+    reference_counts: Option<BTreeMap<Requirement, u32>>,
     pub required_by: BTreeSet<u32>,
     /// The living children, by their order.
     pub children: BTreeSet<(u32, u32)>,
@@ -88,8 +90,8 @@ impl World {
         }
     }
 
-    /// Brings the entity's requirements in line with its fields.
-    pub(super) fn retie(&mut self, index: u32) {
+    /// One for each required reference in the entity's fields.
+    fn references(&self, index: u32) -> Vec<Requirement> {
         let (layout, row, mut requires) = (self.store.layout(index), self.store.row(index), Vec::new());
         let outlives_parent = self.policy(index).ties.as_ref().is_some_and(|ties| ties.outlives_parent);
         for field in layout.fields.iter().filter(|field| field.has_refs) {
@@ -102,8 +104,15 @@ impl World {
                 }
             });
         }
+        requires
+    }
+
+    /// Brings the entity's requirements in line with its fields.
+    pub(super) fn retie(&mut self, index: u32) {
+        let mut requires = self.references(index);
         requires.sort_unstable();
         requires.dedup();
+        self.policies[index as usize].ties.iter_mut().for_each(|ties| ties.reference_counts = None);
         if requires != self.requires(index) {
             self.untie(index);
             for requirement in &requires {
@@ -117,19 +126,43 @@ impl World {
         }
     }
 
-    /// Adds the requirements of one new element of a collection.
-    pub(super) fn require(&mut self, index: u32, field: FieldId, ty: &Type, element: &Packed) {
+    /// Brings the requirements in line with an edit that is about to replace one element of a collection with another.
+    pub(super) fn retie_element(&mut self, index: u32, field: FieldId, ty: &Type, [old, new]: [Option<&Packed>; 2]) {
         let audience = self.store.schema[field.component].plans[usize::from(field.index)].audience;
-        element.element_refs(ty, &mut |target, strength| {
-            let (Strength::Required(on_despawn), true) = (strength, target.index != index) else { return };
-            let requirement = Requirement { target, audience, fatal: on_despawn == OnDespawn::Despawn };
-            if let Err(at) = self.requires(index).binary_search(&requirement) {
-                self.ties_mut(index).requires.insert(at, requirement);
-                self.ties_mut(target.index).required_by.insert(index);
-                self.guarded.extend((audience != EVERYONE).then_some(index));
-                self.mark_relevancy_dirty(index);
-            }
+        let mut counts = self.ties_mut(index).reference_counts.take().unwrap_or_else(|| {
+            let mut counts = BTreeMap::new();
+            self.references(index).into_iter().for_each(|requirement| *counts.entry(requirement).or_default() += 1);
+            counts
         });
+        for (element, step) in [(new, 1), (old, -1)].into_iter().filter_map(|(it, step)| Some((it?, step))) {
+            element.element_refs(ty, &mut |target, strength| {
+                let (Strength::Required(on_despawn), true) = (strength, target.index != index) else { return };
+                let requirement = Requirement { target, audience, fatal: on_despawn == OnDespawn::Despawn };
+                let count = counts.remove(&requirement).unwrap_or(0u32).saturating_add_signed(step);
+                counts.extend((count > 0).then_some((requirement, count)));
+                self.set_required(index, requirement, count > 0);
+            });
+        }
+        self.ties_mut(index).reference_counts = Some(counts);
+    }
+
+    fn set_required(&mut self, index: u32, requirement: Requirement, is_required: bool) {
+        let (requires, target) = (&mut self.ties_mut(index).requires, requirement.target);
+        match (requires.binary_search(&requirement), is_required) {
+            (Err(at), true) => {
+                requires.insert(at, requirement);
+                self.ties_mut(target.index).required_by.insert(index);
+                self.guarded.extend((requirement.audience != EVERYONE).then_some(index));
+            }
+            (Ok(at), false) => {
+                requires.remove(at);
+                if requires.binary_search_by_key(&target, |other| other.target).is_err() {
+                    self.ties_mut(target.index).required_by.remove(&index);
+                }
+            }
+            _ => return,
+        }
+        self.mark_relevancy_dirty(index);
     }
 
     pub(super) fn untie(&mut self, index: u32) {
@@ -160,7 +193,7 @@ impl World {
     }
 
     pub fn set_parent(&mut self, child: Entity, parent: Entity, on_despawn: OnDespawn) -> Result<()> {
-        self.store.living(child).and(self.store.living(parent))?;
+        self.store.living(parent).and(self.check_mortal(child, "cannot be given a parent"))?;
         let mut depth = 0;
         for ancestor in std::iter::successors(Some(parent), |entity| Some(self.parent(entity.index)?.0)) {
             require(ancestor != child, || {

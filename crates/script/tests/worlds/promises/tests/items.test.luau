@@ -111,3 +111,12 @@ test.case("a resting orb wakes for an avatar that comes, and when it is moved to
 	world:run(3)
 	test.equal(#ann:entities("Pickup"), 0)
 end)
+
+for deed, left in { ["zone.spawn({})"] = 0, ["zone.after(1, print)"] = 0, ["saves.get(player, 'x')"] = 1 } do
+	test.case(`an item comes back only if its callback has failed to no effect: {deed}`, function(world)
+		local ann = with_a_tome(world)
+		kit.run(world, ann, `state.before_effect = function() {deed}; error('oh') end`)
+		ann:call("UseItem", { item = 1 })
+		test.equal({ tomes_and_lessons(world, ann), #world:faults() }, { { left, 0 }, 1 })
+	end)
+end

@@ -128,3 +128,39 @@ test.case("a list that was read loses an entity as soon as that despawns", funct
 		assert(#state.it.Ledger.crew == 1 and state.it:remove("Ledger.crew", 1) == b)
 	]])
 end)
+
+test.case("what a system keeps alive can neither be despawned nor given a parent", function(world)
+	local ann = world:join("Ann")
+	kit.run(world, ann, [[
+		party.join(player)
+		for _, kept in { loot.profile(player), zone.entities("Party")[1] } do
+			assert(not pcall(kept.despawn, kept))
+			local _, why = pcall(function() kept.parent = player.avatar end)
+			assert(string.find(tostring(why), "cannot be given a parent", 1, true), why)
+		end
+	]])
+end)
+
+test.case("an attachment may be written with its parent, and moved by a parent's name", function(world)
+	kit.run(world, "town", [[
+		local post = zone.spawn({ Transform = { position = v(1, 0, 0) } })
+		zone.spawn({ Transform = { position = v(9, 0, 0) }, Name = { text = "Mast" } })
+		state.flag = zone.spawn({ parent = post, Attachment = { parent = post } })
+	]])
+	world:run(1)
+	test.equal(kit.run(world, "town", "return state.flag.position"), vector.create(1, 0, 0))
+	kit.run(world, "town", "state.flag.Attachment.parent_name = 'Mast'")
+	world:run(1)
+	test.equal(kit.run(world, "town", "return state.flag.position"), vector.create(9, 0, 0))
+end)
+
+test.case("a flood of outcomes does not cost a player its leave", function(world)
+	local ann = world:join("Ann")
+	kit.run(world, ann, [[
+		state.leave = function() state.has_left = true end
+		player:disconnect("bye")
+		for _ = 1, 270000 do player:call("Hello") end
+	]])
+	world:run(1)
+	assert(kit.run(world, "town", "return state.has_left"))
+end)
