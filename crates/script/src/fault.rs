@@ -83,7 +83,7 @@ impl Fault {
             "attempt to yield across metamethod/C-call boundary" => YIELD,
             text => text,
         };
-        let hint = if text.contains("readonly table") { READ_ONLY } else { "" };
+        let hint = if text.ends_with("readonly table") { READ_ONLY } else { "" };
         Self { callers, ..place.fault(format_args!("{argument}{text}{hint}")) }
     }
 }
@@ -95,7 +95,7 @@ pub(crate) const OUT_OF_SLOTS: &str = "the script has handed over too many strin
 pub(crate) const NOT_UTF8: &str = "the string is not UTF-8";
 const YIELD: &str = "this cannot yield: wait with `zone.after`, or run the code in a coroutine of your own";
 const COLON: &str = "call a method with a colon, as in player:travel(…)";
-const READ_ONLY: &str = ": change a `table.clone` of it and assign that, or edit one element with `entity:set`";
+const READ_ONLY: &str = ": change a `table.clone` of it, or edit a field with `entity:insert`, `set` or `remove`";
 
 /// A designer's word for one of mlua's, serde's or Rust's names of a type.
 pub(crate) fn noun(name: &str) -> &str {

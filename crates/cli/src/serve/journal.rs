@@ -168,7 +168,7 @@ impl Journal {
         match metrics.unsaved() - unsaved_before {
             0 if failures.is_empty() => Ok(()),
             0 => Err("a zone failed as the server stopped, so its players may not be saved".into()),
-            count => Err(format!("not all data was saved: {count} of the lines above say whose").into()),
+            count => Err(format!("not all data was saved: the errors above name the players ({count})").into()),
         }
     }
 

@@ -141,7 +141,7 @@ impl Runtime {
     pub(super) fn set_element(&self, entity: Entity, path: &str, key: &Value, value: &Value) -> Result {
         let it = self.collection(entity, path)?;
         let edit = match &it.keys {
-            Some(_) if value.is_nil() => return self.remove_element(entity, path, key).map(drop),
+            Some(_) if value.is_nil() => return self.remove_element(entity, path, Some(key)).map(drop),
             Some(keys) => Edit::SetKey(to_value(keys, key).map_err(|fault| fault.inside(path))?, it.value(value)?),
             None => match it.index(key, it.count + 1)? {
                 at if at == it.count => Edit::Insert(at, it.value(value)?),
@@ -152,13 +152,15 @@ impl Runtime {
     }
 
     /// `entity:remove(field, key)`. It returns the value, and without a key takes a list's last.
-    pub(super) fn remove_element(&self, entity: Entity, path: &str, key: &Value) -> Result<Value> {
+    pub(super) fn remove_element(&self, entity: Entity, path: &str, key: Option<&Value>) -> Result<Value> {
         let it = self.collection(entity, path)?;
-        let edit = match &it.keys {
-            Some(keys) => Edit::RemoveKey(to_value(keys, key).map_err(|fault| fault.inside(path))?),
-            None if key.is_nil() && it.count == 0 => return Ok(Value::Nil),
-            None if key.is_nil() => Edit::Remove(it.count - 1),
-            None => Edit::Remove(it.index(key, it.count)?),
+        let edit = match (&it.keys, key) {
+            (Some(keys), _) => {
+                Edit::RemoveKey(to_value(keys, key.unwrap_or(&Value::Nil)).map_err(|fault| fault.inside(path))?)
+            }
+            (None, None) if it.count == 0 => return Ok(Value::Nil),
+            (None, None) => Edit::Remove(it.count - 1),
+            (None, Some(key)) => Edit::Remove(it.index(key, it.count)?),
         };
         Ok(self.to_luau(&self.edit(&it, edit)?.unwrap_or_default())?)
     }

@@ -234,8 +234,8 @@ pub(super) fn methods(lua: &Lua) -> Result<Table> {
     function(methods, "set", |zone, (Handle(this), path, key, value): (_, BorrowedStr, Value, Value)| {
         zone.set_element(this, &path, &key, &value)
     })?;
-    function(methods, "remove", |zone, (Handle(this), path, key): (_, BorrowedStr, Value)| {
-        zone.remove_element(this, &path, &key)
+    function(methods, "remove", |zone, (Handle(this), path, key): (_, BorrowedStr, mlua::Variadic<Value>)| {
+        zone.remove_element(this, &path, key.first())
     })?;
     function(methods, "revoke_from", |zone, (Handle(this), Player(client))| {
         Ok(zone.server_mut()?.revoke_from(this, client)?)

@@ -37,7 +37,12 @@ impl Runtime {
         let name = call.incoming.name();
         let is_own = self.program.borrow().declarations.has_call(name);
         if let Some(handler) = self.handlers(&Hook::Call(name.into())).pop() {
-            let answer = match self.run_call_handler(&handler, call)? {
+            let mut returned = self.run_call_handler(&handler, call)?;
+            // A system's own functions refuse with nil and a word, and a handler may pass that on.
+            if !is_own && returned.len() > 1 && returned[0].is_nil() {
+                returned.pop_front();
+            }
+            let answer = match returned.pop_front() {
                 returned if is_own => returned,
                 None | Some(Value::Nil | Value::Boolean(true)) if call.end.get().is_none() => {
                     return self.offer_to_systems(call);
@@ -53,14 +58,13 @@ impl Runtime {
         if is_own { Ok(false) } else { self.offer_to_systems(call) }
     }
 
-    /// Gives the first value that the handler returns.
-    fn run_call_handler(&self, handler: &Function, call: &Rc<Call>) -> Result<Option<Value>> {
+    fn run_call_handler(&self, handler: &Function, call: &Rc<Call>) -> Result<MultiValue> {
         let (incoming, request) = (&call.incoming, call.clone());
         let reply = move |lua: &mlua::Lua, value| Self::of(lua).reply(&request, &value).map_err(raise);
         let reply = incoming.is_request().then(|| self.lua().create_function(reply)).transpose()?;
         let arguments =
             (Player(call.client), self.to_luau(incoming.arguments())?, incoming.entity().map(Handle), reply);
-        Ok(self.invoke::<MultiValue>(handler, arguments)?.into_iter().next())
+        self.invoke(handler, arguments)
     }
 
     fn offer_to_systems(&self, call: &Call) -> Result<bool> {

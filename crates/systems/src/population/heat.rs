@@ -104,7 +104,11 @@ impl HeatMap {
                 map.cells[cell] = Self::UNWALKABLE;
             }
         }
-        require(map.cells.contains(&0), "walkable", "none of the area is walkable")?;
+        require(
+            map.cells.contains(&0),
+            "walkable",
+            "none of the area is walkable, by its polygons and any test of the ground",
+        )?;
         map.spread(area);
         Ok(map)
     }

@@ -61,7 +61,7 @@ end)
 
 test.case("a handler for a system's request runs first, and may refuse it", function(world)
 	local ann = with_a_tome(world)
-	for answer, reply in { ["'OutOfRange'"] = "OutOfRange", ["false"] = "NotAllowed" } do
+	for answer, reply in { ["'OutOfRange'"] = "OutOfRange", ["false"] = "NotAllowed", ["nil, 'Gone'"] = "Gone" } do
 		kit.run(world, ann, `state.SellItem = function() return {answer} end`)
 		test.equal(ann:request("SellItem", { item = 1 }).reply, reply)
 	end

@@ -164,3 +164,11 @@ test.case("a flood of outcomes does not cost a player its leave", function(world
 	world:run(1)
 	assert(kit.run(world, "town", "return state.has_left"))
 end)
+
+test.case("an index of nil removes nothing", function(world)
+	kit.run(world, "town", [[
+		local it = zone.spawn({ Ledger = { numbers = { 1 } } })
+		assert(not pcall(it.remove, it, "Ledger.numbers", table.find(it.Ledger.numbers, 7)))
+		assert(#it.Ledger.numbers == 1)
+	]])
+end)
