@@ -18,6 +18,8 @@ pub const MAX_ADDRESS_BYTES: usize = worldcast::limits::MAX_NAME_BYTES;
 pub const MAX_QUEUED: usize = 16_384;
 /// The total size of those.
 pub const MAX_QUEUED_BYTES: usize = 16 << 20;
+/// The time that a scripted zone's waiting events may be expected to take. Past it, further calls are refused.
+pub const MAX_BACKLOG: Duration = Duration::from_secs(5);
 /// Zones that run at once, unless [`HostConfig::max_zones`](crate::HostConfig::max_zones) says otherwise.
 pub const MAX_ZONES: usize = 4096;
 /// Events that a host keeps for its caller to poll. The oldest goes first.

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::time::Duration;
 
 use serde_json::Value;
 use worldcast::{ClientId, Disconnect, ServerEvent};
@@ -72,11 +73,16 @@ pub trait Zone: Any {
         Ok(())
     }
 
-    /// The time that its code has run so far, in units of what it may spend on one kind of work in a tick. Logins,
-    /// events and messages each wait for the next tick once they have raised it by 1.
+    /// The time that its code has run so far.
     #[doc(hidden)]
-    fn work_done(&self) -> f64 {
-        0.0
+    fn work_done(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// How much [work](Self::work_done) of one kind fills a tick. Further logins, events, messages or journeys wait.
+    #[doc(hidden)]
+    fn allowance(&self) -> Duration {
+        Duration::MAX
     }
 
     /// Copies of its populations' maps, for an inspector to draw. A panic here only leaves them out.

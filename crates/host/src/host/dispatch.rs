@@ -13,14 +13,28 @@ impl Host {
 
     /// Gives a zone its server's events, as far as it has time, and up to where `newcomer` connected.
     pub(super) fn dispatch_until(&mut self, id: ZoneId, newcomer: Option<ClientId>) {
+        let other_work = self.work;
         while self.zones[&id].has_time()
             && let Some(event) = self.running(id).context.server.poll_event()
         {
             if matches!(event, ServerEvent::Connected(client) if newcomer == Some(client)) {
-                return;
+                break;
             }
             self.deliver_event(id, event);
         }
+        self.work = other_work;
+    }
+
+    /// Gives a zone a tick's worth of its events. While too many wait, its server refuses clients' calls.
+    pub(super) fn dispatch_for_tick(&mut self, id: ZoneId) {
+        let zone = self.running(id);
+        zone.renew_allowance();
+        let waited = zone.context.server.event_count();
+        self.dispatch(id);
+        let zone = self.running(id);
+        let (work, waiting) = (zone.code.work_done() - zone.pace.work_before, zone.context.server.event_count());
+        let is_overloaded = zone.pace.is_overloaded(work, waited.saturating_sub(waiting), waiting);
+        zone.context.server.refuse_calls(is_overloaded);
     }
 
     /// Gives a zone all its server's events, however long that takes.

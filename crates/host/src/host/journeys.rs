@@ -24,12 +24,16 @@ impl Host {
         outcome
     }
 
-    /// Does what a zone has asked for. What it asks for meanwhile waits for its next tick, so that two zones that
-    /// send a player to and fro cannot hold up the host.
+    /// Does what a zone has asked for, as far as its allowance goes, in whichever zones the work falls. What it asks for
+    /// meanwhile waits for its next tick, so that two zones that send a player to and fro cannot hold up the host.
     pub(super) fn carry_out_orders(&mut self, id: ZoneId) {
         let zone = self.running(id);
-        let (from, orders) = (zone.context.address().clone(), zone.context.orders.take());
-        for order in orders {
+        let (from, count, allowance) =
+            (zone.context.address().clone(), zone.context.orders.len(), zone.code.allowance());
+        let work_before = self.work;
+        for _ in 0..count {
+            let has_time = self.work - work_before < allowance;
+            let Some(order) = has_time.then(|| self.running(id).context.orders.pop()).flatten() else { break };
             let refusal = match order {
                 _ if self.zones[&id].failure.is_some() => return,
                 Order::Travel(clients, to, settings) => {

@@ -88,11 +88,13 @@ impl Host {
     }
 
     fn has_time_for(&self, login: &Login) -> bool {
-        self.addresses.get(&login.passport.zone).is_none_or(|id| self.zones[id].has_time())
+        let zone = self.addresses.get(&login.passport.zone).map(|id| &self.zones[id]);
+        zone.is_none_or(|zone| zone.pace.login_work < zone.code.allowance())
     }
 
     fn enter(&mut self, connection: Connection, Login { hello, passport, save }: Login) {
         let Passport { id, name, zone: to, settings, origin, state, sections } = passport;
+        let work_before = self.work;
         // Another login under this name may have waited beside this one.
         self.replace(&name);
         if self.guest_names.contains(&name) {
@@ -128,6 +130,8 @@ impl Host {
         self.notify(HostEvent::Joined { player: id, name: name.clone(), zone: address });
         let connection = Some(connection);
         self.seat(zone, client, Player { id, session, name, state, save, origin, loaded: false, connection });
+        let work = self.work - work_before;
+        self.running(zone).pace.login_work += work;
     }
 
     /// Makes up a name that nobody here has.

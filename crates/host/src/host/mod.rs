@@ -6,6 +6,7 @@ mod connections;
 mod dispatch;
 mod journeys;
 mod logins;
+mod pace;
 mod service;
 mod ticks;
 mod zones;
@@ -40,6 +41,8 @@ pub struct Host {
     world: Box<dyn World>,
     max_zones: usize,
     seeds: Rng,
+    /// The work of all zones so far, but for that on events, which is paced apart.
+    work: Duration,
     now: Duration,
     /// The date and time at one of the host's times.
     wall_clock: (SystemTime, Duration),
@@ -102,6 +105,7 @@ impl Host {
             world: Box::new(world),
             max_zones: config.max_zones,
             seeds: Rng::new(config.seed),
+            work: Duration::ZERO,
             now,
             wall_clock: (config.wall_clock, now),
             zones: BTreeMap::new(),

@@ -72,8 +72,8 @@ impl Host {
         let now = self.now;
         self.late_ticks += u64::from(self.running(id).schedule.advance(now));
         self.running(id).context.server.begin_stage("game");
-        self.running(id).renew_allowance();
-        self.dispatch(id);
+        self.running(id).pace.login_work = Duration::ZERO;
+        self.dispatch_for_tick(id);
         self.evict_unsaved(id);
         self.running(id).renew_allowance();
         while self.zones[&id].has_time() && self.deliver_message(id) {}

@@ -6,6 +6,7 @@ use serde_json::Value;
 use worldcast::{Cause, ClientId, Disconnect};
 
 use super::Host;
+use super::pace::Pace;
 use super::ticks::Schedule;
 use crate::error::guard;
 use crate::limits::{Queue, RESTART_PAUSE, weigh};
@@ -22,8 +23,7 @@ pub(super) struct Running {
     pub failure: Option<String>,
     pub inbox: Queue<(Address, Value)>,
     pub schedule: Schedule,
-    /// The code's [work](Zone::work_done) when its present allowance began.
-    work_before: f64,
+    pub pace: Pace,
     /// Whether it is among the host's `woken`.
     pub is_woken: bool,
 }
@@ -31,12 +31,12 @@ pub(super) struct Running {
 impl Running {
     /// Gives the code a fresh allowance of time, for the next kind of work.
     pub fn renew_allowance(&mut self) {
-        self.work_before = self.code.work_done();
+        self.pace.work_before = self.code.work_done();
     }
 
     /// Whether work that can wait for the next tick need not.
     pub fn has_time(&self) -> bool {
-        self.failure.is_some() || self.code.work_done() - self.work_before < 1.0
+        self.failure.is_some() || self.code.work_done() - self.pace.work_before < self.code.allowance()
     }
 }
 
@@ -76,10 +76,11 @@ impl Host {
     /// it returns to the host's caller.
     pub(super) fn run(&mut self, id: ZoneId, hook: impl FnOnce(&mut dyn Zone, &mut Context) -> Result<(), Fault>) {
         let Running { code, context, failure: failure @ None, .. } = self.wake(id) else { return };
+        let before = code.work_done();
         *failure = guard(|| hook(&mut **code, context)).err();
-        if failure.is_some() {
-            self.failed.push(id);
-        }
+        let (work, has_failed) = (code.work_done() - before, failure.is_some());
+        self.work += work;
+        self.failed.extend(has_failed.then_some(id));
     }
 
     /// Whether the name is that of a permanent zone.
@@ -127,8 +128,10 @@ impl Host {
         })?;
         let (id, schedule) = (ZoneId(self.zones_opened), Schedule::new(context.server.tick_rate(), self.now));
         self.zones_opened += 1;
-        let (inbox, work_before) = (Queue::default(), code.work_done());
-        self.zones.insert(id, Running { context, code, failure: None, inbox, schedule, work_before, is_woken: false });
+        let (inbox, mut pace) = (Queue::default(), Pace::default());
+        pace.work_before = code.work_done();
+        self.work += code.work_done();
+        self.zones.insert(id, Running { context, code, failure: None, inbox, schedule, pace, is_woken: false });
         self.addresses.insert(address.clone(), id);
         self.report_zone(&address);
         self.notify(HostEvent::Opened { zone: address });

@@ -92,8 +92,8 @@ impl<'a> Cx<'a> {
     }
 
     /// Runs a script's handler after the system's tick, or in a later tick if this one has no time left. `about` is
-    /// the player that must not leave before it has run, if there is only one.
-    pub fn queue(&self, about: Option<ClientId>, handler: &Function, arguments: impl IntoLuaMulti) -> Result {
+    /// the players that must not leave before it has run, or else nobody must.
+    pub fn queue(&self, about: Option<&[ClientId]>, handler: &Function, arguments: impl IntoLuaMulti) -> Result {
         let (handler, arguments) = (handler.clone(), arguments.into_lua_multi(self.zone.lua())?);
         self.zone.queue(about, move |zone| zone.invoke(&handler, arguments));
         Ok(())

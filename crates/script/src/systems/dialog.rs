@@ -73,7 +73,7 @@ impl System for Dialog {
             };
             clients.retain(|&client| cx.name(client).is_some());
             if let Some(handler) = self.handlers.remove(&id) {
-                cx.queue(None, &handler, (word, Vec::from_iter(clients.into_iter().map(Player))))?;
+                cx.queue(Some(&clients), &handler, (word, Vec::from_iter(clients.iter().copied().map(Player))))?;
             }
         }
         Ok(())

@@ -132,18 +132,18 @@ impl Loot {
     fn tell(&self, cx: &Cx, event: LootEvent) -> Result {
         match event {
             LootEvent::Received { client, reward, .. } => {
-                let tell = |each| cx.queue(Some(client), each, (Player(client), Plain(Shown::from(&reward))));
+                let tell = |each| cx.queue(Some(&[client]), each, (Player(client), Plain(Shown::from(&reward))));
                 self.on_received.iter().try_for_each(tell)
             }
             LootEvent::Callback { client, name, item, .. } => {
-                cx.zone.queue(Some(client), move |zone| run_callback(zone, client, &name, item));
+                cx.zone.queue(Some(&[client]), move |zone| run_callback(zone, client, &name, item));
                 Ok(())
             }
             LootEvent::Level { client, level, .. } => {
-                self.on_level.iter().try_for_each(|each| cx.queue(Some(client), each, (Player(client), level)))
+                self.on_level.iter().try_for_each(|each| cx.queue(Some(&[client]), each, (Player(client), level)))
             }
             LootEvent::Opened { client, entity, source, .. } => {
-                let tell = |each| cx.queue(Some(client), each, (Player(client), Handle(entity), &*source));
+                let tell = |each| cx.queue(Some(&[client]), each, (Player(client), Handle(entity), &*source));
                 self.on_opened.iter().try_for_each(tell)
             }
             LootEvent::Failed { error, .. } => Err(error.into()),

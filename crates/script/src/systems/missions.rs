@@ -65,7 +65,7 @@ impl Missions {
                 };
                 self.on_stage
                     .iter()
-                    .try_for_each(|each| cx.queue(Some(client), each, (Player(client), &*mission, word, objective)))
+                    .try_for_each(|each| cx.queue(Some(&[client]), each, (Player(client), &*mission, word, objective)))
             }
             MissionEvent::PartyCompleted { party, mission, .. } => {
                 self.on_party_completed.iter().try_for_each(|each| cx.queue(None, each, (&*party, &*mission)))

@@ -26,7 +26,7 @@ impl Saves {
         let revision = save.revision();
         while let Some((_, then)) = waiting.pop_front_if(|first| first.0 <= revision) {
             self.count -= 1;
-            cx.zone.queue(Some(client), move |zone| zone.invoke_vital(&then, Player(client)));
+            cx.zone.queue(Some(&[client]), move |zone| zone.invoke_vital(&then, Player(client)));
         }
         if waiting.is_empty() {
             self.waiting.remove(&client);

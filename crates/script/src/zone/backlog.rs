@@ -11,8 +11,8 @@ use crate::fault::Result;
 use crate::limits::MAX_WAITING;
 
 struct Job {
-    /// The player that it is about, unless it may be about several.
-    player: Option<ClientId>,
+    /// The players that it is about, unless it may be about any.
+    about: Option<Vec<ClientId>>,
     run: Box<dyn FnOnce(&Runtime) -> Result>,
 }
 
@@ -20,9 +20,10 @@ struct Job {
 pub(super) struct Backlog(RefCell<VecDeque<Job>>);
 
 impl Runtime {
-    /// Has `job` run once its system's tick has returned and there is time, and in any case before `player` leaves.
-    pub fn queue(&self, player: Option<ClientId>, job: impl FnOnce(&Self) -> Result + 'static) {
-        self.backlog.0.borrow_mut().push_back(Job { player, run: Box::new(job) });
+    /// Has `job` run once its system's tick has returned and there is time, and in any case before one whom it
+    /// is `about` leaves.
+    pub fn queue(&self, about: Option<&[ClientId]>, job: impl FnOnce(&Self) -> Result + 'static) {
+        self.backlog.0.borrow_mut().push_back(Job { about: about.map(Vec::from), run: Box::new(job) });
     }
 
     /// Runs jobs until the handlers have used a tick's time `since` then, or longer if too many wait.
@@ -36,7 +37,7 @@ impl Runtime {
 
     /// Runs the jobs that may be about a player, or all of them, however long that takes.
     pub(super) fn finish_backlog(&self, of: Option<ClientId>) {
-        let is_due = |job: &Job| of.is_none() || job.player.is_none() || job.player == of;
+        let is_due = |job: &Job| of.zip(job.about.as_ref()).is_none_or(|(player, about)| about.contains(&player));
         let (due, later): (VecDeque<_>, _) = self.backlog.0.take().into_iter().partition(is_due);
         self.backlog.0.replace(later);
         due.into_iter().for_each(|job| self.note((job.run)(self)));

@@ -213,9 +213,7 @@ impl Runtime {
         let shown = |value| self.to_luau(&without_despawned(&server, value));
         let shift = |first: usize, to: usize| -> Result {
             let move_elements: Function = self.sandbox.global::<Table>("table")?.raw_get("move")?;
-            Ok(if first <= count {
-                move_elements.call((table, first, count, to))?
-            })
+            Ok(move_elements.call((table, first, count, to))?)
         };
         match edit {
             Edit::Insert(at, value) => shift(at + 1, at + 2).and_then(|()| Ok(table.raw_set(at + 1, shown(value)?)?)),

@@ -39,7 +39,7 @@ pub(super) enum Hook {
 /// How a script has behaved.
 #[derive(Default)]
 pub(super) struct Conduct {
-    /// The time of all its handlers' runs so far.
+    /// The time of all its runs so far.
     spent: Cell<Duration>,
     /// The time of the [questions](Runtime::invoke_question) that a system has asked in a row.
     asked: Cell<Duration>,
@@ -102,7 +102,9 @@ impl Runtime {
 
     /// Runs a step of loading or starting. All the Luau that it runs shares one limit, which is longer than a handler's.
     pub(super) fn unhurried<T>(&self, job: impl FnOnce() -> T) -> T {
-        self.sandbox.budget.run(LOAD_TIME.max(self.identity.setup.time_limit()), job).0
+        let (done, cost) = self.sandbox.budget.run(LOAD_TIME.max(self.identity.setup.time_limit()), job);
+        self.conduct.spent.set(self.conduct.spent.get() + cost.time);
+        done
     }
 
     /// Where a handler begins. One that is not written in Luau, such as `coroutine.wrap` makes, has no line.

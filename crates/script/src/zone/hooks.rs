@@ -1,6 +1,7 @@
 //! A scripted zone as its host sees it. Only a failed start is an error to the host: a handler's is reported.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::Value as Json;
 use worldcast::{Cause, ClientId, Disconnect, ServerEvent};
@@ -66,8 +67,12 @@ impl Zone for Scripted {
         self.zone.systems().iter().flat_map(|slot| slot.heat_maps()).collect()
     }
 
-    fn work_done(&self) -> f64 {
-        self.zone.time_spent().div_duration_f64(self.zone.identity.setup.time_limit())
+    fn work_done(&self) -> Duration {
+        self.zone.time_spent()
+    }
+
+    fn allowance(&self) -> Duration {
+        self.zone.identity.setup.time_limit()
     }
 
     fn start(&mut self, context: &mut Context) -> Result {

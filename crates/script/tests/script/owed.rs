@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use worldcast::{Client, ClientConfig, Outgoing, Schema, Value};
+use worldcast::{CallId, Client, ClientConfig, Event, Failure, Outcome, Outgoing, Schema, Value};
 use worldcast_host::Seat;
 
 use crate::fixture::{Folder, PRELUDE, Running, faults_at_leisure};
@@ -24,6 +24,10 @@ static TOIL: LazyLock<String> = LazyLock::new(|| {
 fn crowd(world: &mut Running) -> Vec<Seat> {
     let client = |at| Client::with_config(Schema::default(), ClientConfig::default().name(&format!("p{at}"))).unwrap();
     (0..CROWD).map(|at| world.rig.join_local(client(at))).collect()
+}
+
+fn call(world: &mut Running, seat: Seat, name: &str) -> CallId {
+    world.rig.client_mut(seat).call(Outgoing::new(name, Value::Struct(Vec::new()))).unwrap()
 }
 
 #[track_caller]
@@ -65,9 +69,7 @@ fn a_crowd_that_goes_at_once_has_one_leave_each() {
     type Exit = fn(&mut Running, &[Seat], &Folder);
     let exits: [Exit; 4] = [
         |world, seats, _| seats.iter().for_each(|&seat| world.rig.client_mut(seat).disconnect("bye")),
-        |world, seats, _| {
-            world.rig.client_mut(seats[0]).call(Outgoing::new("Clear", Value::Struct(Vec::new()))).map(drop).unwrap()
-        },
+        |world, seats, _| _ = call(world, seats[0], "Clear"),
         |world, _, _| world.rig.host_mut().shut_down("bye"),
         |_, _, folder| folder.write("zones/a.luau", format!("{PRELUDE}declare.component('New')")),
     ];
@@ -126,4 +128,38 @@ fn a_message_that_is_sent_as_its_zone_restarts_arrives() {
     folder.write("zones/a.luau", format!("{PRELUDE}declare.component('New')"));
     let reports = world.run(1);
     assert!(reports.contains(&"[b] last words".into()), "{reports:?}");
+}
+
+#[test]
+fn separate_journeys_are_paced_by_the_work_at_their_ends() {
+    let script = "declare.call('Scatter', { from = 'client' })
+        zone.on_call('Scatter', function() for _, player in zone.players() do player:travel('b') end end)";
+    let folder = Folder::zone(&format!("{LIMIT}\n[zones.b]\ninstance = true"), script);
+    folder.write("zones/b.luau", format!("{PRELUDE}{}zone.on_start(function() toil('start') end)", *TOIL));
+    let mut world = Running::new(&folder);
+    let seats = crowd(&mut world);
+    world.run(1);
+    call(&mut world, seats[0], "Scatter");
+    world.rig.run(Duration::from_millis(70));
+    let early = world.run(0).len();
+    assert!((1..CROWD).contains(&early), "they were not paced");
+    assert_eq!(early + world.run(3).len(), CROWD);
+}
+
+#[test]
+fn a_zone_that_is_swamped_with_calls_refuses_more_and_still_takes_logins() {
+    let script = "declare.call('Wave', { from = 'client' }) zone.on_call('Wave', function() toil('call') end)";
+    let folder = Folder::zone(LIMIT, &format!("{}{script}", *TOIL));
+    let mut world = Running::new(&folder);
+    let seats = crowd(&mut world);
+    world.run(1);
+    for &seat in seats.iter().cycle().take(CROWD * 90) {
+        call(&mut world, seat, "Wave");
+    }
+    world.join("Ann", "a");
+    world.run(1);
+    world.rig.events(seats[0]);
+    let last = call(&mut world, seats[0], "Wave");
+    world.rig.run(Duration::from_millis(100));
+    assert_eq!(world.rig.events(seats[0]), [Event::Outcome(last, Outcome::NotDelivered(Failure::QueueFull))]);
 }

@@ -152,6 +152,12 @@ impl Server {
         self.events.remove(at)
     }
 
+    /// Sets whether clients' calls fail with [`Failure::QueueFull`], as they do when too many events wait.
+    #[doc(hidden)]
+    pub fn refuse_calls(&mut self, refuses: bool) {
+        self.refuses_calls = refuses;
+    }
+
     /// How many events wait to be polled.
     #[doc(hidden)]
     pub fn event_count(&self) -> usize {
@@ -253,7 +259,7 @@ impl Server {
     }
 
     fn receive_call(&mut self, client: ClientId, mut call: ClientCall) {
-        let (world, busy) = (&self.world, self.events.len() >= MAX_EVENTS - MAX_QUEUED_CALLS);
+        let (world, busy) = (&self.world, self.refuses_calls || self.events.len() >= MAX_EVENTS - MAX_QUEUED_CALLS);
         let session = self.sessions.get_mut(client).expect("it sent the packet");
         let declared = &world.store.schema.calls()[usize::from(call.kind)];
         let refusal = session.refusal(world, &call).or(busy.then_some(Failure::QueueFull));

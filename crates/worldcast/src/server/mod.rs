@@ -107,6 +107,7 @@ pub struct Server {
     stopwatch: Option<Box<Stopwatch>>,
     /// Whether a session that has ended stays until a host [forgets](Self::forget) it.
     keeps_ended: bool,
+    refuses_calls: bool,
     system_states: Vec<SystemState>,
 }
 
@@ -147,6 +148,7 @@ impl Server {
             recorder: None,
             stopwatch: None,
             keeps_ended: false,
+            refuses_calls: false,
             system_states: Vec::new(),
         })
     }
