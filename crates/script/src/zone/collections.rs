@@ -99,7 +99,15 @@ enum Edit {
 
 impl Runtime {
     /// A field's value, unless the entity lacks it.
+    #[inline]
     pub(super) fn read_field(&self, server: &Server, entity: Entity, field: FieldId) -> Result<Option<Value>> {
+        match server.schema()[field].ty() {
+            Type::List(_) | Type::Map(..) | Type::Struct(_) | Type::Option(_) => self.read_table(server, entity, field),
+            _ => server.field(entity, field).map_or(Ok(None), |value| Ok(Some(self.to_luau(&value)?))),
+        }
+    }
+
+    fn read_table(&self, server: &Server, entity: Entity, field: FieldId) -> Result<Option<Value>> {
         let place = self.tables.place(self.lua(), server, entity, field)?;
         if let Some(table) =
             place.as_ref().map(|(kept, key)| kept.raw_get::<Option<Table>>(*key)).transpose()?.flatten()

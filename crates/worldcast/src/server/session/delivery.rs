@@ -161,9 +161,14 @@ impl Delivery {
         self.next - (self.flights.len() as u64) < self.after_calls
     }
 
-    /// Whether a packet of this tick, or of an earlier one, may be in flight.
-    pub fn awaits(&self, tick: Tick) -> bool {
-        self.flights.first().is_some_and(|oldest| oldest.tick <= tick)
+    /// Whether an acknowledgement may show a packet as lost, or as having arrived after it was given up on.
+    pub fn is_surprised_by(&self, acked: &Acked) -> bool {
+        let (oldest, end) = (self.next - self.flights.len() as u64, acked.newest().map_or(0, |newest| newest + 1));
+        (oldest..end).zip(&self.flights).any(|(number, flight)| match flight.fate {
+            Fate::Open => !acked.contains(number),
+            Fate::Overdue => acked.contains(number),
+            Fate::Lost | Fate::Arrived => false,
+        })
     }
 
     #[inline]

@@ -91,10 +91,6 @@ impl HeldLog {
         self.entries.get(&entity).map(|entry| entry.at(tick))
     }
 
-    pub fn last_written(&self) -> Tick {
-        self.writes.back().map_or(0, |write| write.0)
-    }
-
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
         self.entries.keys().copied()
     }

@@ -65,11 +65,6 @@ impl View {
         }
     }
 
-    /// No enter or leave has been logged after this tick.
-    pub fn last_logged(&self) -> Tick {
-        self.held_log.as_ref().map_or(0, |log| log.last_written())
-    }
-
     /// Drops the log, once the server keeps no history.
     pub fn forget_past(&mut self) {
         self.held_log = None;
