@@ -45,7 +45,7 @@ impl Server {
         Ok(hosts.iter().enumerate().map(server).collect())
     }
 
-    /// The same server at each of its addresses, which are looked up afresh.
+    /// One of these for each address of the server, which are looked up afresh.
     async fn resolve(&self, limit: Duration) -> Result<Vec<Self>, String> {
         match &self.host {
             Host::Tcp(name) if self.address.is_none() => {

@@ -16,7 +16,7 @@ const REDIAL_PAUSE: Duration = Duration::from_millis(500);
 /// A replacement that has brought nothing for this long is itself replaced. QUIC doubles its pause after each lost
 /// handshake packet, so a fresh attempt finds a mended link sooner.
 const REDIAL_PATIENCE: Duration = Duration::from_secs(4);
-/// The same, while there are other hosts to try.
+/// Takes the place of [`REDIAL_PATIENCE`] while there are other hosts to try.
 const FALLBACK_PATIENCE: Duration = Duration::from_secs(2);
 /// How long a host that has not answered a handshake is passed over, while there are others to try.
 const SHUNNING: Duration = Duration::from_secs(6);

@@ -67,7 +67,7 @@ impl Dialer {
         Self::with_settings(server, trust, &Settings::default())
     }
 
-    /// The same with other limits.
+    /// A dialer with limits other than the default ones.
     pub fn with_settings(server: &str, trust: Trust, settings: &Settings) -> Result<Self, Error> {
         Self::with_look_up(address::look_up, server, trust, settings)
     }
@@ -99,7 +99,7 @@ impl Dialer {
         self.callers.get(&line).map(|caller| &caller.client)
     }
 
-    /// The same, to poll it or to send with it.
+    /// The client on a line, to poll it or to send with it.
     pub fn get_mut(&mut self, line: Line) -> Option<&mut Client> {
         self.callers.get_mut(&line).map(|caller| &mut caller.client)
     }
