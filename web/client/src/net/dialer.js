@@ -39,9 +39,7 @@ function parseAddress(address) {
   } catch {
     // The error below says more than the parser's.
   }
-  throw new TypeError(
-    `"${address}" is no address; give one such as http://127.0.0.1:4433/`,
-  );
+  throw new TypeError(`"${address}" is no address; give one such as http://127.0.0.1:4433/`);
 }
 
 export class Dialer {

@@ -13,7 +13,14 @@ import { ValueReader, encodeValue } from "../wire/values.js";
 /** @import { Reader } from "../wire/bits.js" */
 /** @import { Session } from "./session.js" */
 
-const VERDICTS = /** @type {const} */ (["delivered", "not held", "not owner", "rate limited", "queue full", "unanswered"]);
+const VERDICTS = /** @type {const} */ ([
+  "delivered",
+  "not held",
+  "not owner",
+  "rate limited",
+  "queue full",
+  "unanswered",
+]);
 
 /**
  * Encodes the arguments of a call or an input. It drops those that the game's types have and an older server's lack.
