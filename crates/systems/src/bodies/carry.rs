@@ -64,8 +64,8 @@ pub(super) fn carry(server: &mut Server, mut pending: Vec<(Entity, Option<Transf
     Ok(())
 }
 
-/// Brings along all that is attached to the entities that have been written, each once.
-pub(super) fn carry_written(server: &mut Server, written: &[Entity]) -> Result<()> {
+/// Brings along all that is attached to the entities that have been written, each once. Orbits go on by `seconds`.
+pub(super) fn carry_written(server: &mut Server, written: &[Entity], seconds: f64) -> Result<()> {
     let is_linked = |entity: &Entity| server.parent(*entity).is_some() || server.children(*entity).next().is_some();
     let linked: Vec<_> = written.iter().copied().filter(is_linked).collect();
     let all: FxHashSet<_> = linked.iter().copied().collect();
@@ -82,5 +82,5 @@ pub(super) fn carry_written(server: &mut Server, written: &[Entity]) -> Result<(
             pending.extend(server.children(entity).map(|child| (child, pose)));
         }
     }
-    carry(server, pending, 1.0 / server.tick_rate())
+    carry(server, pending, seconds)
 }

@@ -24,6 +24,8 @@ pub use self::links::{attach, detach, release_orphans};
 pub use self::look::{Look, Name};
 use self::names::Names;
 pub use self::names::{missing_parents, named};
+#[doc(hidden)]
+pub use self::pose::OnPlatform;
 use self::pose::Poses;
 pub use self::pose::pose;
 use crate::state::{State, component_id, feed};
@@ -101,8 +103,15 @@ pub fn update(server: &mut Server) -> Result<()> {
                 outcome = std::mem::replace(&mut outcome, Ok(())).and(links::reconcile(server, entity));
             }
         }
-        outcome.and(body::advance_all(server, &written)).and(carry::carry_written(server, &written))
+        let seconds = 1.0 / server.tick_rate();
+        outcome.and(body::advance_all(server, &written)).and(carry::carry_written(server, &written, seconds))
     })
+}
+
+/// Brings along what is attached to entities that a later system has moved since the update.
+#[doc(hidden)]
+pub fn carry_along(server: &mut Server, moved: &[Entity]) -> Result<()> {
+    server.as_system(|server| carry::carry_written(server, moved, 0.0))
 }
 
 /// The living entities that an update must look at, each once.

@@ -1,11 +1,12 @@
 //! Where an entity is in the world, attached or not.
 
 use rustc_hash::FxHashMap;
+use worldcast::glam::{DQuat, DVec3};
 use worldcast::limits::MAX_DEPTH;
 use worldcast::systems::Feed;
 use worldcast::{Component, Entity, Server};
 
-use super::{Attachment, Transform};
+use super::{Attachment, Lock, Transform};
 use crate::Reader;
 use crate::state::{State, feed};
 
@@ -13,39 +14,78 @@ use crate::state::{State, feed};
 /// exactly the same numbers. An inactive entity has no pose, nor has one whose chain ends without a [`Transform`].
 pub fn pose(reader: &impl Reader, entity: Entity) -> Option<Transform> {
     let Some(attachment) = reader.read::<Attachment>(entity) else {
-        return Some(smoothed(reader, entity, reader.read(entity)?));
+        return root_pose(reader, entity, MAX_PLATFORMS);
     };
     match reader.as_server().and_then(|server| Some((server, Poses::existing(server)?))) {
-        Some((server, poses)) => follow_chain(reader, (entity, attachment), Some(poses.lock().current(server))),
-        None => follow_chain(reader, (entity, attachment), None),
+        Some((server, poses)) => follow_chain(reader, (entity, attachment), Some(poses.lock().current(server)), 0),
+        None => follow_chain(reader, (entity, attachment), None, MAX_PLATFORMS),
     }
 }
 
-/// The pose to draw, if the reader is a picture. That does not jump at a change of parent.
-fn smoothed(reader: &impl Reader, entity: Entity, pose: Transform) -> Transform {
+/// Where a character or a car is on the moving platform that carries it, in the platform's frame.
+///
+/// Its owner predicts this in place of its [`Transform`], since it shows the platform in the past. `worldcast-physics`
+/// declares and writes it.
+#[derive(Component, Debug, Clone, Copy, PartialEq)]
+pub struct OnPlatform {
+    /// The platform.
+    #[field(owner, weak)]
+    pub parent: Option<Entity>,
+    /// Its place there.
+    #[field(owner, range = -10_000..=10_000, precision = 0.0001)]
+    pub offset: DVec3,
+    /// Its rotation there.
+    #[field(owner, bits = 14)]
+    pub rotation: DQuat,
+}
+
+/// Platforms that carry one another, as a lift carries a truck that carries a player.
+const MAX_PLATFORMS: usize = 4;
+
+/// The pose of an entity that is attached to nothing.
+fn root_pose(reader: &impl Reader, entity: Entity, platforms: usize) -> Option<Transform> {
+    let on_platform = || {
+        let OnPlatform { parent, offset, rotation } = reader.as_shown().filter(|_| platforms > 0)?.get(entity)?;
+        let platform = match reader.read::<Attachment>(parent?) {
+            Some(attachment) => follow_chain(reader, (parent?, attachment), None, platforms - 1),
+            None => root_pose(reader, parent?, platforms - 1),
+        };
+        Some((Attachment::new(parent?, Lock::Weld, offset).rotated(rotation).on(&platform?), parent))
+    };
+    let (pose, platform) = on_platform().or_else(|| Some((reader.read(entity)?, None)))?;
+    Some(smoothed(reader, entity, platform, pose))
+}
+
+/// The pose to draw, if the reader is a picture. That does not jump at a change of parent or of platform.
+fn smoothed(reader: &impl Reader, entity: Entity, platform: Option<Entity>, pose: Transform) -> Transform {
     let Some(shown) = reader.as_shown() else { return pose };
-    let (position, rotation) = shown.smooth_pose(entity, pose.position, pose.rotation);
+    let (position, rotation) = shown.smooth_pose_on(entity, platform, (pose.position, pose.rotation));
     Transform { position, rotation }
 }
 
 type Known = FxHashMap<Entity, Transform>;
 
 /// Goes up to the root, or to a link whose pose is `known`, and works out the poses on the way back.
-fn follow_chain(reader: &impl Reader, last: (Entity, Attachment), mut known: Option<&mut Known>) -> Option<Transform> {
+fn follow_chain(
+    reader: &impl Reader,
+    last: (Entity, Attachment),
+    mut known: Option<&mut Known>,
+    platforms: usize,
+) -> Option<Transform> {
     let (mut at, mut chain) = (last.1.parent?, vec![last]);
     let mut pose = loop {
         if let Some(&pose) = known.as_ref().and_then(|known| known.get(&at)) {
             break pose;
         }
         let Some(attachment) = reader.read::<Attachment>(at).filter(|_| chain.len() < MAX_DEPTH) else {
-            break smoothed(reader, at, reader.read(at)?);
+            break root_pose(reader, at, platforms)?;
         };
         let link = std::mem::replace(&mut at, attachment.parent?);
         chain.push((link, attachment));
     };
     known.iter_mut().for_each(|known| _ = known.insert(at, pose));
     for (link, attachment) in chain.iter().rev() {
-        pose = smoothed(reader, *link, attachment.on(&pose));
+        pose = smoothed(reader, *link, None, attachment.on(&pose));
         known.iter_mut().for_each(|known| _ = known.insert(*link, pose));
     }
     Some(pose)

@@ -13,9 +13,10 @@ use crate::settings::{self, Checked, MAX_DISTANCE, count, distance, each, point,
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Area {
-    /// The corner with the lowest coordinates. Clusters land at its height.
+    /// The corner with the lowest coordinates. Clusters land at its height, unless they are
+    /// [on floors](super::Population::on_floors).
     pub min: [f32; 3],
-    /// The opposite corner.
+    /// The opposite corner. If it is higher, only the floors between the two count.
     pub max: [f32; 3],
     /// Heat for each square unit of walkable ground. The default, 0.1, is a cluster for every 1,000.
     pub density: f64,
@@ -46,6 +47,8 @@ pub struct Area {
     pub refill_share: f64,
     /// How often a cluster is looked at, and taken away if no player is near. The default is 30.
     pub abandon: f64,
+    /// On floors, whether clusters land only where a player could walk to them.
+    pub reachable: bool,
 }
 
 impl Default for Area {
@@ -67,6 +70,7 @@ impl Default for Area {
             refill_every: 5.0,
             refill_share: 0.25,
             abandon: 30.0,
+            reachable: false,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns heat into clusters around players, and clusters back into heat.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use worldcast::glam::{Vec2, Vec3};
@@ -8,10 +9,12 @@ use worldcast::ground::flat;
 use worldcast::sim::Rng;
 use worldcast::{Entity, Result, Server, Up};
 
-use super::group::{self, Placer};
+use super::floors::Storeys;
+use super::group::{self, Placer, TRIES};
 use super::heat::Heat;
+use super::plots::{Plot, Plots};
 use super::traveller::Traveller;
-use super::{Area, Blackout, Cluster, HeatMap, MAX_CLUSTERS, MAX_PLACED, Spawn};
+use super::{Area, Blackout, Cluster, Floors, HeatMap, MAX_CLUSTERS, MAX_PLACED, Spawn};
 use crate::Fault;
 use crate::settings::{after, pick};
 use crate::state::Despawns;
@@ -21,10 +24,18 @@ use crate::state::Despawns;
 struct Site {
     kind: usize,
     centre: Vec3,
+    plot: Option<Plot>,
     /// When it lands, and after that when it is next looked at.
     due: Duration,
     members: Vec<Entity>,
     blackout: Option<Blackout>,
+}
+
+/// Where a cluster has been drawn to spawn.
+enum Spot {
+    Cell(usize),
+    /// With the site's own random numbers.
+    Site(Plot, Rng),
 }
 
 /// A population's figures.
@@ -54,6 +65,8 @@ pub struct Population {
     /// What a cluster takes on average.
     mean_heat: f64,
     heat: Heat,
+    plots: Option<Plots>,
+    storeys: Option<Storeys>,
     travellers: BTreeMap<Entity, Traveller>,
     landing: VecDeque<Site>,
     /// In the order in which they are next looked at.
@@ -75,13 +88,46 @@ impl Population {
 
     /// Spreads an area's heat over the cells whose centres pass the game's own test, as well as its polygons.
     /// Give that test to [`update_on_ground`](Self::update_on_ground) too.
-    pub fn with_ground(up: Up, mut area: Area, walkable: impl FnMut(Vec3) -> bool) -> Result<Self, Fault> {
+    pub fn with_ground(up: Up, area: Area, walkable: impl FnMut(Vec3) -> bool) -> Result<Self, Fault> {
+        Self::spread(up, area, None, walkable)
+    }
+
+    /// Spreads an area's heat over the floors of a navmesh, as [`with_ground`](Self::with_ground) does over flat ground.
+    /// Each floor has the area's density, and each member stands on one.
+    pub fn on_floors(
+        up: Up,
+        area: Area,
+        floors: impl Floors + 'static,
+        walkable: impl FnMut(Vec3) -> bool,
+    ) -> Result<Self, Fault> {
+        let storeys = Storeys::new(Arc::new(floors), up, [area.min, area.max].map(Vec3::from), area.reachable);
+        Self::spread(up, area, Some(storeys), walkable)
+    }
+
+    /// Gives a population that is [on floors](Self::on_floors) a newer navmesh, so that nothing lands in an obstacle that
+    /// has come since. The heat stays as it is spread.
+    pub fn set_floors(&mut self, floors: impl Floors + 'static) {
+        if let Some(storeys) = &mut self.storeys {
+            storeys.floors = Arc::new(floors);
+        }
+    }
+
+    fn spread(
+        up: Up,
+        mut area: Area,
+        storeys: Option<Storeys>,
+        walkable: impl FnMut(Vec3) -> bool,
+    ) -> Result<Self, Fault> {
         area.check()?;
         let kinds: Vec<_> = std::mem::take(&mut area.clusters).into_iter().collect();
         let sum = |of: fn(&Cluster) -> f64| kinds.iter().map(|kind| of(&kind.1)).sum::<f64>();
+        let mean_heat = sum(|kind| kind.weight * f64::from(kind.heat)) / sum(|kind| kind.weight);
+        let heat = Heat::new(&area, up, storeys.as_ref(), walkable)?;
         Ok(Self {
-            mean_heat: sum(|kind| kind.weight * f64::from(kind.heat)) / sum(|kind| kind.weight),
-            heat: Heat::new(&area, up, walkable)?,
+            plots: Plots::new(&area, &heat, mean_heat),
+            mean_heat,
+            heat,
+            storeys,
             up,
             area,
             kinds,
@@ -126,10 +172,12 @@ impl Population {
             self.heat.refill(self.area.refill_share, rng);
             self.next_refill = after(now, self.area.refill_every);
         }
-        for cell in self.survey(server, now, rng, players) {
-            self.plan(cell, now, rng);
+        for (spot, player) in self.survey(server, now, rng, players) {
+            self.plan(spot, player, now, rng);
         }
-        let mut placer = Placer { server, rng, make: &mut make, walkable: &mut walkable, failure: None };
+        let storeys = self.storeys.clone();
+        let mut placer =
+            Placer { server, rng, make: &mut make, walkable: &mut walkable, storeys: storeys.as_ref(), failure: None };
         while let Some(site) = self.landing.pop_front_if(|site| site.due <= now) {
             self.land(site, now, &mut placer);
         }
@@ -137,32 +185,64 @@ impl Population {
         placer.finish()
     }
 
-    /// Slides the players' boxes, and draws the cells that spawn from the ground that is new to each.
-    fn survey(&mut self, server: &Server, now: Duration, rng: &mut Rng, players: &[Entity]) -> Vec<usize> {
+    /// Slides the players' boxes, and draws the spots that spawn from the ground that is new to each. Returns them with
+    /// the position of that player.
+    fn survey(&mut self, server: &Server, now: Duration, rng: &mut Rng, players: &[Entity]) -> Vec<(Spot, Vec3)> {
         let (elapsed, mut drawn) = ((now - self.last_tick).as_secs_f32(), Vec::new());
         let mut earlier = std::mem::take(&mut self.travellers);
         for &player in players {
             let Some(position) = server.position(player) else { continue };
             let traveller =
                 self.travellers.entry(player).or_insert_with(|| earlier.remove(&player).unwrap_or_default());
-            if let Some(centre) = traveller.follow(flat(self.up, position), elapsed, &self.area) {
+            let Some(centre) = traveller.follow(flat(self.up, position), elapsed, &self.area) else { continue };
+            if let Some(plots) = &mut self.plots {
+                let horizon = plots.square(&self.heat, centre, self.area.horizon);
+                let site =
+                    |plot| Some((Spot::Site(plot, plots.free_site(plot, &self.heat, self.mean_heat, rng)?), position));
+                drawn.extend(horizon.places_without(&traveller.checked).filter_map(site));
+                traveller.checked = horizon;
+            } else {
                 let horizon = self.heat.square(centre, self.area.horizon);
                 let spawns = |&cell: &usize| rng.chance(f64::from(self.heat.at(cell)) / self.mean_heat);
-                drawn.extend(horizon.without(&traveller.checked).filter(spawns));
+                drawn.extend(
+                    horizon.without(&traveller.checked).filter(spawns).map(|cell| (Spot::Cell(cell), position)),
+                );
                 traveller.checked = horizon;
             }
         }
         drawn
     }
 
-    fn plan(&mut self, cell: usize, now: Duration, rng: &mut Rng) {
+    /// A cell, and a place in it for a cluster's centre.
+    fn find_centre(&self, spot: Spot, player: Vec3, rng: &mut Rng) -> Option<(usize, Vec3)> {
+        let shares = |rng: &mut Rng| Vec2::new(rng.unit() as f32, rng.unit() as f32);
+        let (grid, storeys) = (&self.map().grid, self.storeys.as_ref());
+        match (spot, &self.plots) {
+            (Spot::Site(plot, mut luck), Some(plots)) if !plots.taken.contains(&plot) => {
+                let (cell, shares) = plots.in_cell(plot, shares(&mut luck));
+                let point = grid.position(cell, shares);
+                Some((cell, storeys.map_or(Some(point), |it| it.pick(&it.over(point), &[player], &mut luck))?))
+            }
+            (Spot::Site(..), _) => None,
+            (Spot::Cell(cell), _) => {
+                let Some(storeys) = storeys else { return Some((cell, grid.position(cell, shares(rng)))) };
+                let floors =
+                    (0..TRIES).map(|_| storeys.over(grid.position(cell, shares(rng)))).find(|it| !it.is_empty())?;
+                Some((cell, storeys.pick(&floors, &[player], rng)?))
+            }
+        }
+    }
+
+    fn plan(&mut self, spot: Spot, player: Vec3, now: Duration, rng: &mut Rng) {
         let Some(kind) = pick(rng, self.kinds.iter().map(|kind| kind.1.weight).enumerate()) else { return };
-        let centre = self.map().grid.position(cell, Vec2::new(rng.unit() as f32, rng.unit() as f32));
-        let site = Site { kind, centre, due: after(now, self.area.delay), members: Vec::new(), blackout: None };
+        let plot = if let Spot::Site(plot, _) = spot { Some(plot) } else { None };
+        let Some((cell, centre)) = self.find_centre(spot, player, rng) else { return };
+        let site = Site { kind, centre, plot, due: after(now, self.area.delay), members: Vec::new(), blackout: None };
         let placed = self.placed + group::most(&self.kinds[kind].1.spawn);
         let has_room = self.landing.len() + self.alive.len() < MAX_CLUSTERS && placed <= MAX_PLACED;
         if has_room && self.is_clear(&site) && self.heat.take(cell, self.kinds[kind].1.heat) {
             self.placed = placed;
+            self.plots.iter_mut().for_each(|plots| plots.taken.extend(plot));
             self.landing.push_back(site);
         }
     }
@@ -181,8 +261,7 @@ impl Population {
                 placer.place(name, &kind.spawn, (site.centre, kind.spread, false), |at| self.heat.map().is_open(at));
         }
         if site.members.is_empty() {
-            self.placed -= group::most(&kind.spawn);
-            return self.heat.give_back(kind.heat);
+            return self.give_back(site);
         }
         match kind.blackout.map(|radius| self.heat.black_out(site.centre, radius)).transpose() {
             Ok(blackout) => site.blackout = blackout,
@@ -215,6 +294,7 @@ impl Population {
 
     fn give_back(&mut self, site: Site) {
         site.blackout.map(|blackout| self.heat.remove_blackout(blackout));
+        self.plots.as_mut().zip(site.plot).map(|(plots, plot)| plots.taken.remove(&plot));
         self.placed -= group::most(&self.kinds[site.kind].1.spawn);
         self.heat.give_back(self.kinds[site.kind].1.heat);
     }
@@ -245,7 +325,7 @@ impl Population {
             clusters: self.alive.len(),
             landing: self.landing.len(),
             held: self.alive.iter().chain(&self.landing).map(|site| u64::from(self.kinds[site.kind].1.heat)).sum(),
-            on_map: self.map().cells().iter().map(|cell| u64::from(cell & HeatMap::HEAT)).sum(),
+            on_map: self.heat.on_map(),
             pool: self.map().pool(),
             destroyed: self.destroyed,
         }

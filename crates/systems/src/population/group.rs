@@ -8,6 +8,7 @@ use worldcast::ground::{flat, lift};
 use worldcast::sim::Rng;
 use worldcast::{Entity, Error, Result, Server};
 
+use super::floors::Storeys;
 use super::{MAX_ENTRIES, MAX_GROUP};
 use crate::Span;
 use crate::settings::{self, Checked, each, require};
@@ -75,6 +76,7 @@ pub(super) struct Placer<'a> {
     pub make: &'a mut Make<'a>,
     /// The game's own test of the ground.
     pub walkable: &'a mut dyn FnMut(&mut Server, Vec3) -> bool,
+    pub storeys: Option<&'a Storeys>,
     pub failure: Option<Error>,
 }
 
@@ -99,6 +101,7 @@ impl Placer<'_> {
                 let found = (0..TRIES).find_map(|_| {
                     let (turn, reach) = (self.rng.unit() as f32 * TAU, (self.rng.unit() as f32).sqrt() * spread);
                     let place = lift(up, flat(up, centre) + Vec2::from_angle(turn) * reach, centre);
+                    let place = self.storeys.map_or(Some(place), |storeys| storeys.beside(place, centre))?;
                     self.can_stand(place, &open).then_some(place)
                 });
                 last = found.or_else(|| (is_centre_sound || self.can_stand(centre, &open)).then_some(centre)).or(last);

@@ -5,8 +5,10 @@
 
 mod area;
 mod clusters;
+mod floors;
 mod group;
 mod heat;
+mod plots;
 mod spawner;
 mod spawners;
 mod traveller;
@@ -16,6 +18,9 @@ pub use worldcast::ground::HeatMap;
 
 pub use self::area::{Area, Cluster, Region};
 pub use self::clusters::{Census, Population};
+#[doc(hidden)]
+pub use self::floors::Floor;
+pub use self::floors::Floors;
 pub use self::group::{Member, Spawn};
 pub use self::heat::Blackout;
 pub use self::spawner::{Spawner, Trigger, Wave};

@@ -1,6 +1,7 @@
 //! Runs spawners: area population, props that come back, timed events and waves, and triggered spawns.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use worldcast::glam::{Vec2, Vec3};
@@ -8,8 +9,9 @@ use worldcast::ground::{Polygon, lift};
 use worldcast::sim::Rng;
 use worldcast::{ClientId, Entity, Result, Server};
 
+use super::floors::Storeys;
 use super::group::{self, Placer, TRIES};
-use super::{HeatMap, MAX_ENTRIES, MAX_PLACED, Spawn, Spawner, Trigger, Wave};
+use super::{Floors, HeatMap, MAX_ENTRIES, MAX_PLACED, Spawn, Spawner, Trigger, Wave};
 use crate::Fault;
 use crate::settings::{Checked, after, count, invalid, require};
 use crate::state::Despawns;
@@ -75,6 +77,7 @@ pub struct Spawners {
     /// The players at the last update, and where they were.
     places: Vec<(Entity, Option<Vec3>)>,
     progress: Vec<(String, Progress)>,
+    floors: Option<Arc<dyn Floors>>,
 }
 
 impl Spawners {
@@ -101,6 +104,11 @@ impl Spawners {
             signal.map_err(|fault| fault.inside("signal").inside(name))?;
         }
         Ok(all)
+    }
+
+    /// Has groups stand on these floors from now on. A marker stands for the floor that is nearest to it in height.
+    pub fn set_floors(&mut self, floors: impl Floors + 'static) {
+        self.floors = Some(Arc::new(floors));
     }
 
     fn check_signal(&self, name: &str) -> Checked {
@@ -171,8 +179,10 @@ impl Spawners {
         let places: Vec<_> = players.iter().map(|&player| (player, server.position(player))).collect();
         let have_moved = std::mem::replace(&mut self.places, places) != self.places;
         let open = |at: Vec3| maps.iter().all(|map| map.is_open(at) || map.cell_at(at).is_none());
-        let (mut placer, mut signals) =
-            (Placer { server, rng, make: &mut make, walkable: &mut walkable, failure: None }, Vec::new());
+        let storeys = self.floors.clone().map(|floors| Storeys::new(floors, server.up(), [Vec3::ZERO; 2], false));
+        let mut placer =
+            Placer { server, rng, make: &mut make, walkable: &mut walkable, storeys: storeys.as_ref(), failure: None };
+        let mut signals = Vec::new();
         let players = BTreeSet::from_iter(players.iter().copied());
         for (name, state) in &mut self.states {
             let mut report = |progress| self.progress.push((name.clone(), progress));
@@ -189,7 +199,7 @@ impl Spawners {
             if run.advance(&state.spawner, placer.server, now) {
                 report(Progress::Wave(run.waves));
             }
-            run.land(name, &state.spawner, now, &mut placer, open);
+            run.land(name, &state.spawner, now, &mut placer, &self.places, open);
             if run.groups.is_empty() {
                 state.end(placer.server, now);
                 signals.extend(state.spawner.signal.clone());
@@ -276,11 +286,21 @@ impl Run {
         true
     }
 
-    fn land(&mut self, name: &str, spawner: &Spawner, now: Duration, placer: &mut Placer, open: impl Fn(Vec3) -> bool) {
+    fn land(
+        &mut self,
+        name: &str,
+        spawner: &Spawner,
+        now: Duration,
+        placer: &mut Placer,
+        players: &[(Entity, Option<Vec3>)],
+        open: impl Fn(Vec3) -> bool,
+    ) {
         let groups = if self.is_landing { &mut self.groups[..] } else { &mut [] };
         for group in groups.iter_mut().filter(|group| group.due.is_some_and(|due| due <= now)) {
-            let marker = spawner.at.get(group.marker).map(|&marker| Vec3::from(marker));
-            let Some(centre) = marker.or_else(|| scatter(&spawner.area, placer, &open)) else {
+            let on_floor =
+                |marker| placer.storeys.and_then(|it| Some(it.exactly(&it.nearest(marker)?))).unwrap_or(marker);
+            let marker = spawner.at.get(group.marker).map(|&marker| on_floor(Vec3::from(marker)));
+            let Some(centre) = marker.or_else(|| scatter(&spawner.area, placer, players, &open)) else {
                 group.due = Some(after(now, RETRY));
                 continue;
             };
@@ -292,12 +312,19 @@ impl Run {
 }
 
 /// A random open place in a polygon.
-fn scatter(polygon: &[[f32; 3]], placer: &mut Placer, open: impl Fn(Vec3) -> bool) -> Option<Vec3> {
+fn scatter(
+    polygon: &[[f32; 3]],
+    placer: &mut Placer,
+    players: &[(Entity, Option<Vec3>)],
+    open: impl Fn(Vec3) -> bool,
+) -> Option<Vec3> {
     let up = placer.server.up();
-    let outline = Polygon::new(up, polygon);
+    let (outline, players) = (Polygon::new(up, polygon), Vec::from_iter(players.iter().filter_map(|player| player.1)));
     (0..TRIES).find_map(|_| {
         let point =
             outline.min + (outline.max - outline.min) * Vec2::new(placer.rng.unit() as f32, placer.rng.unit() as f32);
-        Some(lift(up, point, polygon[0])).filter(|&place| outline.contains(point) && placer.can_stand(place, &open))
+        let place = Some(lift(up, point, polygon[0])).filter(|_| outline.contains(point))?;
+        let place = placer.storeys.map_or(Some(place), |it| it.pick(&it.over(place), &players, placer.rng))?;
+        placer.can_stand(place, &open).then_some(place)
     })
 }

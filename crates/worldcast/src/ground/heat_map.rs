@@ -31,7 +31,7 @@ pub struct HeatMap {
 impl HeatMap {
     /// Cells along each side.
     pub const SIDE: usize = 256;
-    /// The bits of a cell that hold its heat, and so the most that it can have.
+    /// The bits of a cell that hold its heat. A cell of over 16 square units can have more than they show.
     pub const HEAT: u8 = 0x3F;
     /// The flag of a cell under a blackout.
     pub const BLACKED_OUT: u8 = 0x40;

@@ -1,12 +1,15 @@
 //! The ground plane: positions with their height left out.
 //!
-//! The systems work on it. It is in the core so that a host can name a [`HeatMap`] without compiling them.
+//! The systems work on it. It is in the core so that a host can name a [`HeatMap`], and an inspector a [`Sketch`],
+//! without compiling them.
 
 mod heat_map;
+mod sketch;
 
 use glam::{Vec2, Vec3};
 
 pub use self::heat_map::{Grid, HeatMap};
+pub use self::sketch::{Sketch, Sketcher};
 use crate::Up;
 
 /// Where a position lies on the ground.

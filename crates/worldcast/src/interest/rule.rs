@@ -18,6 +18,8 @@ pub(crate) enum Rule {
     Group(Arc<str>),
     /// Ascending.
     Clients(Vec<ClientId>),
+    /// For the clients that a system has said can see it.
+    InSight,
     Any(Vec<Rule>),
     All(Vec<Rule>),
 }
@@ -112,6 +114,20 @@ impl Relevancy {
         let mut clients: Vec<_> = clients.into_iter().collect();
         clients.sort_unstable();
         Self::new(Rule::Clients(clients))
+    }
+
+    /// To its owner, and to clients in range of which [`Server::set_in_sight`](crate::Server::set_in_sight) says so.
+    #[doc(hidden)]
+    pub fn in_sight() -> Self {
+        Self::owner().or(Self::new(Rule::InSight).and(Self::near()))
+    }
+
+    /// Whether any part of it is [`in_sight`](Self::in_sight).
+    #[doc(hidden)]
+    pub fn needs_sight(&self) -> bool {
+        let mut needs = false;
+        self.rule.each_leaf(&mut |leaf| needs |= matches!(leaf, Rule::InSight));
+        needs
     }
 
     /// To the clients that its parent is relevant to.

@@ -36,6 +36,8 @@ pub enum Presence {
     Gone,
     /// It has only just become relevant, and the next tick will bring it in.
     NextTick,
+    /// Its rule asks for a line of sight, and the client has none.
+    OutOfSight,
 }
 
 /// What [`Server::explain`] says. It prints as a sentence.
@@ -70,6 +72,7 @@ impl fmt::Display for Explanation {
                 write!(f, "not in view: it has no position or parent in view, or the client has no viewpoint")
             }
             Presence::NotInAudience => write!(f, "not in view: the client is not in its audience"),
+            Presence::OutOfSight => write!(f, "not in view: there is no line of sight to it"),
             Presence::Hidden => write!(f, "not in view: it is hidden"),
             Presence::Revoked => write!(f, "not in view: it is revoked"),
             Presence::Withheld(other) => write!(f, "not in view: it requires {other}, which the client may not see"),

@@ -1,4 +1,4 @@
-//! What `worldcast-systems` and `worldcast-script` build on. It changes with them, and is not for games.
+//! What the systems, the physics and the scripts build on. It changes with them, and is not for games.
 
 use std::any::Any;
 use std::panic::RefUnwindSafe;
@@ -9,11 +9,22 @@ use rustc_hash::FxHashSet;
 use super::Server;
 use super::world::Gate;
 pub use super::world::{Claim, Feed};
-use crate::interest::{Exit, Rule};
-use crate::{ComponentId, Entity, FieldId, Relevancy, Result};
+use crate::interest::{Exit, Rule, Source};
+use crate::{ClientId, ComponentId, Entity, FieldId, Relevancy, Result, Tick};
 
 /// What one system keeps in a server.
 pub(super) type SystemState = Arc<dyn Any + Send + Sync + RefUnwindSafe>;
+
+/// A place that a client sees from.
+#[derive(Debug, Clone, Copy)]
+pub struct Eye {
+    /// The entity that it follows, if any.
+    pub entity: Option<Entity>,
+    /// Where it is.
+    pub position: glam::Vec3,
+    /// How far away the farthest thing in view can be.
+    pub range: f32,
+}
 
 #[doc(hidden)]
 impl Server {
@@ -45,6 +56,11 @@ impl Server {
     /// Empties a feed. Each entity is there once, in the order of the first writes.
     pub fn take_written(&self, feed: Feed) -> Vec<Entity> {
         self.world.feeds.take(feed)
+    }
+
+    /// How many ticks back a rewind can read, which is 0 unless the server keeps history.
+    pub fn history_ticks(&self) -> Tick {
+        self.world.rewind_ticks
     }
 
     /// How many entities have despawned so far.
@@ -88,6 +104,30 @@ impl Server {
         Ok(())
     }
 
+    /// Whether a living entity's rule asks for a [line of sight](Relevancy::in_sight).
+    pub fn needs_sight(&self, entity: Entity) -> bool {
+        self.world.store.living(entity).is_ok_and(|index| self.world.relevancy(index).needs_sight())
+    }
+
+    /// Says whether a client has a line of sight to an entity. At first it has none. An entity that has ended stays as
+    /// it was until this is called for it.
+    pub fn set_in_sight(&mut self, client: ClientId, entity: Entity, is_in_sight: bool) {
+        if let Some(session) = self.sessions.get_mut(client) {
+            session.view_mut().set_in_sight(&self.world, entity, is_in_sight);
+        }
+    }
+
+    /// A client's viewpoints as they are now. One that has no position is left out.
+    pub fn eyes(&self, client: ClientId) -> impl Iterator<Item = Eye> {
+        self.world.viewpoints_of(client.index()).filter_map(|viewpoint| {
+            let (entity, position) = match &viewpoint.source {
+                &Source::Entity(entity) => (Some(entity), self.position(entity)?),
+                Source::Point(point) => (None, self.up().position(self.up().point_of(point)?)),
+            };
+            Some(Eye { entity, position, range: viewpoint.radius + viewpoint.margin })
+        })
+    }
+
     /// The parent that an entity had when it despawned, or that it has outlived, until the next tick at least.
     pub fn last_parent(&self, entity: Entity) -> Option<Entity> {
         self.world.store.find(entity)?;
@@ -102,8 +142,8 @@ impl Server {
         let (mut queue, mut seen) = (vec![index], FxHashSet::default());
         while let Some(index) = queue.pop() {
             let (policy, relevancy) = (world.policy(index), world.relevancy(index));
-            let is_open =
-                relevancy.rule.holds(&|leaf| !matches!(leaf, Rule::Owner | Rule::Group(_) | Rule::Clients(_)));
+            let is_open = (relevancy.rule)
+                .holds(&|leaf| !matches!(leaf, Rule::Owner | Rule::Group(_) | Rule::Clients(_) | Rule::InSight));
             let is_barred = policy.ties.as_ref().is_some_and(|ties| !ties.barred.is_empty());
             if !is_open || is_barred || policy.gate != Gate::Shown || relevancy.exit == Exit::Revoke {
                 return false;
@@ -114,11 +154,11 @@ impl Server {
         true
     }
 
-    /// What a child's rule asks for besides its parent's being in view.
+    /// What a child's rule asks for besides its parent's being in view, and its own being in sight.
     pub fn rule_beyond_parent(&self, child: Entity) -> Result<Relevancy> {
         fn without_parent(rule: &Rule) -> Rule {
             match rule {
-                Rule::Default | Rule::Parent => Rule::Always,
+                Rule::Default | Rule::Parent | Rule::InSight => Rule::Always,
                 Rule::Any(rules) => Rule::Any(rules.iter().map(without_parent).collect()),
                 Rule::All(rules) => Rule::All(rules.iter().map(without_parent).collect()),
                 leaf => leaf.clone(),

@@ -13,7 +13,9 @@ use crate::client::state::{Corrected, Marks, Sample, StateRef};
 use crate::ids::Micros;
 use crate::schema::{Access, Fault, FieldWriter, Layout, LayoutId, lanes};
 use crate::wire::inputs::Encoded;
-use crate::{Applied, Component, ComponentId, ComponentType, Entity, Error, FieldId, Result, Schema, Tick, Value};
+use crate::{
+    Applied, Component, ComponentId, ComponentType, Entity, Error, FieldId, Input, Result, Schema, Tick, Value,
+};
 
 /// The share of a correction that is left when it stops being shown.
 const FADED: f64 = 1e-3;
@@ -213,6 +215,12 @@ impl<'a> Step<'a> {
     /// The input.
     pub fn input(&self) -> &'a Applied {
         self.applied.get_or_init(|| self.input.0.applied(Some(self.input.1), &|entity| self.client.contains(entity)))
+    }
+
+    /// The input, if it is a `T`. It allocates nothing.
+    #[doc(hidden)]
+    pub fn typed_input<T: Input>(&self) -> Option<T> {
+        self.input.0.get(&|entity| self.client.contains(entity))
     }
 
     /// Whether the input has been stepped before, so that sounds and other effects should be left out.

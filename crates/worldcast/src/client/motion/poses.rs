@@ -18,6 +18,7 @@ struct Drawn {
     frame: Micros,
     pose: (DVec3, DQuat),
     marks: Marks,
+    platform: Option<Entity>,
     /// How far from its new pose the last change of parent found it.
     offset: (DVec3, DQuat),
     fade: Fade,
@@ -42,10 +43,16 @@ impl Shown<'_> {
     /// Call it in every frame, and place a child by what it gives for the parent. It changes nothing unless the client
     /// [interpolates](crate::Client::interpolate).
     pub fn smooth_pose(self, entity: Entity, position: DVec3, rotation: DQuat) -> (DVec3, DQuat) {
-        self.smoothed_pose(entity, (position, rotation)).unwrap_or((position, rotation))
+        self.smooth_pose_on(entity, None, (position, rotation))
     }
 
-    fn smoothed_pose(self, entity: Entity, pose: (DVec3, DQuat)) -> Option<(DVec3, DQuat)> {
+    /// Smooths a pose that was worked out from that of a `platform`, a change of which counts as one of parent.
+    #[doc(hidden)]
+    pub fn smooth_pose_on(self, entity: Entity, platform: Option<Entity>, pose: (DVec3, DQuat)) -> (DVec3, DQuat) {
+        self.smoothed_pose(entity, platform, pose).unwrap_or(pose)
+    }
+
+    fn smoothed_pose(self, entity: Entity, platform: Option<Entity>, pose: (DVec3, DQuat)) -> Option<(DVec3, DQuat)> {
         let motion = self.client.motion.as_deref().filter(|motion| motion.timeline.is_some())?;
         let (frame, marks) = (motion.clock.frame?, motion.unpredicted(entity, self.client)?.state.marks());
         let mut poses = motion.poses.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -53,16 +60,17 @@ impl Shown<'_> {
             frame,
             pose,
             marks,
+            platform,
             offset: Default::default(),
             fade: Fade::default(),
         });
         if drawn.marks.0 != marks.0 {
             drawn.fade = Fade::default();
-        } else if drawn.marks != marks {
+        } else if (drawn.marks, drawn.platform) != (marks, platform) {
             drawn.offset = (drawn.pose.0 - pose.0, drawn.pose.1 * pose.1.inverse());
             drawn.fade = motion.fade(drawn.frame);
         }
-        (drawn.frame, drawn.marks, drawn.pose) = (frame, marks, pose);
+        (drawn.frame, drawn.marks, drawn.platform, drawn.pose) = (frame, marks, platform, pose);
         let left = drawn.fade.left(frame);
         if left > 0.0 {
             let turn = DQuat::IDENTITY.slerp(drawn.offset.1.normalize(), left);

@@ -218,8 +218,7 @@ impl Client {
     /// differs from what was predicted. A step to a value that the server would refuse changes nothing.
     pub fn predict<T: Component, I: Input>(&mut self, mut step: impl FnMut(&mut T, &I) + Send + Sync + 'static) {
         self.predict_with(&[T::NAME], move |turn| {
-            let input = turn.input.0.get::<I>(&|entity| turn.client.contains(entity));
-            if let Some((mut state, input)) = turn.get::<T>().zip(input) {
+            if let Some((mut state, input)) = turn.get::<T>().zip(turn.typed_input::<I>()) {
                 step(&mut state, &input);
                 _ = turn.set(&state);
             }

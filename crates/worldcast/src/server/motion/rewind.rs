@@ -97,6 +97,12 @@ impl Rewind<'_> {
         self.server.schema()
     }
 
+    /// The server whose past it reads.
+    #[doc(hidden)]
+    pub fn server(&self) -> &Server {
+        self.server
+    }
+
     /// The time that it reads at.
     pub fn time(&self) -> Moment {
         self.time

@@ -7,18 +7,20 @@ use rustc_hash::FxHashSet;
 use crate::interest::Rule;
 use crate::schema::{Access, EVERYONE, FIRST_GROUP, OTHERS, OWNER};
 use crate::server::world::World;
-use crate::{ClientId, Tick};
+use crate::{ClientId, Entity, Tick};
 
 pub(crate) struct Viewer {
     id: ClientId,
     /// Whether it is sent every entity, whatever the rules say.
     sees_all: bool,
     groups: FxHashSet<Arc<str>>,
+    /// The entities for which [`Rule::InSight`] holds.
+    in_sight: Option<Box<FxHashSet<Entity>>>,
 }
 
 impl Viewer {
     pub fn new(id: ClientId) -> Self {
-        Self { id, sees_all: false, groups: FxHashSet::default() }
+        Self { id, sees_all: false, groups: FxHashSet::default(), in_sight: None }
     }
 
     #[inline]
@@ -41,6 +43,12 @@ impl Viewer {
     /// Joins or leaves a group, and returns whether that changed anything.
     pub fn set_member(&mut self, group: &str, is_member: bool) -> bool {
         if is_member { self.groups.insert(group.into()) } else { self.groups.remove(group) }
+    }
+
+    /// Returns whether that changed anything.
+    pub fn set_in_sight(&mut self, entity: Entity, is_in_sight: bool) -> bool {
+        let seen = self.in_sight.get_or_insert_default();
+        if is_in_sight { seen.insert(entity) } else { seen.remove(&entity) }
     }
 
     #[inline]
@@ -84,6 +92,17 @@ impl Viewer {
     /// Evaluates the entity's rule. `spatial` decides the parts that depend on where things are.
     #[inline]
     pub fn rule_holds(&self, world: &World, index: u32, spatial: impl Fn(&Rule) -> bool) -> bool {
+        let is_in_sight = || self.in_sight.as_ref().is_some_and(|seen| seen.contains(&world.store.entity(index)));
+        self.rule_holds_by(world, index, |leaf| if *leaf == Rule::InSight { is_in_sight() } else { spatial(leaf) })
+    }
+
+    /// Whether the entity's rule would hold, were it in range and in sight.
+    pub fn is_in_audience_but_for_sight(&self, world: &World, index: u32) -> bool {
+        self.rule_holds_by(world, index, |_| true)
+    }
+
+    #[inline]
+    fn rule_holds_by(&self, world: &World, index: u32, spatial: impl Fn(&Rule) -> bool) -> bool {
         self.sees_all
             || world.relevancy(index).rule.holds(&|leaf| match world.resolve(index, leaf) {
                 Rule::Always => true,

@@ -35,6 +35,10 @@ impl World {
         self.viewpoints.eyes.get(client).into_iter().flatten().filter_map(|eye| eye.watch)
     }
 
+    pub fn viewpoints_of(&self, client: usize) -> impl Iterator<Item = &Viewpoint> {
+        self.viewpoints.eyes.get(client).into_iter().flatten().map(|eye| &eye.viewpoint)
+    }
+
     /// Replaces a client's viewpoints. One with the radius and margin of the one before it keeps that one's entry.
     pub fn set_viewpoints(&mut self, client: usize, viewpoints: impl IntoIterator<Item = Viewpoint>) -> ViewpointsSet {
         let Viewpoints { eyes, unplaced } = &mut self.viewpoints;

@@ -221,6 +221,12 @@ impl View {
         changed
     }
 
+    pub fn set_in_sight(&mut self, world: &World, entity: Entity, is_in_sight: bool) {
+        if self.viewer.set_in_sight(entity, is_in_sight) && world.store.is_alive(entity) {
+            self.deep_rechecks.push(entity.index);
+        }
+    }
+
     pub fn note_viewpoints(&mut self, set: ViewpointsSet) {
         self.gathers_first_view |= set.added;
         self.recheck_all |= set.removed;
@@ -303,7 +309,11 @@ impl View {
             None if !world.store.is_alive(entity(index)) => Presence::Gone,
             None if policy.gate == Gate::Hidden => Presence::Hidden,
             None if policy.gate == Gate::Revoked || is_barred => Presence::Revoked,
-            None if !self.viewer.is_in_audience(world, index) => Presence::NotInAudience,
+            None if !self.viewer.is_in_audience_but_for_sight(world, index) => Presence::NotInAudience,
+            None if !self.viewer.is_in_audience(world, index) => match self.viewer.distance(world, index) {
+                Some((distance, radius)) if distance <= radius => Presence::OutOfSight,
+                far => Presence::OutOfRange(far.map(|far| far.0)),
+            },
             None => match judge.standing(index, &mut FxHashMap::default()) {
                 (Standing::Revoked | Standing::Hidden, cause) if cause != index => Presence::Withheld(entity(cause)),
                 _ if judge.is_relevant(index) => Presence::NextTick,
