@@ -61,7 +61,7 @@ test("a broken model is refused with its fault", () => {
 test("the demo has each asset that it names, and each model's materials", () => {
   const named = filesOf(".luau").flatMap((name) => read(new URL(name, DEMO)).match(/[\w/-]+\.(obj|png)/g) ?? []);
   assert.ok(named.length > 0);
-  for (const path of named) assert.ok(existsSync(new URL(`assets/${path}`, DEMO)), path);
+  for (const path of named) assert.ok(existsSync(new URL(path.replace(/^(assets\/)?/, "assets/"), DEMO)), path);
   for (const url of filesOf(".obj").map((name) => new URL(name, DEMO))) {
     const materials = parseMaterials(read(new URL(libraryOf(read(url)), url)));
     for (const [, name] of read(url).matchAll(/usemtl (.+)/g)) assert.ok(materials.has(name), `${url}: ${name}`);

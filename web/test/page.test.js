@@ -152,7 +152,7 @@ test("a safe zone's alarm is shown inside it, where nobody may fire", { skip }, 
   const world = edited(["zones/town.luau", "ground(90, -10), wait = 0", "ground(31, -10), wait = 600"]);
   const tab = await play(t, browser, await start(t, world), { zone: "town" });
   await sees(tab, ".badge.alarm", "Market");
-  await tab.keyboard.press("Space");
+  await tab.keyboard.press("f");
   await sees(tab, "#toasts", "No firing");
 });
 
@@ -175,9 +175,10 @@ test("a player shoots a crate, collects its orb, and picks up a chest's item", {
       return done();
     });
   await sees(tab, "#left", "Credits");
+  await eventually(() => tab.evaluate("game.levels.level && game.stage.camera.project([8, 0, 6])"));
   const { x, y } = await tab.evaluate("game.stage.camera.project([8, 0, 6])");
   await tab.mouse.move(x, y);
-  await hold(tab, "Space", "client.entities('Pickup').length > 0");
+  await hold(tab, "f", "client.entities('Pickup').length > 0");
   await approach([8, 0, 6], () => shows("#left", "Shards"));
   await approach([3, 0, -2], () => tab.keyboard.press("e").then(() => shows("#left", /Sword|Shield|Ring/)));
 });
@@ -255,18 +256,50 @@ test("the inspector draws a population's heat, and lets it be turned off", { ski
       const [red, , blue] = map.getContext("2d").getImageData(map.width / 2 + 7, map.height / 2 - 27, 1, 1).data;
       return red > 2 * blue;
     });
+  for (const layer of ["Level", "Navmesh"]) await tab.getByLabel(layer).uncheck();
   await eventually(isWarm);
   await tab.getByLabel("Heat").uncheck();
   assert.equal(await isWarm(), false);
 });
 
+test("the inspector draws the level, the navmesh, colliders and a chosen agent's path", { skip }, async (t) => {
+  const world = edited(
+    ["zones/town.luau", "ground(30, -10), wait = 15", "ground(-100, 100), wait = 15"],
+    [
+      "zones/town.luau",
+      "Transform = { position = ground(-60, 0) },",
+      "$& Collider = { size = vector.one * 111, trigger = true },",
+    ],
+  );
+  const tab = await open(t, browser, `${(await start(t, world)).web}inspect?zone=town`);
+  const count = (test) =>
+    tab.locator("#map").evaluate((map, test) => {
+      const { data } = map.getContext("2d").getImageData(0, 0, map.width, map.height);
+      const holds = new Function("red", "green", "blue", "alpha", `return ${test}`);
+      return data.filter((_, at) => at % 4 === 0 && holds(...data.subarray(at, at + 4))).length;
+    }, test);
+  const isPath = "red > 200 && green < 130 && blue > 170";
+  await tab.locator("#tree button", { hasText: "Raider" }).waitFor();
+  assert.equal(await count(isPath), 0);
+  await tab.locator("#tree button", { hasText: "Raider" }).click();
+  await eventually(async () => (await count(isPath)) > 30);
+  for (const layer of ["Level", "Navmesh", "Colliders"]) {
+    const before = await count("alpha > 0");
+    await tab.getByLabel(layer).uncheck();
+    assert.ok((await count("alpha > 0")) < before - 100, layer);
+  }
+});
+
 test("a refusal, a mismatch and a lost server are said plainly, and the page comes back", { skip }, async (t) => {
-  const server = await start(t, edited(["lib/walker.luau", 'stride = { type = "int"', 'stride = { type = "float"']));
+  const server = await start(
+    t,
+    edited(["lib/travel.luau", '{ type = "list", of = ZONE }', '{ type = "map", key = "int", of = ZONE }']),
+  );
   const refused = await open(t, browser, `${server.web}?zone=nowhere`);
   await sees(refused, "#trouble", "there is no zone `nowhere`");
   await refused.close();
   const tab = await open(t, browser, `${server.web}?zone=town&name=Ann`);
-  await sees(tab, "#trouble", "Walker.stride is float on the server");
+  await sees(tab, "#trouble", "Exits.zones is map on the server");
   assert.equal(await tab.locator("#trouble a").getAttribute("href"), `${tab.url()}&view=dots`);
   await server.stop();
   await sees(tab, "#trouble", "The connection to the server is lost");

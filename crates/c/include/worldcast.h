@@ -128,6 +128,9 @@ typedef int32_t WcastResult;
 // An earlier call panicked with this handle. It can only be freed.
 #define WCAST_ERROR_POISONED (-15)
 
+// A level is missing or damaged, or is not the one that the server has.
+#define WCAST_ERROR_LEVEL (-16)
+
 // The message of this thread's last error, or an empty string. The pointer stays the same while the thread lives,
 // and each error overwrites the text.
 const char *wcast_error_message(void);
@@ -1119,6 +1122,24 @@ WcastResult wcast_client_set_smoothing(WcastClient *client, double time);
 // Shows an entity at once that the server is expected to spawn for the input that was just given. It can be read as
 // shown or predicted until `WCAST_EVENT_MATCHED` or `WCAST_EVENT_WITHDRAWN`. Its index may be that of a held entity.
 WcastResult wcast_client_predict_spawn(WcastClient *client, const WcastValue *components, WcastEntity *entity);
+
+// ---- Characters and cars --------------------------------------------------------------------------------------------
+
+// Has the client predict each `Character` and `Car` that it owns, in every zone that it goes to. Give it `Controls` as
+// its inputs. Levels are read by their paths from `folder`, which has a copy of the world's `assets`. Call it once.
+WcastResult wcast_client_predict_movers(WcastClient *client, const char *folder);
+
+// Reads the zone's level now, and not when prediction first needs it. Call it at `WCAST_EVENT_SYNCED`. It returns
+// `WCAST_NONE` if the zone has none, and `WCAST_ERROR_LEVEL` for a file that will not do, without which nothing is predicted.
+WcastResult wcast_client_load_level(WcastClient *client);
+
+// Gets an entity's place in the world as 3 numbers, and its rotation as 4, `from` `WCAST_READ_HELD` or `WCAST_READ_SHOWN`.
+// Draw with it: unlike the `Transform`, it follows attachments, and a platform that carries the client's own mover.
+WcastResult wcast_client_get_pose(WcastClient *client,
+                                  uint32_t from,
+                                  WcastEntity entity,
+                                  double *position,
+                                  double *rotation);
 
 // ---- Calls ----------------------------------------------------------------------------------------------------------
 

@@ -43,6 +43,8 @@ pub const WCAST_ERROR_BUSY: WcastResult = -13;
 pub const WCAST_ERROR_PANIC: WcastResult = -14;
 /// An earlier call panicked with this handle. It can only be freed.
 pub const WCAST_ERROR_POISONED: WcastResult = -15;
+/// A level is missing or damaged, or is not the one that the server has.
+pub const WCAST_ERROR_LEVEL: WcastResult = -16;
 
 /// Why a call does not return `WCAST_OK`.
 pub(crate) struct Refusal {

@@ -17,7 +17,7 @@ use crate::query::{self, Answer};
 use crate::replay::Replay;
 use crate::zone::{self, Attention};
 use crate::zones::{Local, Zones};
-use crate::{Heat, Inspected, WeakToken, page};
+use crate::{Heat, Inspected, WeakToken, ground, page};
 
 /// The version of the JSON under `/inspect/api`. It may gain keys, words and the last elements of rows. Any other change
 /// needs routes of its own.
@@ -117,6 +117,10 @@ impl Inspector {
             ("GET", "heat") => {
                 let own = zones.visit(&zone::named(request, zones)?, |world, zone| world.heat(zone))?;
                 Ok(if own.is_empty() { &self.heat } else { &own }.iter().map(Heat::to_json).collect())
+            }
+            ("GET", "ground") => {
+                let zone = zone::named(request, zones)?;
+                ground::ground(request, zones, &zone)
             }
             ("POST", "link") => self.impair(request, zones),
             ("GET", "recording") => self.replay.as_ref().ok_or_else(no_recording)?.state(request),

@@ -7,6 +7,7 @@
 mod access;
 mod clients;
 mod entities;
+mod ground;
 #[cfg(feature = "host")]
 mod host;
 mod inspected;

@@ -8,6 +8,10 @@ pub const MAX_ENTITIES: usize = 5000;
 pub const ENTITIES_AT_ONCE: usize = 2500;
 /// How long such a zone is given to answer. After that the request gets a 503.
 pub const ZONE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Colliders that are drawn. The chosen entity's comes first, and then triggers.
+pub const MAX_COLLIDERS: usize = 2000;
+/// Triangles of a level that are drawn, and likewise polygons of a navmesh. The largest count.
+pub const MAX_SHAPES: usize = 200_000;
 /// Clients in one answer, besides the chosen one.
 pub const MAX_CLIENTS: usize = 1000;
 /// Elements that are shown of one list, map or string of bytes.

@@ -9,6 +9,9 @@ pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 pub(crate) const MAX_WORLD_BYTES: u64 = 256 << 20;
 /// Files and folders in a world, `assets` and hidden ones aside.
 pub(crate) const MAX_FILES: usize = 20_000;
+/// Levels and meshes in a world, and the triangles in all of them.
+pub(crate) const MAX_MESHES: usize = 4096;
+pub(crate) const MAX_WORLD_TRIANGLES: usize = 20_000_000;
 /// Folders nested in a world.
 pub(crate) const MAX_FOLDER_DEPTH: usize = 32;
 /// Modules that are loading at once, each required by the last. Luau would allow more than a thread's stack holds.

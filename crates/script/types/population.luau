@@ -25,6 +25,8 @@ export type Area = {
 	refill_every: number?,
 	refill_share: number?,
 	abandon: number?,
+	--- On a navmesh, whether clusters land only where a player could walk to them.
+	reachable: boolean?,
 }
 
 export type Wave = { spawn: { Member }, delay: number?, limit: number? }

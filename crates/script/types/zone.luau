@@ -1,11 +1,12 @@
 --!strict
 -- The types of `@worldcast/zone`, for editors. The server supplies the module itself.
 
---- "always", "near", "owner", "parent", or a table whose conditions must all hold.
+--- "always", "near", "owner", "parent", "in_sight", or a table whose conditions must all hold.
 export type Relevancy = string | {
 	always: boolean?,
 	near: boolean?,
 	owner: boolean?,
+	in_sight: boolean?,
 	parent: boolean?,
 	within: number?,
 	group: string?,
@@ -96,6 +97,21 @@ export type Stats = {
 	metered: { [string]: number },
 }
 
+--- What a ray or a sweep has met. It has no `entity` if that is the level.
+export type Hit = { distance: number, position: vector, normal: vector, entity: Entity? }
+
+--- What a query may find. By default that is the level, and everything with a shape but triggers.
+export type Filter = {
+	--- Only what is on these layers. The level is on layer 0, and characters and agents on 1.
+	layers: { number }?,
+	--- What it passes through, with whatever is attached to that.
+	ignore: (Entity | { Entity })?,
+	triggers: boolean?,
+}
+
+--- A box of a `size`, a sphere of a `radius`, or an upright capsule that has a `height` too.
+export type Shape = { size: vector?, radius: number?, height: number?, rotation: any? }
+
 --- The world as a player showed it when it gave its latest input.
 export type Rewind = {
 	--- Whether the player claimed a time outside the zone's `history`.
@@ -104,6 +120,10 @@ export type Rewind = {
 	position: (self: Rewind, entity: Entity) -> vector?,
 	entities: (self: Rewind, ...string) -> { Entity },
 	within: (self: Rewind, centre: vector, radius: number, ...string) -> { Entity },
+	--- The queries of `@worldcast/physics`.
+	raycast: (self: Rewind, from: vector, direction: vector, range: number, filter: Filter?) -> Hit?,
+	sweep: (self: Rewind, shape: Shape, from: vector, direction: vector, range: number, filter: Filter?) -> Hit?,
+	overlap: (self: Rewind, shape: Shape, at: vector, filter: Filter?) -> ({ Entity }, boolean),
 	--- A rewind that also has the entities that have despawned since. Check `alive` before you use one.
 	with_despawned: (self: Rewind) -> Rewind,
 }

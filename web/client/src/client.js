@@ -216,7 +216,7 @@ export class Client {
    * @param {readonly ComponentName<T>[]} components @param {(step: Step<T>) => void} rule
    */
   predict(components, rule) {
-    if (!Array.isArray(components)) throw new TypeError('`predict` takes an array of names, such as ["Transform"]');
+    if (!Array.isArray(components)) throw new TypeError('`components` must be an array such as ["Transform"]');
     this.#motion.prediction.addRule({ components: [...components], step: /** @type {any} */ (rule) });
   }
 
@@ -267,7 +267,7 @@ export class Client {
 
   /** After `"disconnected"`, begins a new session for a new connection. What it held leaves, as if it had moved. */
   restart() {
-    if (this.status !== "disconnected") throw new Error('a client can only restart after "disconnected"');
+    if (this.status !== "disconnected") throw new Error('cannot restart yet: wait for "disconnected"');
     this.#session = new Session(this.#session.options, this.#session);
   }
 

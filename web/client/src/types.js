@@ -106,7 +106,8 @@
  * parent. `pose` calls it, and it needs a `Transform` in the schema.
  * @template {Types} [T=Types]
  * @typedef {Readable<T> & { time: number | undefined, isExtrapolated: (entity: Entity) => boolean,
- *   smoothPose: (entity: Entity, pose: import("./systems/pose.js").Pose) => import("./systems/pose.js").Pose }} Shown
+ *   smoothPose: (entity: Entity, pose: import("./systems/pose.js").Pose, platform?: Entity) =>
+ *     import("./systems/pose.js").Pose }} Shown
  */
 
 /**

@@ -26,9 +26,9 @@ export async function serve(world = WORLD, listen = "127.0.0.1:0", ...flags) {
   return { ...JSON.parse(line), stop: (signal = "SIGINT") => (child.kill(signal), ended) };
 }
 
-export async function until(condition) {
+export async function until(condition, patience = PATIENCE) {
   for (const start = Date.now(); !condition(); await sleep(5)) {
-    if (Date.now() - start > PATIENCE) throw new Error(`it never came true: ${condition}`);
+    if (Date.now() - start > patience) throw new Error(`it never came true: ${condition}`);
   }
 }
 
@@ -37,19 +37,22 @@ export function random(seed) {
   return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
 }
 
-/** A client that leaves with the test. `link.loss` is the share of datagrams lost each way. */
+/** A client that leaves with the test. `link.loss` is the share of datagrams lost each way, and `link.delay` their milliseconds. */
 export function join(t, server, options) {
-  const [link, chance] = [{ loss: 0, socket: undefined }, random(1)];
+  const [link, chance] = [{ loss: 0, delay: 0, socket: undefined }, random(1)];
+  const later = (pass) => (link.delay ? setTimeout(pass, link.delay) : pass());
   class Lossy extends WebSocket {
     constructor(url) {
       super(url);
       link.socket = this;
     }
     send(bytes) {
-      if (chance() >= link.loss) super.send(bytes);
+      const copy = bytes.slice();
+      if (chance() >= link.loss) later(() => this.readyState === WebSocket.OPEN && super.send(copy));
     }
     emit(type, ...rest) {
-      return (type !== "message" || chance() >= link.loss) && super.emit(type, ...rest);
+      if (type !== "message") return super.emit(type, ...rest);
+      return chance() >= link.loss && later(() => super.emit(type, ...rest));
     }
   }
   const [client, events] = [connect(server.web, { WebSocket: Lossy, ...options }), []];

@@ -36,7 +36,7 @@ export class Header {
     render(byId("exits"), exits.map(exit));
     render(byId("link"), transport ? `${TRANSPORTS[transport]} · ${figures}` : "Connecting…");
     // A client is not told which instance of a zone it is in, so the inspector looks for its name. Only an avatar has a guest's.
-    const avatar = own(client, "Walker");
+    const avatar = own(client, "Character");
     const player = (avatar && client.get(avatar, "Name")?.text) || this.#name;
     byId("inspect", HTMLAnchorElement).search = String(new URLSearchParams({ zone, client: String(id), player }));
   }

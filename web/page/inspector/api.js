@@ -9,6 +9,8 @@
 /** @typedef {{ seconds: number, duration: number, playing: boolean, complete: boolean }} Recording */
 /** @typedef {{ zones: { name: string, entities: number, clients: number }[], recording: boolean }} Zones */
 /** @typedef {{ min: number[], max: number[], cells: string }} Heat */
+/** It has no shapes if the request named its version. @typedef {{ version: number, shapes: string | null }} Layer */
+/** @typedef {{ level: Layer, navmesh: Layer, colliders: { trigger: boolean, points: number[][] }[], path: number[][] }} Ground */
 
 /**
  * @typedef {object} Client

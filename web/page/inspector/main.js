@@ -95,6 +95,8 @@ async function poll() {
   const [asked, isLive] = [{ ...choice }, choice.zone !== RECORDING];
   const heat = isLive && performance.now() >= heatDue && (await ask("GET", "heat", asked));
   const start = performance.now();
+  const ground =
+    isLive && (heat || map.ground.isPresent) ? await ask("GET", "ground", { ...asked, ...map.ground.versions }) : null;
   const state = await ask("GET", isLive ? "zone" : "recording", asked);
   const took = performance.now() - start;
   if (asked.zone !== choice.zone || asked.client !== choice.client) return 0;
@@ -102,6 +104,7 @@ async function poll() {
     map.setHeat(heat);
     heatDue = start + HEAT_MS;
   }
+  map.ground.set(ground);
   show(state);
   return took;
 }

@@ -1,7 +1,8 @@
-// The zone from above: its heat, the chosen client's view, and every entity that has a position.
+// The zone from above: its ground, its heat, the chosen client's view, and every entity that has a position.
 
 import { byId } from "../common/dom.js";
 import { Plane, flatterAxis } from "../common/plane.js";
+import { GroundLayers } from "./ground.js";
 import { paintHeat } from "./heat.js";
 
 /** @import { Heat, Row, State } from "./api.js" */
@@ -12,6 +13,7 @@ const PICK_PIXELS = 12;
 const CROWD = 300;
 
 export class ZoneMap {
+  ground = new GroundLayers(() => this.#draw());
   #plane;
   #only = byId("only", HTMLInputElement);
   #showsHeat = byId("heat", HTMLInputElement);
@@ -36,6 +38,7 @@ export class ZoneMap {
   reset() {
     this.#plane.reset();
     this.#heat = [];
+    this.ground.set(null);
   }
 
   /** @param {Heat[]} maps */
@@ -69,9 +72,10 @@ export class ZoneMap {
     const viewpoints = client?.viewpoints ?? [];
     plane.up = up ?? flatterAxis(points);
     const reaches = viewpoints.flatMap(({ at, radius }) => [-radius, radius].map((by) => at.map((part) => part + by)));
-    plane.frame([...points, ...reaches, ...this.#heat.flatMap(({ min, max }) => [min, max])]);
+    plane.frame([...points, ...reaches, ...this.ground.corners, ...this.#heat.flatMap(({ min, max }) => [min, max])]);
     const [pen, project] = [plane.begin(), plane.projection()];
 
+    this.ground.drawUnder(pen, plane);
     for (const { min, max, picture } of this.#showsHeat.checked ? this.#heat : []) {
       const [from, to] = [project(min), project(max)];
       pen.save();
@@ -79,6 +83,7 @@ export class ZoneMap {
       pen.drawImage(picture, 0, 0, 1, 1);
       pen.restore();
     }
+    this.ground.drawOver(pen, project);
     for (const { at, radius } of viewpoints) {
       circle(pen, project(at), radius * plane.scale, "#5fd6a014");
       pen.strokeStyle = "#5fd6a0a0";

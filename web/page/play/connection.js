@@ -27,8 +27,6 @@ const type = (name, kinds) => ({
 const EXPECTED = {
   components: [
     type("Ship", { thrust: "float", torque: "float", drag: "float", angular_drag: "float" }),
-    type("Walker", { stride: "int", bound: "int" }),
-    type("Truck", { heading: "int", stride: "int", turn: "int", bound: "int" }),
     type("Exits", { zones: "list" }),
   ],
 };

@@ -3,11 +3,12 @@
 import { byId, el } from "../common/dom.js";
 
 /** @import { Entity, Event, RemoteClient } from "../../client/src/index.js" */
+/** @import { Levels } from "../../client/src/physics/index.js" */
 /** @import { Child } from "../common/dom.js" */
 /** @import { Stage } from "../render/stage.js" */
 /** @import { Controls } from "./controls.js" */
 
-/** @typedef {{ client: RemoteClient, controls: Controls, stage: Stage }} Game */
+/** @typedef {{ client: RemoteClient, controls: Controls, stage: Stage, levels: Levels }} Game */
 /** @typedef {Partial<Record<"top" | "left" | "right" | "bottom", Child[]>>} Panels */
 
 /**

@@ -1,5 +1,6 @@
 // Joins the world, picks a scene for each zone by its schema, and runs the frames.
 
+import { predictMovers } from "../../client/src/physics/index.js";
 import { byId, el, render } from "../common/dom.js";
 import { dialog } from "../hud/dialog.js";
 import { Header } from "../hud/header.js";
@@ -26,7 +27,7 @@ function sceneFor({ components, calls, inputs }, stage) {
   const has = (/** @type {string} */ wanted) =>
     [...components, ...calls, ...inputs].some(({ name }) => name === wanted);
   if (options.get("view") === "dots" || !has("Exits") || !has("Look")) return Dots;
-  if (stage.renderer) return has("Fly") ? Flight : has("Walk") ? Ground : has("Choose") ? Hangar : Dots;
+  if (stage.renderer) return has("Fly") ? Flight : has("Controls") ? Ground : has("Choose") ? Hangar : Dots;
   toast("This browser has no WebGL2, so the zone is shown as dots");
   return Dots;
 }
@@ -69,8 +70,8 @@ function play(game) {
 /** @returns {Game | undefined} */
 function start() {
   try {
-    const stage = new Stage();
-    return { client: join(options), stage, controls: new Controls(stage.element) };
+    const [stage, client] = [new Stage(), join(options)];
+    return { client, stage, levels: predictMovers(client), controls: new Controls(stage.element) };
   } catch (fault) {
     return void showTrouble("The page cannot start", el("p", {}, /** @type {Error} */ (fault).message));
   }

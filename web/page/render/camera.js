@@ -44,9 +44,14 @@ export class Camera {
     return local[2] < -NEAR ? this.#pixel(local) : undefined;
   }
 
+  /** The direction from the eye through a pixel. @param {Numbers} pixel */
+  rayThrough([x, y]) {
+    return rotate(this.rotation, [x - this.size[0] / 2, this.size[1] / 2 - y, -this.focus]);
+  }
+
   /** The point of the ground that is under a pixel. @param {Numbers} pixel */
-  groundAt([x, y]) {
-    const ray = rotate(this.rotation, [x - this.size[0] / 2, this.size[1] / 2 - y, -this.focus]);
+  groundAt(pixel) {
+    const ray = this.rayThrough(pixel);
     return add(this.eye, times(ray, this.eye[1] / Math.max(-ray[1], 1e-6)));
   }
 

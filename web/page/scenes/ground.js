@@ -6,15 +6,17 @@ import { inventory, missions, party, status } from "../hud/profile.js";
 import { ask, hints, own, single, toast, words } from "../play/game.js";
 import { modelsOf } from "../render/stage.js";
 import { distance, minus, ring } from "../render/vectors.js";
-import { drawDrops, drawFigures, drawGround, drawShots } from "./terrain.js";
+import { drawDrops, drawFigures, drawSafeZones, drawShots, modelsOfLevel } from "./terrain.js";
 
 /** @import { Entity, Event } from "../../client/src/index.js" */
 /** @import { Game, Scene } from "../play/game.js" */
 /** @import { Numbers } from "../render/vectors.js" */
 /** @import { Shot } from "./terrain.js" */
 
-/** Under the server's five a second. */
-const RELOAD_SECONDS = 0.23;
+const FIRE_KEYS = ["Pointer", "KeyF"];
+/** How far the pointer reaches, and how far below its own eyes an avatar aims at something that is as high up. */
+const SIGHT = 500;
+const AIM_DROP = 1;
 const SHOT_SECONDS = 0.25;
 /** For each component that the use key works on: its word, its call, and how near it must be. */
 const DEEDS = /** @type {const} */ ([
@@ -22,7 +24,7 @@ const DEEDS = /** @type {const} */ ([
   ["Interactable", "open", "Interact", 4],
   ["Portal", "enter the portal", "EnterPortal", 4],
   ["Vehicle", "board", "Board", 6],
-  ["Walker", "invite to a party", "Invite", 4],
+  ["Character", "invite to a party", "Invite", 4],
 ]);
 
 /** @implements {Scene} */
@@ -30,8 +32,8 @@ export class Ground {
   #game;
   /** @type {Shot[]} */
   #shots = [];
-  #reload = 0;
-  #yaw = 0;
+  #aim = { yaw: 0, pitch: 0 };
+  #held = { fire: false, jump: false };
   /** What the use key would do. @type {{ word: string, call: string, entity?: Entity, at?: Numbers } | undefined} */
   #deed;
 
@@ -56,41 +58,60 @@ export class Ground {
 
   /** @param {number} seconds */
   frame(seconds) {
-    const { client, controls, stage } = this.#game;
-    while (client.inputDue) {
-      const x = 100 * controls.axis(["KeyA", "ArrowLeft"], ["KeyD", "ArrowRight"]);
-      const z = 100 * controls.axis(["KeyW", "ArrowUp"], ["KeyS", "ArrowDown"]);
-      client.input("Walk", { x, z, yaw: this.#yaw });
-    }
-    const [{ shown }, avatar] = [client, own(client, "Walker")];
+    const { client, stage, levels } = this.#game;
+    const [{ shown }, avatar] = [client, own(client, "Character")];
     const here = avatar && pose(shown, avatar)?.position;
     if (!avatar || !here) return;
-    stage.camera.orbit([here[0], 0, here[2]], 0, 1, 46);
-    this.#act(avatar, here, seconds);
+    stage.camera.orbit(here, 0, 1, 46);
+    this.#aimFrom(here);
+    this.#giveInputs(avatar);
+    this.#act(avatar, here);
 
     const models = modelsOf(shown).map((model) => ({ ...model, light: shown.get(model.entity, "Dead") ? 0.3 : 1 }));
-    const { floor, overlay } = stage.draw(models);
-    drawGround(client, floor, here, client.get(avatar, "Walker").bound);
-    if (this.#deed?.at) floor.shapes([ring(this.#deed.at, 1.7, 24)], { stroke: "#f5b950", width: 1.5 });
-    drawFigures(client, models, floor, overlay);
+    const { overlay } = stage.draw([...models, ...modelsOfLevel(levels.level)]);
+    drawSafeZones(client, overlay);
+    if (this.#deed?.at) overlay.shapes([ring(this.#deed.at, 1.7, 24)], { stroke: "#f5b950", width: 1.5 });
+    drawFigures(client, models, overlay);
     drawDrops(client, overlay);
     drawShots(this.#shots, overlay);
     this.#shots = this.#shots.filter((shot) => (shot.life -= seconds / SHOT_SECONDS) > 0);
   }
 
-  /** @param {Entity} avatar @param {Numbers} here @param {number} seconds */
-  #act(avatar, here, seconds) {
-    const { client, controls, stage } = this.#game;
-    if (controls.pointer) {
-      const [x, , z] = minus(here, stage.camera.groundAt(controls.pointer));
-      this.#yaw = Math.atan2(x, z);
-    }
-    this.#reload -= seconds;
-    if (controls.holds("Pointer", "Space") && this.#reload <= 0) {
-      this.#reload = RELOAD_SECONDS;
-      if (mayFire(client.shown, avatar)) client.call("Fire", { yaw: this.#yaw });
-      else if (["Pointer", "Space"].some((code) => controls.recent.pressed.has(code)))
-        toast("No firing in a safe zone");
+  /** Aims at whatever would stand on the ground under the pointer. @param {Numbers} here */
+  #aimFrom(here) {
+    const { controls, stage, levels } = this.#game;
+    const ground =
+      controls.pointer && levels.level?.raycast(stage.camera.eye, stage.camera.rayThrough(controls.pointer), SIGHT);
+    if (!ground) return;
+    const [x, y, z] = minus(here, ground.position);
+    this.#aim = { yaw: Math.atan2(x, z), pitch: Math.atan2(-y - AIM_DROP, Math.hypot(x, z)) };
+  }
+
+  /** @param {Entity} avatar */
+  #giveInputs(avatar) {
+    const { client, controls } = this.#game;
+    // A press may come in a frame that has no input due.
+    this.#held = {
+      fire: this.#held.fire || controls.holds(...FIRE_KEYS),
+      jump: this.#held.jump || controls.holds("Space"),
+    };
+    const east = controls.axis(["KeyA", "ArrowLeft"], ["KeyD", "ArrowRight"]);
+    const north = controls.axis(["KeyS", "ArrowDown"], ["KeyW", "ArrowUp"]);
+    // On foot the keys go by the compass, while the controls go by the way that the avatar faces.
+    const yaw = client.get(avatar, "Riding") ? 0 : this.#aim.yaw;
+    const [sin, cos] = [Math.sin(yaw), Math.cos(yaw)].map((part) => part / (yaw ? Math.hypot(east, north) || 1 : 1));
+    const stick = { forward: north * cos - east * sin, right: east * cos + north * sin };
+    const sprint = controls.holds("ShiftLeft", "ShiftRight");
+    if (!client.inputDue) return;
+    while (client.inputDue) client.input("Controls", { ...stick, ...this.#aim, ...this.#held, sprint });
+    this.#held = { fire: false, jump: false };
+  }
+
+  /** @param {Entity} avatar @param {Numbers} here */
+  #act(avatar, here) {
+    const { client, controls } = this.#game;
+    if (FIRE_KEYS.some((code) => controls.recent.pressed.has(code)) && !mayFire(client.shown, avatar)) {
+      toast("No firing in a safe zone");
     }
     const riding = client.get(avatar, "Riding");
     this.#deed = riding ? { word: "get off", call: "Alight" } : this.#nearestDeed(avatar, here);
@@ -118,9 +139,15 @@ export class Ground {
 
   panels() {
     const { client } = this.#game;
-    const avatar = own(client, "Walker");
+    const avatar = own(client, "Character");
     if (!avatar) return {};
-    const keys = { WASD: "move", Click: "fire", ...(this.#deed && { E: this.#deed.word }) };
+    const keys = {
+      WASD: "move",
+      Shift: "run",
+      Space: "jump",
+      Click: "fire",
+      ...(this.#deed && { E: this.#deed.word }),
+    };
     return {
       top: [run(client), ...safety(client, avatar)],
       left: [status(client, avatar), seats(client, avatar), party(client), inventory(client)],

@@ -2,30 +2,35 @@
 -- Health, and shots that hit the first thing in their way at once.
 
 local declare = require("@worldcast/declare")
+local physics = require("@worldcast/physics")
 local zone = require("@worldcast/zone")
 
 local combat = {}
 
 local RANGE = 30
 local DAMAGE = 25
---- How near a shot must pass.
-local TARGET_RADIUS = 1
+local RELOAD = 0.2
+--- The speed that a shot gives a rigid body.
+local KICK = 4
+--- The level and its props, and characters and agents.
+local TARGETS: physics.Filter = { layers = { 0, 1 } }
+local EYES = vector.create(0, 1.8, 0)
 
 local POINTS = { type = "int", range = { 0, 100000 }, default = 100 }
 local PLACE = { type = "vec3", range = { -100000, 100000 }, precision = 0.1 }
 
 declare.component("Health", { points = POINTS, max = POINTS })
-declare.call("Fire", { from = "client", fields = { yaw = "angle" }, rate = 5 })
 --- Made on the shooter, for clients to draw.
 declare.call("Shot", { fields = { to = PLACE, hit = "bool" }, unreliable = true })
 
-type Guard = (attacker: zone.Entity, victim: zone.Entity?) -> boolean
+type Guard = (attacker: zone.Entity, victim: zone.Entity) -> boolean
 type Killed = (victim: zone.Entity, killer: zone.Entity?) -> ()
 
 local guards: { Guard } = {}
 local mourners: { Killed } = {}
+local reloading: { [zone.Player]: true? } = {}
 
---- Adds a test that must pass for the attacker to fire, when there is no victim, and for it to hit one.
+--- Adds a test that must pass for an attacker to harm a victim.
 function combat.guard(allows: Guard)
 	table.insert(guards, allows)
 end
@@ -35,7 +40,7 @@ function combat.on_kill(handler: Killed)
 	table.insert(mourners, handler)
 end
 
-local function is_allowed(attacker: zone.Entity, victim: zone.Entity?): boolean
+local function is_allowed(attacker: zone.Entity, victim: zone.Entity): boolean
 	for _, allows in guards do
 		if not allows(attacker, victim) then
 			return false
@@ -56,38 +61,34 @@ function combat.damage(victim: zone.Entity, points: number, attacker: zone.Entit
 	end
 end
 
---- A yaw of zero is north, along -z, and it grows to the left.
-function combat.heading(yaw: number): vector
-	return vector.create(-math.sin(yaw), 0, -math.cos(yaw))
-end
-
-function combat.yaw_to(from: vector, to: vector): number
-	return math.atan2(from.x - to.x, from.z - to.z)
-end
-
-function combat.fire(shooter: zone.Entity, yaw: number, damage: number?)
-	if (shooter.Health and shooter.Health.points == 0) or not is_allowed(shooter, nil) then
+function combat.fire(shooter: zone.Entity, direction: vector, damage: number?)
+	if shooter.Health and shooter.Health.points == 0 then
 		return
 	end
-	local from, way = shooter.position, combat.heading(yaw)
-	local victim: zone.Entity?, reach = nil, RANGE
-	for _, other in zone.within(from, RANGE, "Health") do
-		local offset = (other.position - from) * vector.create(1, 0, 1)
-		local along = vector.dot(offset, way)
-		local is_in_line = along > 0 and along < reach and vector.magnitude(offset - way * along) <= TARGET_RADIUS
-		if is_in_line and other.Health.points > 0 and is_allowed(shooter, other) then
-			victim, reach = other, along
-		end
+	local hit, refusal = physics.shoot(shooter, direction, RANGE, TARGETS)
+	if refusal == "no_fire" then
+		return
 	end
-	shooter:call("Shot", { to = from + way * reach, hit = victim ~= nil })
-	if victim then
+	local victim = hit and hit.entity
+	local health: any = victim and victim.Health
+	local is_harmed = victim ~= nil and health ~= nil and health.points > 0 and is_allowed(shooter, victim)
+	local to = if hit then hit.position else shooter.position + EYES + vector.normalize(direction) * RANGE
+	shooter:call("Shot", { to = to, hit = is_harmed })
+	if victim and is_harmed then
 		combat.damage(victim, damage or DAMAGE, shooter)
+	elseif victim and victim.RigidBody then
+		physics.shove(victim, vector.normalize(direction) * KICK, to)
 	end
 end
 
-zone.on_call("Fire", function(player: zone.Player, call: { yaw: number })
-	if player.avatar then
-		combat.fire(player.avatar, call.yaw)
+-- The trigger is a part of the input, so a shot is tested against what its player showed as it fired.
+zone.on_input("Controls", function(player: zone.Player, controls: physics.Controls)
+	if controls.fire and player.avatar and not reloading[player] then
+		reloading[player] = true
+		zone.after(RELOAD, function()
+			reloading[player] = nil
+		end)
+		combat.fire(player.avatar, physics.aim(controls))
 	end
 end)
 

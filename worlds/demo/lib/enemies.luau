@@ -5,26 +5,32 @@ local combat = require("./combat")
 local declare = require("@worldcast/declare")
 local loot = require("./treasure")
 local missions = require("./quests")
+local navigation = require("@worldcast/navigation")
 local party = require("@worldcast/party")
+local physics = require("@worldcast/physics")
 local walker = require("./walker")
 local zone = require("@worldcast/zone")
 
 local enemies = {}
 
 local SIGHT = 14
-local REACH = 1.5
+local REACH = 2
+--- Shots pass through this layer, so that no hunter is in the way of another.
+local FRIENDLY = { layer = 2, ignores = physics.layers(1, 2) }
+
+navigation.configure({ radius = 0.5, cell_size = 0.5 })
 
 --- `kind` is its source of loot, and what missions call it.
 declare.component("Enemy", {
 	kind = { type = "string", interned = true },
 	rank = { type = "enum", choices = { "normal", "champion", "elite", "mini_boss" } },
-	speed = { type = "float", audience = "server" },
 	bite = { type = "int", audience = "server" },
 })
 
-local function enemy(prefab: string, name: string, health: number, traits: { [string]: any })
+local function enemy(prefab: string, name: string, health: number, speed: number, traits: { [string]: any })
 	declare.prefab(prefab, {
 		Transform = {},
+		Agent = if traits.kind == "boss" then { speed = speed, radius = 1.2, height = 4.2 } else { speed = speed, radius = 0.8, height = 2 },
 		Enemy = traits,
 		Health = { points = health, max = health },
 		Look = { model = `enemies/{traits.kind}.obj` },
@@ -32,18 +38,23 @@ local function enemy(prefab: string, name: string, health: number, traits: { [st
 	})
 end
 
-enemy("wolf", "Wolf", 50, { kind = "wolf", speed = 4.5, bite = 3 })
-enemy("alpha", "Alpha wolf", 100, { kind = "wolf", rank = "champion", speed = 5, bite = 6 })
-enemy("bandit", "Bandit", 75, { kind = "bandit", speed = 3.5, bite = 5 })
-enemy("captain", "Bandit captain", 150, { kind = "bandit", rank = "elite", speed = 3.5, bite = 8 })
-enemy("warlord", "Warlord", 300, { kind = "bandit", rank = "mini_boss", speed = 3, bite = 12 })
-enemy("boss", "Giant", 600, { kind = "boss", speed = 2.5, bite = 15 })
+enemy("wolf", "Wolf", 50, 4.5, { kind = "wolf", bite = 3 })
+enemy("alpha", "Alpha wolf", 100, 5, { kind = "wolf", rank = "champion", bite = 6 })
+enemy("bandit", "Bandit", 75, 3.5, { kind = "bandit", bite = 5 })
+enemy("captain", "Bandit captain", 150, 3.5, { kind = "bandit", rank = "elite", bite = 8 })
+enemy("warlord", "Warlord", 300, 3, { kind = "bandit", rank = "mini_boss", bite = 12 })
+enemy("boss", "Giant", 600, 2.5, { kind = "boss", bite = 15 })
 
-declare.prefab("crate", { Transform = {}, Health = { points = 25, max = 25 }, Look = { model = "props/crate.obj" } })
+declare.prefab("crate", {
+	Transform = {},
+	Collider = { size = vector.one * 1.25, offset = vector.create(0, 0.625, 0) },
+	Health = { points = 25, max = 25 },
+	Look = { model = "props/crate.obj" },
+})
 
 --- Gives a player an avatar that can fight. It has Vitals, which orbs restore, and no Health for others to shoot at.
-function enemies.admit(player: zone.Player, bound: number)
-	walker.spawn(player, vector.create(player.id % 4 - 2, 0, 0), { Walker = { bound = bound } })
+function enemies.admit(player: zone.Player)
+	walker.spawn(player, vector.create(player.id % 4 - 2, 0, 0), { Character = FRIENDLY })
 end
 
 local function each_avatar(visit: (avatar: zone.Entity) -> ())
@@ -54,18 +65,23 @@ local function each_avatar(visit: (avatar: zone.Entity) -> ())
 	end
 end
 
-zone.on_tick(function(dt: number)
-	local moved: { [zone.Entity]: boolean } = {}
+--- Those who are after someone.
+local hunters: { [zone.Entity]: zone.Entity } = {}
+
+zone.every(0.25, function()
+	local earlier = hunters
+	hunters = {}
 	each_avatar(function(avatar: zone.Entity)
 		for _, foe in zone.within(avatar.position, SIGHT, "Enemy") do
-			local way = avatar.position - foe.position
-			if not moved[foe] and vector.magnitude(way) > REACH then
-				foe.Transform.rotation = walker.facing(combat.yaw_to(foe.position, avatar.position))
-				foe.position += vector.normalize(way) * foe.Enemy.speed * dt
-			end
-			moved[foe] = true
+			hunters[foe] = hunters[foe] or avatar
+			foe.Agent.target = hunters[foe]
 		end
 	end)
+	for foe in earlier do
+		if foe.alive and not hunters[foe] then
+			foe.Agent.target = nil
+		end
+	end
 end)
 
 zone.every(1, function()

@@ -18,7 +18,7 @@ local function has_room(host: zone.Player): boolean
 end
 
 zone.on_call("Invite", function(host: zone.Player, _: any, avatar: zone.Entity?): string
-	local guest = avatar and avatar.Walker and avatar.owner
+	local guest = avatar and avatar.Character and avatar.owner
 	if not guest or guest == host then
 		return "nobody"
 	elseif party.of(guest) and party.of(guest) == party.of(host) then

@@ -3,19 +3,19 @@
 
 local combat = require("./combat")
 local declare = require("@worldcast/declare")
+local navigation = require("@worldcast/navigation")
 local safe_zones = require("@worldcast/safe_zones")
-local walker = require("./walker")
 local zone = require("@worldcast/zone")
 
 local raider = {}
 
-local SPEED = 4
 local SIGHT = 18
 local DAMAGE = 10
 local RESPAWN = 75
 
 declare.prefab("raider", {
 	Transform = {},
+	Agent = { speed = 4, radius = 0.7, height = 2.2 },
 	Health = {},
 	Faction = { name = "raiders" },
 	Look = { model = "people/raider.obj" },
@@ -28,33 +28,29 @@ export type Stop = { at: vector, wait: number }
 --- Call it at the top level. The raider starts at the first stop, and comes back there some time after it is killed.
 function raider.patrol(route: { Stop })
 	local body: zone.Entity
-	local next_stop, rest = 1, 0
+	local next_stop = 1
 
 	local function appear()
-		body, next_stop, rest = zone.spawn({ prefab = "raider", position = route[1].at }), 1, 0
+		body, next_stop = zone.spawn({ prefab = "raider", position = route[1].at }), 1
+		body.Agent.destination = route[1].at
 	end
 
 	zone.on_start(appear)
 
-	zone.on_tick(function(dt: number)
-		rest -= dt
-		if body.Dead or rest > 0 then
-			return
-		end
-		local stop = route[next_stop]
-		local way = stop.at - body.position
-		if vector.magnitude(way) > SPEED * dt then
-			body.Transform.rotation = walker.facing(combat.yaw_to(body.position, stop.at))
-			body.position += vector.normalize(way) * SPEED * dt
-		else
-			next_stop, rest = next_stop % #route + 1, stop.wait
-		end
+	navigation.on_stop(function(agent: zone.Entity)
+		agent.Agent.destination = nil
+		zone.after(route[next_stop].wait, function()
+			if agent == body and not body.Dead then
+				next_stop = next_stop % #route + 1
+				body.Agent.destination = route[next_stop].at
+			end
+		end)
 	end)
 
 	zone.every(1, function()
-		for _, target in zone.within(body.position, SIGHT, "Walker") do
-			if not safe_zones.is_protected(target) then
-				combat.fire(body, combat.yaw_to(body.position, target.position), DAMAGE)
+		for _, target in zone.within(body.position, SIGHT, "Character") do
+			if not safe_zones.is_protected(target) and target.position ~= body.position then
+				combat.fire(body, target.position - body.position, DAMAGE)
 				break
 			end
 		end
@@ -62,7 +58,7 @@ function raider.patrol(route: { Stop })
 
 	combat.on_kill(function(victim: zone.Entity)
 		if victim == body then
-			body.Dead = {}
+			body.Dead, body.Agent.destination = {}, nil
 			zone.after(RESPAWN, function()
 				body:despawn()
 				appear()

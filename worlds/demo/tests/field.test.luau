@@ -8,8 +8,9 @@ local function avatar(player: test.Player, name: string?): test.Entity
 	return player:get("Name", { text = name or player.name })
 end
 
+--- Drops a player's avatar from above the hills.
 local function put(world: test.World, player: test.Player, x: number, z: number)
-	world:eval(player, "player.avatar.position = ...", vector.create(x, 0, z))
+	world:eval(player, "player.avatar.position = ...", vector.create(x, 7, z))
 end
 
 local function nearest(player: test.Player, component: string): test.Entity?
@@ -23,28 +24,42 @@ local function nearest(player: test.Player, component: string): test.Entity?
 	return best
 end
 
-local function walk_to(player: test.Player, goal: vector, near: number)
-	local way = goal - avatar(player).position
-	local stick = if vector.magnitude(way) > near then vector.normalize(way) * 100 else vector.zero
-	player:input("Walk", { x = math.round(stick.x), z = math.round(stick.z) })
-	return stick == vector.zero
+local function yaw_along(way: vector): number
+	return math.atan2(-way.x, -way.z)
 end
 
---- Plays as a person would, with inputs and calls alone, until `done` holds.
+--- The controls that lead round the next corner on the way to a goal.
+local function controls_towards(world: test.World, player: test.Player, goal: vector): { [string]: any }
+	local path = world:eval(player, [[return (require("@worldcast/navigation").path(player.avatar.position, ...))]], goal)
+	local at = avatar(player).position
+	local corner = path[if #path > 2 and vector.magnitude(path[2] - at) < 1.5 then 3 else 2]
+	return { forward = 1, yaw = yaw_along(corner - at) }
+end
+
+local function walk_to(world: test.World, player: test.Player, goal: vector, near: number)
+	local is_there = vector.magnitude(goal - avatar(player).position) <= near
+	player:input("Controls", if is_there then {} else controls_towards(world, player, goal))
+	return is_there
+end
+
+--- Plays as a person would, with inputs alone, until `done` holds.
 local function fight(world: test.World, players: { test.Player }, done: () -> any)
 	for _ = 1, 600 do
 		if done() then
 			for _, player in players do
-				player:input("Walk", {})
+				player:input("Controls", {})
 			end
 			return
 		end
 		for _, player in players do
-			local foe = nearest(player, "Enemy")
-			walk_to(player, if foe then foe.position else avatar(player).position, 20)
-			if foe then
-				local way = foe.position - avatar(player).position
-				player:call("Fire", { yaw = math.atan2(-way.x, -way.z) })
+			local foe, eyes = nearest(player, "Enemy"), avatar(player).position + vector.create(0, 1.8, 0)
+			local way = if foe then foe.position + vector.create(0, 1, 0) - eyes else vector.one
+			local wall = [[local from, way = ...
+				return require("@worldcast/physics").raycast(from, way, vector.magnitude(way), { layers = { 0 } }) ~= nil]]
+			if foe and (vector.magnitude(way) > 20 or world:eval(player, wall, eyes, way)) then
+				player:input("Controls", controls_towards(world, player, foe.position))
+			else
+				player:input("Controls", { yaw = yaw_along(way), pitch = math.asin(vector.normalize(way).y), fire = foe ~= nil })
 			end
 		end
 		world:run(0.25)
@@ -105,13 +120,13 @@ test.case("the field is populated around the camp, and a hunt earns loot", funct
 	assert(#ann:entities("Enemy") >= 10)
 	local foe = assert(nearest(ann, "Enemy"))
 	assert(vector.magnitude(foe.position) > 25)
-	test.equal(assert(nearest(bo, "Enemy")).id, foe.id)
+	test.near(assert(nearest(bo, "Enemy")).position, foe.position, 6)
 	fight(world, { ann }, function()
 		return ann:get("Progress").Progress.experience >= 50
 	end)
 	world:wait(function()
 		local orb = ann:find("Pickup", { kind = "Credits" })
-		walk_to(ann, (orb or avatar(ann)).position, 0.5)
+		walk_to(world, ann, (orb or avatar(ann)).position, 0.5)
 		return ann:get("Wallet").Wallet.credits > 0
 	end)
 	test.equal(bo:get("Progress").Progress.experience, 0)
@@ -120,7 +135,7 @@ end)
 test.case("new ground is populated ahead of a walker", function(world: test.World)
 	local ann = world:join("Ann", FIELD)
 	put(world, ann, -200, 0)
-	ann:input("Walk", { z = -100 })
+	ann:input("Controls", { forward = 1 })
 	world:eval(ann, "player.avatar.Vitals = { health = 9999, max_health = 9999 }")
 	world:run(15)
 	local ahead = 0
@@ -137,8 +152,10 @@ test.case("a broken crate comes back", function(world: test.World)
 		return #ann:entities("Health") - #ann:entities("Enemy")
 	end
 	world:run(2)
-	ann:call("Fire", { yaw = math.pi })
-	world:run(18)
+	ann:input("Controls", { yaw = math.pi, pitch = -0.2, fire = true })
+	world:run(0.5)
+	ann:input("Controls", {})
+	world:run(17.5)
 	test.equal(crates(), 2)
 	world:run(4)
 	test.equal(crates(), 3)
@@ -182,14 +199,14 @@ test.case("a party of two plays through the boss to the treasure room", function
 		assert(table.find(player:get("Titles").Titles.unlocked, "Giant Slayer"))
 		local chest = assert(nearest(player, "Interactable"))
 		world:wait(function()
-			return walk_to(player, chest.position, 2.5)
+			return walk_to(world, player, chest.position, 2.5)
 		end)
 		test.equal(player:request("Interact", {}, chest).reply, nil)
 		local drop = world:wait(function()
 			return player:find("Pickup", { kind = "Item" })
 		end)
 		world:wait(function()
-			return walk_to(player, drop.position, 1.5)
+			return walk_to(world, player, drop.position, 1.5)
 		end)
 		local before = #player:get("Inventory").Inventory.items
 		test.equal(player:request("Interact", {}, drop).reply, nil)
@@ -223,7 +240,7 @@ test.case("two parties get an instance each, and are still parties when they com
 		answer(world, player, "rift.enter", 1)
 	end
 	arrive(world, { ann, bo, eve }, 1)
-	test.equal({ #ann:entities("Walker"), #eve:entities("Walker") }, { 2, 1 })
+	test.equal({ #ann:entities("Character"), #eve:entities("Character") }, { 2, 1 })
 	for _, player in { ann, bo } do
 		player:call("Travel", { zone = "field" })
 		world:run(3)

@@ -14,7 +14,7 @@ local function put(world: test.World, player: test.Player, x: number, z: number)
 end
 
 local function nearest_truck(player: test.Player)
-	for _, truck in player:entities("Truck") do
+	for _, truck in player:entities("Car") do
 		if vector.magnitude(truck.position) < 6 then
 			return truck
 		end
@@ -33,18 +33,35 @@ local function alarms(player: test.Player)
 	return shown
 end
 
-test.case("an avatar walks in whole strides, no faster on a diagonal, and others see it", function(world: test.World)
+test.case("an avatar walks no faster on a diagonal, and others see it", function(world: test.World)
 	local ann, bo = world:join("Ann", TOWN), world:join("Bo", TOWN)
-	put(world, ann, 0, 0)
-	ann:input("Walk", { x = -100, z = 100 })
+	put(world, ann, -5, 15)
+	ann:input("Controls", { forward = 1, right = 1 })
+	world:run(1)
+	ann:input("Controls", {})
 	world:run(2)
-	ann:input("Walk", {})
-	world:run(2)
-	local at = avatar(bo, "Ann").position
-	test.equal(at, avatar(ann).position)
-	test.equal(at.x, -at.z)
-	test.near(vector.magnitude(at), 12, 2)
-	test.near(at.z / 0.14, math.round(at.z / 0.14), 0.001)
+	local way = avatar(bo, "Ann").position - vector.create(-5, 0, 15)
+	test.equal(avatar(bo, "Ann").position, avatar(ann).position)
+	test.near(way.x, -way.z, 0.02)
+	test.near(vector.magnitude(way), 6, 1.5)
+end)
+
+test.case("a house stops an avatar, the stairs lead onto the rampart, and the lift up the tower", function(world: test.World)
+	local ann = world:join("Ann", TOWN)
+	put(world, ann, 15, 5)
+	ann:input("Controls", { forward = -1 })
+	world:run(3)
+	test.near(avatar(ann).position, vector.create(15, 0, 9.5), 0.01)
+	put(world, ann, -14, 24)
+	world:wait(function()
+		return avatar(ann).position.z > 33
+	end)
+	test.equal(avatar(ann).position.y, 3)
+	ann:input("Controls", {})
+	world:run(12 - world:time() % 16 + 5)
+	put(world, ann, -16.4, -19.5)
+	world:run(9)
+	test.near(avatar(ann).position.y, 6.15, 0.25)
 end)
 
 test.case("of two who ask for the wheel one gets it, drives, and carries the other", function(world: test.World)
@@ -64,14 +81,14 @@ test.case("of two who ask for the wheel one gets it, drives, and carries the oth
 	test.equal(passenger:request("Board", { seat = 3 }, nearest_truck(passenger)).reply, "seated")
 	test.equal({ nearest_truck(driver).owned, nearest_truck(passenger).owned }, { true, false })
 
-	driver:input("Walk", { z = -100 })
-	passenger:input("Walk", { x = 100 })
+	driver:input("Controls", { forward = 1 })
+	passenger:input("Controls", { right = 1 })
 	world:run(2)
-	driver:input("Walk", {})
-	passenger:input("Walk", {})
-	world:run(1)
+	driver:input("Controls", { jump = true })
+	passenger:input("Controls", {})
+	world:run(2)
 	test.equal({ truck.Vehicle.passengers, truck.Vehicle.taken }, { 2, { true, false, false, true } } :: { any })
-	test.near(truck.position, vector.create(4, 0, -32), 5)
+	test.near(truck.position, vector.create(4, 0, -22), 5)
 	test.equal(cy:request("Board", {}, truck).reply, "too_far")
 
 	passenger:call("Alight")
@@ -100,16 +117,17 @@ test.case("nobody fires from a safe zone or is hurt in one, and a dead raider ra
 	put(world, ann, 19, -10)
 	world:run(17)
 	local raider = avatar(bo, "Raider")
-	ann:call("Fire", { yaw = EAST })
+	ann:input("Controls", { yaw = EAST, fire = true })
 	world:run(3)
 	test.equal({ raider.Health.points, avatar(bo, "Ann").Health.points, #bo:calls("Shot") }, { 100, 100, 0 })
 
+	ann:input("Controls", {})
+	world:run(0.5)
 	put(world, ann, 40, -10)
+	world:run(1.5)
+	ann:input("Controls", { yaw = WEST, fire = true })
 	world:run(2)
-	for _ = 1, 4 do
-		ann:call("Fire", { yaw = WEST })
-		world:run(0.5)
-	end
+	ann:input("Controls", {})
 	world:run(1)
 	assert(raider.Dead and avatar(bo, "Ann").Health.points < 100, "both were hit")
 	world:run(66)

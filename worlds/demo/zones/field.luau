@@ -89,7 +89,7 @@ zone.on_start(function()
 end)
 
 zone.on_join(function(player: zone.Player)
-	enemies.admit(player, BOUND)
+	enemies.admit(player)
 	-- So that anyone can try a rift at once.
 	for _, item in loot.profile(player).Inventory.items do
 		if item.name == "rift_key" then

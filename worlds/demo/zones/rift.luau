@@ -6,13 +6,13 @@ local endless = require("@worldcast/endless")
 local enemies = require("../lib/enemies")
 local missions = require("../lib/quests")
 local party = require("@worldcast/party")
+local physics = require("@worldcast/physics")
 local population = require("@worldcast/population")
 local portals = require("../lib/portals")
 local score_timer = require("@worldcast/score_timer")
 local travel = require("../lib/travel")
 local zone = require("@worldcast/zone")
 
-local BOUND = 40
 local EXIT = vector.create(0, 0, -3)
 
 local SCENARIO: endless.Scenario = {
@@ -48,6 +48,16 @@ local level = endless.level(SCENARIO, run)
 
 travel.offer({ "field" })
 
+-- The same run always has the same rooms.
+physics.assemble({
+	seed = (run.seed or 0) + (run.level or 1),
+	start = "assets/rift/gate.obj",
+	pieces = { "assets/rift/hall.obj", "assets/rift/bend.obj" },
+	count = if level.kind == "treasure" then 0 else 2,
+	finish = "assets/rift/arena.obj",
+})
+local ARENA = physics.marker("arena").position
+
 --- On one entity that every player holds.
 declare.component("Rift", {
 	level = "int",
@@ -62,10 +72,10 @@ if level.mission then
 	population.spawner("challenge", {
 		on = { mission = level.mission },
 		area = {
-			vector.create(-30, 0, -35),
-			vector.create(30, 0, -35),
-			vector.create(30, 0, -18),
-			vector.create(-30, 0, -18),
+			ARENA + vector.create(-10, 0, -10),
+			ARENA + vector.create(10, 0, -10),
+			ARENA + vector.create(10, 0, 10),
+			ARENA + vector.create(-10, 0, 10),
 		},
 		groups = if table.find(affixes, "crowded") then 5 else 3,
 		spread = 2,
@@ -73,7 +83,7 @@ if level.mission then
 		respawn = 5,
 	})
 elseif level.kind == "boss" then
-	population.spawner("boss", { at = { vector.create(0, 0, -25) }, spread = 4, spawn = LAYOUTS[level.layout] })
+	population.spawner("boss", { at = { ARENA }, spread = 4, spawn = LAYOUTS[level.layout] })
 end
 
 local status: zone.Entity
@@ -122,7 +132,7 @@ end)
 
 zone.on_join(function(player: zone.Player)
 	crew = party.join(player, crew or party.of(player))
-	enemies.admit(player, BOUND)
+	enemies.admit(player)
 end)
 
 zone.on_tick(function()

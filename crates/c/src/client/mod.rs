@@ -1,6 +1,7 @@
 //! A client's life: its settings, its status and its events.
 
 mod motion;
+mod movers;
 mod read;
 
 use std::ffi::c_char;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use worldcast::{Client, ClientConfig, ClientId, Event, Moment, Schema, Status};
+use worldcast_physics::Levels;
 
 use crate::error::{NONE, Result, WcastResult, flags};
 use crate::event::{Lender, WcastEvent};
@@ -28,6 +30,7 @@ pub struct WcastClient {
     ids: Ids,
     lender: Lender,
     refused_steps: Arc<AtomicU64>,
+    levels: Option<Levels>,
 }
 
 impl Opaque for WcastClient {
@@ -101,7 +104,7 @@ pub extern "C" fn wcast_client_new(
             .when(has(WCAST_CLIENT_LOADS_ZONES), ClientConfig::loads_zones);
         let (ids, undialled) = (Ids::new(&schema), Client::with_config(schema, config)?);
         let (dialer, outbox, lender, refused_steps) = Default::default();
-        Ok(handle::give(WcastClient { undialled, dialer, outbox, ids, lender, refused_steps }))
+        Ok(handle::give(WcastClient { undialled, dialer, outbox, ids, lender, refused_steps, levels: None }))
     })
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use crate::{c99, compiler, path, run};
 
 /// The sources that export something, in the header's order, and the title of the section that each begins.
-const SOURCES: [(&str, &str); 19] = [
+const SOURCES: [(&str, &str); 20] = [
     ("library", "The library"),
     ("error", "Results"),
     ("schema/ids", "Ids"),
@@ -21,6 +21,7 @@ const SOURCES: [(&str, &str); 19] = [
     ("client/mod", "The client"),
     ("client/read", "The client's entities"),
     ("client/motion", "Motion on the client"),
+    ("client/movers", "Characters and cars"),
     ("call", "Calls"),
     ("event", "Events"),
     ("transmit", "A transport of your own, and the local player"),

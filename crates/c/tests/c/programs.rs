@@ -127,12 +127,23 @@ mod examples {
         }
     }
 
-    /// Starts a server whose first line has its address, and has the example join it.
-    fn join(server: &mut Command) -> Serving {
+    /// Starts a server whose first line has its address.
+    fn start(server: &mut Command) -> (Serving, String) {
         let mut server = Serving(server.stdout(Stdio::piped()).spawn().unwrap());
         let mut line = String::new();
         BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let address = line.split(['"', ' ', '\n']).find(|word| word.starts_with("127.0.0.1:")).expect(&line);
+        (server, address.into())
+    }
+
+    fn worldcast_serve(world: &Path) -> Command {
+        let mut serve = Command::new(std::env::var_os("WORLDCAST").unwrap());
+        serve.arg("serve").arg(world).args(["--listen", "127.0.0.1:0", "--json"]);
+        serve
+    }
+
+    fn join(server: &mut Command) -> Serving {
+        let (server, address) = start(server);
         let printed = run(example("join").command().arg(address));
         assert!(printed.contains("arrived at 3.00 0.00 4.00"), "{printed}");
         server
@@ -147,7 +158,14 @@ mod examples {
     #[test]
     #[ignore = "needs the worldcast binary in WORLDCAST: run by .ci/c"]
     fn the_client_walks_on_worldcast_serve() {
-        let mut serve = Command::new(std::env::var_os("WORLDCAST").unwrap());
-        join(serve.arg("serve").arg(path("../../worlds/starter")).args(["--listen", "127.0.0.1:0", "--json"]));
+        join(&mut worldcast_serve(&path("../../worlds/starter")));
+    }
+
+    #[test]
+    #[ignore = "needs the worldcast binary in WORLDCAST: run by .ci/c"]
+    fn a_character_is_predicted_along_a_wall() {
+        let (world, sources) = (path("../../worlds/demo"), ["tests/c/movers.c", "tests/c/rig.c"].map(path));
+        let (_server, address) = start(&mut worldcast_serve(&world));
+        run(Program::build(c99(), &sources, &path("include")).command().arg(address).arg(world));
     }
 }

@@ -138,7 +138,7 @@ pub fn run(args: &Args) -> Outcome {
     let (game, recorder) = (Game::open(args)?, Arc::<Recorder>::default());
     monitor.metrics.script = game.fault_counts();
     let config = start::config(args, &monitor, recorder.clone())?;
-    let site = Site::new(game.assets());
+    let site = Site::new(game.world());
     let host = game.host(args, config, Sockets::bind(&args.listen, certificate.identity(), &settings)?)?;
     let mut drain = Drain::on_signals(args.drain)?;
     let advertised = args.cluster.address(host.sockets().local_address())?;

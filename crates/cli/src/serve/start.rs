@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use worldcast_host::{HostConfig, ThreadedHost};
 use worldcast_net::Sockets;
-use worldcast_net::web::Files;
 use worldcast_script::{FaultCounts, SharedWorld};
 use worldcast_systems::saves::{Saves, Sqlite};
 
@@ -35,10 +34,8 @@ impl Game {
         Ok(Self::Scripted(world))
     }
 
-    pub fn assets(&self) -> Files {
-        let Self::Scripted(shared) = self else { return Files::built_in([]) };
-        let world = shared.world();
-        world.assets_folder().map_or_else(|| Files::built_in(world.built_in_assets()), Files::folder)
+    pub fn world(&self) -> Option<SharedWorld> {
+        if let Self::Scripted(shared) = self { Some(shared.clone()) } else { None }
     }
 
     pub fn fault_counts(&self) -> FaultCounts {

@@ -42,6 +42,19 @@ impl Response {
         Self::new(200, "application/json", json.into_bytes())
     }
 
+    /// Bytes that are shared with other responses, with status 200.
+    #[doc(hidden)]
+    pub fn of_shared(content_type: &str, body: std::sync::Arc<[u8]>) -> Self {
+        Self::with_content(200, content_type, Content::Bytes(Bytes::from_owner(body)))
+    }
+
+    /// Lets browsers keep it for good, since its address names its version.
+    #[doc(hidden)]
+    pub fn immutable(mut self) -> Self {
+        self.headers.remove("Cache-Control");
+        self.header("Cache-Control", "max-age=31536000, immutable")
+    }
+
     /// Adds a header. Characters that HTTP does not allow there are left out, and so is a header with no name.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         let name: Vec<u8> = name.bytes().filter(|&byte| HeaderName::from_bytes(&[byte]).is_ok()).collect();

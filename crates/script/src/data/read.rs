@@ -56,7 +56,7 @@ impl Luau<Value> {
 }
 
 /// One word, or else a table. Give `T` `#[serde(deny_unknown_fields)]`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Short<T> {
     Word(String),
     Table(T),

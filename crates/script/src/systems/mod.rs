@@ -10,7 +10,9 @@ mod dialog;
 mod endless;
 pub(crate) mod loot;
 mod missions;
+mod navigation;
 mod party;
+pub(crate) mod physics;
 mod population;
 mod safe_zones;
 mod saves;
@@ -38,6 +40,9 @@ pub(crate) const BINDINGS: &[Binding] = &[
         .keys(&["seats"])
         .needs(&["bodies"])
         .after_despawn(worldcast_systems::seats::follow_despawns),
+    Binding::of::<physics::Physics>("physics", include_str!("../../types/physics.luau")).needs(&["bodies"]),
+    Binding::of::<navigation::Navigation>("navigation", include_str!("../../types/navigation.luau"))
+        .needs(&["physics"]),
     Binding::of::<safe_zones::SafeZones>("safe_zones", include_str!("../../types/safe_zones.luau")).needs(&["bodies"]),
     Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")).saves(),
     Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]).saves(),

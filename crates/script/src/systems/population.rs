@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mlua::{Function, Value};
 use worldcast::glam::Vec3;
 use worldcast::{ClientId, Disconnect, Entity, SchemaBuilder, Server};
+use worldcast_physics::navigation::navmesh;
 use worldcast_systems::missions::Stage;
 use worldcast_systems::population::{
     self, Area, Blackout, HeatMap, Member, Progress, Spawn, Spawner, Spawners, Trigger,
@@ -12,6 +13,7 @@ use worldcast_systems::population::{
 use worldcast_systems::{Fault as DataFault, Step};
 
 use super::missions::{Missions, check_mission};
+use super::navigation::Navigation;
 use super::{Cx, Module, System};
 use crate::data::{Plain, Vector, read};
 use crate::fault::{Place, Result, unknown};
@@ -104,19 +106,30 @@ impl Population {
         }
     }
 
-    fn area(&self, name: &str) -> Result<&population::Population> {
-        Ok(self.areas.get(name).ok_or_else(|| unknown("area", name, self.areas.keys()))?)
+    /// There is none while the navmesh is being baked.
+    fn area(&self, name: &str) -> Result<Option<&population::Population>> {
+        self.declared.areas.get(name).ok_or_else(|| unknown("area", name, self.declared.areas.keys()))?;
+        Ok(self.areas.get(name))
     }
 
     fn cover(&mut self, centre: Vec3, radius: f32) -> worldcast::Result<Vec<Blackout>> {
         self.areas.values_mut().map(|area| area.black_out(centre, radius)).collect()
     }
 
+    /// A zone with navigation opens them once it has a navmesh.
     fn open_areas(&mut self, cx: &mut Cx) -> Result {
+        std::mem::take(&mut self.areas).into_values().for_each(|area| area.close(cx.server));
+        let (floors, is_on_floors) = (navmesh(cx.server), cx.has::<Navigation>());
+        if is_on_floors && floors.is_none() {
+            return Ok(());
+        }
         for (name, (area, test)) in &self.declared.areas {
             let (up, mut ground) = (cx.server.up(), Ground::new(cx.zone));
             let walkable = |position| ground.allows(cx.server, test.as_ref(), position);
-            let opened = population::Population::with_ground(up, area.clone(), walkable);
+            let opened = match floors.clone().filter(|_| is_on_floors) {
+                Some(floors) => population::Population::on_floors(up, area.clone(), floors, walkable),
+                None => population::Population::with_ground(up, area.clone(), walkable),
+            };
             ground.outcome?;
             self.areas.insert(name.clone(), opened.map_err(|fault| self.declared.places[name].fault(fault))?);
         }
@@ -125,6 +138,17 @@ impl Population {
             self.blackouts.insert(number, (centre, radius, covers));
         }
         Ok(())
+    }
+
+    /// Takes up the newest navmesh. Returns whether there is one, and so whether anything may spawn.
+    fn follow_navmesh(&mut self, cx: &mut Cx) -> Result<bool> {
+        let Some(floors) = navmesh(cx.server) else { return Ok(false) };
+        if worldcast_physics::events(cx.server).contains(&worldcast_physics::Event::NavmeshReady) {
+            cx.zone.unhurried(|| self.open_areas(cx))?;
+        }
+        self.areas.values_mut().for_each(|area| area.set_floors(floors.clone()));
+        self.spawners.set_floors(floors);
+        Ok(true)
     }
 
     fn open_spawners(&mut self, cx: &mut Cx) -> Result {
@@ -154,7 +178,7 @@ impl System for Population {
         module.function("signal", |this, _, name: String| Ok(this.spawners.signal(&name)?))?;
         module.function("stop", |this, _, name: String| Ok(this.spawners.stop(&name)?))?;
         module.function("black_out", |this, _, (Vector(centre), radius): (Vector, f32)| {
-            if this.areas.is_empty() {
+            if this.declared.areas.is_empty() {
                 return Err("the zone has no area to black out: declare one with `population.area`".into());
             }
             let covers = this.cover(centre, radius)?;
@@ -167,9 +191,12 @@ impl System for Population {
             this.areas.values_mut().zip(covers).for_each(|(area, cover)| _ = area.remove_blackout(cover));
             Ok(true)
         })?;
-        module.query("census", |this, _, name: String| Ok(Plain(this.area(&name)?.census())))?;
+        module.query("census", |this, _, name: String| {
+            Ok(Plain(this.area(&name)?.map(|area| area.census()).unwrap_or_default()))
+        })?;
         module.query("heat_map", |this, cx, name: String| {
-            Ok(cx.zone.lua().create_buffer(this.area(&name)?.map().cells())?)
+            let waiting = [HeatMap::UNWALKABLE; HeatMap::SIDE * HeatMap::SIDE];
+            Ok(cx.zone.lua().create_buffer(this.area(&name)?.map_or(&waiting[..], |area| area.map().cells()))?)
         })?;
         module.query("is_open", |this, cx, Vector(position)| {
             let mut ground = Ground::new(cx.zone);
@@ -182,7 +209,6 @@ impl System for Population {
     fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result {
         let old = std::mem::replace(&mut self.declared, fresh.declared);
         if old.areas != self.declared.areas {
-            std::mem::take(&mut self.areas).into_values().for_each(|area| area.close(cx.server));
             self.open_areas(cx)?;
         }
         if old.spawners == self.declared.spawners { Ok(()) } else { self.open_spawners(cx) }
@@ -195,8 +221,9 @@ impl System for Population {
     fn check(&mut self, cx: &mut Cx) -> Result {
         let Declared { areas, spawners, places, .. } = &self.declared;
         for (name, (area, _)) in areas {
-            // Spreading the heat is slow, and `start` finds the same faults. A reload must find them beforehand.
-            let mut checked = match cx.zone.is_reloaded() {
+            // Spreading the heat is slow, and `start` finds the same faults. A reload must find them beforehand,
+            // and so must a zone that waits for its navmesh.
+            let mut checked = match cx.zone.is_reloaded() || cx.has::<Navigation>() {
                 true => population::Population::new(cx.server.up(), area.clone()).map(drop),
                 false => Ok(()),
             };
@@ -237,6 +264,9 @@ impl System for Population {
         if cx.has::<Missions>() {
             cx.with(|missions: &mut Missions, _| Ok(missions.stages.clone()))
                 .map(|stages| self.follow_missions(&stages))?;
+        }
+        if cx.has::<Navigation>() && !self.follow_navmesh(cx)? {
+            return Ok(());
         }
         let players: Vec<Entity> = cx.avatars().into_iter().map(|avatar| avatar.1).collect();
         let (zone, mut made, mut outcome) = (cx.zone, Vec::new(), Ok(()));

@@ -1,4 +1,4 @@
-//! A world's scripts and settings as they were at one moment.
+//! A world's scripts, settings and levels as they were at one moment.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::compile::{CompilerThread, compile};
+use super::levels::{Assets, Shelf};
 use super::listing::{Listing, is_source, unreadable};
 use super::locate;
 use super::manifest::{MANIFEST, Manifest};
@@ -35,18 +36,25 @@ impl Script {
 /// Scripts are named by their paths from the world's folder, with `/`. They can reach no other file.
 pub(crate) struct Files {
     pub manifest: Manifest,
+    pub shelf: Shelf,
     scripts: BTreeMap<String, Arc<Script>>,
 }
 
 impl Files {
     pub fn embedded<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Result<Self, Fault> {
-        let sources = files.into_iter().filter(|file| is_source(file.0));
+        let files = Vec::from_iter(files);
+        let sources = files.iter().copied().filter(|file| is_source(file.0));
         let scripts = sources.map(|(name, bytes)| Ok((name.into(), Script::new(decode(name, bytes)?, None))));
-        Self::new(scripts.collect::<Result<_, Fault>>()?)
+        Self::new(scripts.collect::<Result<_, Fault>>()?, Assets::Embedded(&files), &mut Shelf::default())
     }
 
-    /// Reads the files of a listing. Scripts that have not been written since an `earlier` reading come from that.
-    pub(super) fn read(listing: &Listing, earlier: Option<(&Listing, &Self)>) -> Result<Self, Fault> {
+    /// Reads the files of a listing. Scripts that have not been written since an `earlier` reading come from that,
+    /// and such levels from the `shelf`.
+    pub(super) fn read(
+        listing: &Listing,
+        earlier: Option<(&Listing, &Self)>,
+        shelf: &mut Shelf,
+    ) -> Result<Self, Fault> {
         let (mut scripts, mut total) = (BTreeMap::new(), 0);
         for (name, stamp) in &listing.sources {
             let size = stamp.size;
@@ -67,13 +75,15 @@ impl Files {
             };
             scripts.insert(name.clone(), script);
         }
-        Self::new(scripts)
+        Self::new(scripts, Assets::Folder(&listing.root), shelf)
     }
 
-    fn new(mut scripts: BTreeMap<String, Arc<Script>>) -> Result<Self, Fault> {
+    fn new(mut scripts: BTreeMap<String, Arc<Script>>, assets: Assets, shelf: &mut Shelf) -> Result<Self, Fault> {
         let missing = || Place::file(MANIFEST).fault("there is no such file: `worldcast new DIR` writes a world");
         let manifest = scripts.remove(MANIFEST).ok_or_else(missing)?;
-        Ok(Self { manifest: Manifest::parse(&manifest.text, &scripts.keys().collect::<Vec<_>>())?, scripts })
+        let mut manifest = Manifest::parse(&manifest.text, &scripts.keys().collect::<Vec<_>>())?;
+        shelf.fill(assets, manifest.zones.values_mut())?;
+        Ok(Self { manifest, shelf: shelf.clone(), scripts })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

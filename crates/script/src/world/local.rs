@@ -56,6 +56,11 @@ impl LocalWorld {
         (self.options.report)(report);
     }
 
+    /// Whether its zones do all their work in their own ticks, as tests need. Those of a shared world never wait.
+    pub fn repeats_exactly(&self) -> bool {
+        !matches!(self.edits, Edits::Published { .. })
+    }
+
     pub fn counts(&self) -> &FaultCounts {
         &self.options.counts
     }

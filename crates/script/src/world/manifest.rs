@@ -9,6 +9,7 @@ use worldcast::limits::MAX_REWIND;
 use worldcast::{Schema, Server, ServerConfig, Up};
 use worldcast_host::limits::{MAX_ADDRESS_BYTES, MAX_ZONES};
 
+use super::levels::{Geometry, LevelSpec, LevelTable};
 use crate::data::Seconds;
 use crate::fault::{Fault, Place, noun, unknown};
 
@@ -53,6 +54,10 @@ pub(crate) struct ZoneSetup {
     pub max_entities: usize,
     /// How far back a player's view can be rewound.
     pub history: Seconds,
+    pub(super) level: Option<LevelSpec>,
+    pub(super) meshes: Vec<LevelSpec>,
+    #[serde(skip)]
+    pub geometry: Geometry,
     up: Axis,
     tick_rate: Option<f64>,
     budget: Option<usize>,
@@ -67,11 +72,17 @@ pub(crate) struct ZoneSetup {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-enum Axis {
+pub(super) enum Axis {
     #[serde(rename = "y", alias = "Y")]
     Y,
     #[serde(rename = "z", alias = "Z")]
     Z,
+}
+
+impl From<Axis> for Up {
+    fn from(axis: Axis) -> Self {
+        if axis == Axis::Z { Self::Z } else { Self::Y }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -92,6 +103,9 @@ impl Default for ZoneSetup {
             time_ms: 100,
             max_entities: 250_000,
             history: Seconds::default(),
+            level: None,
+            meshes: Vec::new(),
+            geometry: Geometry::default(),
             up: Axis::Y,
             tick_rate: None,
             budget: None,
@@ -109,7 +123,7 @@ impl Default for ZoneSetup {
 
 impl ZoneSetup {
     pub fn up(&self) -> Up {
-        if self.up == Axis::Z { Up::Z } else { Up::Y }
+        self.up.into()
     }
 
     pub fn memory(&self) -> usize {
@@ -150,6 +164,11 @@ impl ZoneSetup {
         require("memory_mb", (1..=65_536).contains(&self.memory_mb), "from 1 to 65536")?;
         require("history", self.history.0 <= MAX_REWIND, &format!("at most {} seconds", MAX_REWIND.as_secs()))?;
         require("time_ms", (1..=60_000).contains(&self.time_ms), "from 1 to 60000")?;
+        for (key, spec) in
+            self.level.iter().map(|spec| ("level", spec)).chain(self.meshes.iter().map(|spec| ("meshes", spec)))
+        {
+            LevelTable::of(spec).check().map_err(|message| (key.to_owned(), message))?;
+        }
         if !scripts.contains(&&self.script) {
             return Err(("script".into(), unknown("script", &self.script, scripts).to_string()));
         }

@@ -6,6 +6,7 @@ mod counts;
 mod current;
 mod edits;
 mod files;
+mod levels;
 mod listing;
 mod local;
 mod locate;
@@ -93,7 +94,7 @@ impl World {
         }
         let path = std::path::absolute(path).unwrap_or_else(|_| folder.clone());
         let listing = Arc::new(Listing::of(folder)?);
-        Ok(Self::new(Arc::new(Files::read(&listing, None)?), Source::Folder { path, listing }))
+        Ok(Self::new(Arc::new(Files::read(&listing, None, &mut Default::default())?), Source::Folder { path, listing }))
     }
 
     /// The demo, which is built in.
@@ -154,6 +155,13 @@ impl World {
     pub fn built_in_assets(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> + use<> {
         let files = if let Source::Embedded(files) = self.source { files } else { &[] };
         files.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(ASSETS)?.strip_prefix('/')?, *bytes)))
+    }
+
+    /// A level or a mesh that `world.toml` names, in the form that the JavaScript client fetches from `/levels/PATH`.
+    /// With a `hash`, it must have that one.
+    pub fn baked_level(&self, path: &str, hash: Option<u32>) -> Option<Arc<[u8]>> {
+        let current = self.shared.as_ref().map(|shared| &shared.0).or(self.local.as_ref().map(|local| &local.current));
+        current.map_or_else(|| self.files.clone(), |current| current.files()).shelf.baked(path, hash)
     }
 
     pub(crate) fn files(&self) -> &Arc<Files> {

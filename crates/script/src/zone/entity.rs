@@ -164,7 +164,11 @@ impl Runtime {
                     Some(parent) => self.server_mut()?.set_parent(entity, parent.0, Fate::Despawn.into()),
                     None => self.server_mut()?.detach(entity).map(drop),
                 },
-                "relevancy" => self.server_mut()?.set_relevancy(entity, relevancy::rule(value)?),
+                "relevancy" => {
+                    let rule = relevancy::rule(value)?;
+                    rule.needs_sight().then(|| self.require_physics("`in_sight`")).transpose()?;
+                    self.server_mut()?.set_relevancy(entity, rule)
+                }
                 "priority" => self.server_mut()?.set_priority(entity, read(value)?),
                 "send_rate" => self.server_mut()?.set_send_rate(entity, read(value)?),
                 "hidden" if read(value)? => self.server_mut()?.hide(entity),

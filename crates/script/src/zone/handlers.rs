@@ -101,7 +101,7 @@ impl Runtime {
     }
 
     /// Runs a step of loading or starting. All the Luau that it runs shares one limit, which is longer than a handler's.
-    pub(super) fn unhurried<T>(&self, job: impl FnOnce() -> T) -> T {
+    pub fn unhurried<T>(&self, job: impl FnOnce() -> T) -> T {
         let (done, cost) = self.sandbox.budget.run(LOAD_TIME.max(self.identity.setup.time_limit()), job);
         self.conduct.spent.set(self.conduct.spent.get() + cost.time);
         done

@@ -106,7 +106,7 @@ impl Runtime {
     fn load(&self) -> Result {
         let began = ThreadTime::now();
         self.loading.set(true);
-        let ran = self.unhurried(|| self.sandbox.require(&self.identity.setup.script));
+        let ran = self.unhurried(|| self.require_script());
         self.loading.set(false);
         ran?;
         let schema = declare::build(self)?;
@@ -116,6 +116,33 @@ impl Runtime {
         program.schema = schema;
         self.load_time.set(began.elapsed());
         Ok(())
+    }
+
+    /// Runs the zone's script, and adds the systems that its level calls for.
+    fn require_script(&self) -> Result {
+        let setup = &self.identity.setup;
+        self.sandbox.require(&setup.script)?;
+        if setup.geometry.level.is_some() && self.has_system("population") {
+            self.sandbox.require("@worldcast/navigation")?;
+        } else if setup.geometry != Default::default() {
+            self.sandbox.require("@worldcast/physics")?;
+        }
+        Ok(())
+    }
+
+    fn has_system(&self, name: &str) -> bool {
+        self.program.borrow().systems.iter().any(|slot| slot.binding.name == name)
+    }
+
+    /// Fails unless the zone has physics, which `what` needs.
+    pub(super) fn require_physics(&self, what: &str) -> Result {
+        match self.has_system("physics") {
+            true => Ok(()),
+            false => {
+                Err(format!("{what} needs a `level` in world.toml, or a script that requires `@worldcast/physics`")
+                    .into())
+            }
+        }
     }
 
     /// Tries what was declared on a server of its own, so that a fault shows before any player meets it.

@@ -10,6 +10,7 @@ use super::handlers::Hook;
 use super::{Handle, Player, Runtime, component_named};
 use crate::data::Vector;
 use crate::fault::{Result, unknown};
+use crate::systems::physics::queries;
 
 impl Runtime {
     /// Gives each player's input of this tick to its handlers.
@@ -55,6 +56,10 @@ impl Runtime {
         let server = self.server()?;
         let rewind = server.rewind(request.client)?;
         read(&if request.with_despawned { rewind.with_despawned() } else { rewind })
+    }
+
+    fn queried<T>(&self, request: Request, query: impl FnOnce(&Rewind) -> Result<T>) -> Result<T> {
+        self.require_physics("a query").and_then(|()| self.rewound(request, query))
     }
 
     /// The entities that a player showed, with these components and where `place` allows.
@@ -105,7 +110,8 @@ impl UserData for PastWithDespawned {
     }
 }
 
-const MEMBERS: [&str; 6] = ["clamped", "entities", "get", "position", "with_despawned", "within"];
+const MEMBERS: [&str; 9] =
+    ["clamped", "entities", "get", "overlap", "position", "raycast", "sweep", "with_despawned", "within"];
 
 fn add_rewind_methods<T: UserData + 'static>(methods: &mut impl UserDataMethods<T>, request: fn(&T) -> Request) {
     method(methods, "get", move |zone, this, (Handle(entity), name): (_, String)| {
@@ -120,6 +126,15 @@ fn add_rewind_methods<T: UserData + 'static>(methods: &mut impl UserDataMethods<
     method(methods, "within", move |zone, this, (Vector(centre), radius, names): (_, f32, Variadic<String>)| {
         check_sphere(centre, radius)?;
         zone.shown(request(this), &names, |position| position.is_some_and(|it| it.distance(centre) <= radius))
+    });
+    method(methods, "raycast", move |zone, this, arguments| {
+        zone.queried(request(this), |rewind| queries::raycast(rewind, arguments))
+    });
+    method(methods, "sweep", move |zone, this, arguments| {
+        zone.queried(request(this), |rewind| queries::sweep(rewind, arguments))
+    });
+    method(methods, "overlap", move |zone, this, arguments| {
+        zone.queried(request(this), |rewind| queries::overlap(rewind, arguments))
     });
     method(methods, "with_despawned", move |_, this, ()| Ok(PastWithDespawned(request(this).client)));
     method(methods, "__index", move |zone, this, name: String| match &*name {

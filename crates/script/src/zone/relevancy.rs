@@ -20,6 +20,7 @@ struct RuleSpec {
     near: bool,
     owner: bool,
     parent: bool,
+    in_sight: bool,
     within: Option<f32>,
     group: Option<String>,
     players: Option<Vec<Player>>,
@@ -49,11 +50,12 @@ fn conditions(spec: &Short<RuleSpec>) -> usize {
 }
 
 fn build(spec: Short<RuleSpec>) -> Result<Relevancy, DataFault> {
-    let words: [(_, fn() -> Relevancy); 4] = [
+    let words: [(_, fn() -> Relevancy); 5] = [
         ("always", Relevancy::always),
         ("near", Relevancy::near),
         ("owner", Relevancy::owner),
         ("parent", Relevancy::parent),
+        ("in_sight", worldcast_physics::in_sight),
     ];
     let spec = match spec {
         Short::Table(spec) => spec,
@@ -65,7 +67,7 @@ fn build(spec: Short<RuleSpec>) -> Result<Relevancy, DataFault> {
     let each = |specs: Vec<_>, key| -> Result<Vec<_>, DataFault> {
         specs.into_iter().enumerate().map(|(at, spec)| build(spec).map_err(|fault| fault.at(at).inside(key))).collect()
     };
-    let flags = [spec.always, spec.near, spec.owner, spec.parent];
+    let flags = [spec.always, spec.near, spec.owner, spec.parent, spec.in_sight];
     let mut rules: Vec<_> = words.iter().zip(flags).filter(|word| word.1).map(|word| word.0.1()).collect();
     rules.extend(spec.within.map(Relevancy::within));
     rules.extend(spec.group.as_deref().map(Relevancy::group));

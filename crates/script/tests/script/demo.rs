@@ -3,21 +3,17 @@
 use std::fs;
 use std::time::Duration;
 
-use worldcast::glam::{DQuat, DVec3};
+use worldcast::glam::DVec3;
 use worldcast::sim::{Conditions, Rng};
 use worldcast::{Client, ClientConfig, Component, Input, Outgoing, Schema, Step, Tick, Value};
 use worldcast_host::{Host, HostConfig, Rig, Seat};
+use worldcast_physics::{Car, Controls, Levels};
 use worldcast_script::World;
 use worldcast_systems::bodies::{Body, Forces, Transform};
 
 use crate::fixture::{Folder, Running};
 
-#[derive(Input)]
-struct Walk {
-    x: i32,
-    z: i32,
-    yaw: f64,
-}
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../worlds/demo");
 
 #[derive(Input)]
 struct Fly {
@@ -28,46 +24,11 @@ struct Fly {
 }
 
 #[derive(Component)]
-struct Walker {
-    stride: i32,
-    bound: i32,
-}
-
-#[derive(Component)]
-struct Truck {
-    heading: i32,
-    stride: i32,
-    turn: i32,
-    bound: i32,
-}
-
-#[derive(Component)]
 struct Ship {
     thrust: f64,
     torque: f64,
     drag: f64,
     angular_drag: f64,
-}
-
-fn shift(step: &mut Step, [x, z]: [f64; 2], bound: i32, yaw: f64) -> Option<()> {
-    let (from, round) = (step.get::<Transform>()?.position, |value: f64| (value + 0.5).floor());
-    let along = |start, way| ((round(start * 100.0) + round(way)) / 100.0).clamp((-bound).into(), bound.into());
-    let position = DVec3::new(along(from.x, x), from.y, along(from.z, z));
-    step.set(&Transform { position, rotation: DQuat::from_rotation_y(yaw).as_quat().as_dquat() }).ok()
-}
-
-fn walk(step: &mut Step) -> Option<()> {
-    let (Walk { x, z, yaw }, walker) = (step.input().get()?, step.get::<Walker>()?);
-    let scale = f64::from(walker.stride) / f64::from(x * x + z * z).sqrt().max(100.0);
-    shift(step, [x, z].map(|part| f64::from(part) * scale), walker.bound, yaw)
-}
-
-fn drive(step: &mut Step) -> Option<()> {
-    let (Walk { x, z, .. }, truck) = (step.input().get()?, step.get::<Truck>()?);
-    let heading = (truck.heading + (x * z).signum() * truck.turn).rem_euclid(360);
-    let (yaw, way) = (f64::from(heading).to_radians(), f64::from(truck.stride * z) / 100.0);
-    step.set(&Truck { heading, ..truck }).ok()?;
-    shift(step, [yaw.sin() * way, yaw.cos() * way], truck.bound, yaw)
 }
 
 fn fly(step: &mut Step) -> Option<()> {
@@ -94,8 +55,7 @@ struct Playing {
 impl Playing {
     fn new(zone: &str) -> Self {
         let mut client = Client::with_config(Schema::default(), ClientConfig::default().zone(zone)).unwrap();
-        client.predict_with(&["Transform", "Walker"], |step| _ = walk(step));
-        client.predict_with(&["Transform", "Truck"], |step| _ = drive(step));
+        worldcast_physics::predict(&mut client, &Levels::in_folder(FOLDER));
         client.predict_with(&["Transform", "Body", "Ship"], |step| _ = fly(step));
         let mut rig = Rig::new(Host::new(Duration::ZERO, World::demo(), HostConfig::default()).unwrap(), 1);
         let seat = rig.join(client, Conditions::default().delay(Duration::from_millis(50)));
@@ -130,20 +90,22 @@ impl Playing {
     }
 }
 
-fn stick(draw: &mut dyn FnMut(i32) -> i32) -> Walk {
-    Walk { x: draw(100), z: draw(100), yaw: f64::from(draw(300)) / 100.0 }
+fn stick(draw: &mut dyn FnMut(i32) -> i32) -> Controls {
+    let mut controls = Controls::default();
+    [controls.forward, controls.right, controls.yaw] = [100, 100, 300].map(|most| f64::from(draw(most)) / 100.0);
+    controls
 }
 
 #[test]
-fn the_documented_steps_predict_walking_and_driving_without_a_rollback() {
+fn walking_and_driving_are_predicted_without_a_rollback() {
     assert_eq!(Playing::new("town").rollbacks(stick), 0);
     let mut driver = Playing::new("town");
     let client = driver.rig.client_mut(driver.seat);
     let is_near = |truck| client.get::<Transform>(truck).is_some_and(|at| at.position.length() < 6.0);
-    let truck = client.iter::<Truck>().map(|found| found.0).find(|&truck| is_near(truck)).unwrap();
+    let truck = client.iter::<Car>().map(|found| found.0).find(|&truck| is_near(truck)).unwrap();
     client.call(Outgoing::new("Board", Value::record([])).on(truck)).unwrap();
     assert_eq!(driver.rollbacks(stick), 0);
-    assert!(driver.rig.client(driver.seat).predicted::<Truck>(truck).is_some());
+    assert!(driver.rig.client(driver.seat).predicted::<Car>(truck).is_some());
 }
 
 #[test]
@@ -155,7 +117,7 @@ fn the_documented_step_predicts_flight_without_a_rollback() {
 
 #[test]
 fn editing_the_script_changes_the_list_of_ships_for_players_in_the_hangar() {
-    let read = |name| fs::read_to_string(format!("{}/../../worlds/demo/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let read = |name| fs::read_to_string(format!("{FOLDER}/{name}")).unwrap();
     let folder = Folder::new(&[("world.toml", "[zones.hangar]")]);
     ["zones/hangar.luau", "lib/fleet.luau", "lib/travel.luau"]
         .into_iter()

@@ -5,6 +5,7 @@ mod compat_0_1;
 mod demo;
 mod faults;
 mod fixture;
+mod levels;
 mod limits;
 mod luau;
 mod manual;

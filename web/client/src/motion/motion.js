@@ -20,7 +20,7 @@ const MAX_SETTING = 2000;
 
 /** A setting in microseconds. @param {string} name @param {number} milliseconds */
 export function setting(name, milliseconds) {
-  if (!(milliseconds >= 0)) throw new RangeError(`\`${name}\` must be a time in milliseconds, of at least 0`);
+  if (!(milliseconds >= 0)) throw new RangeError(`\`${name}\` must be a time in milliseconds, from 0`);
   return Math.min(milliseconds, MAX_SETTING) * 1000;
 }
 

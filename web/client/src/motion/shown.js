@@ -145,14 +145,14 @@ export class Picture {
     if (sample && sample.state.marks(sample.offset) !== copy.marks()) this.#motion.timeline?.adopt([copy]);
   }
 
-  /** @param {Entity} entity @param {Pose} pose @returns {Pose} */
-  smoothPose(entity, pose) {
+  /** @param {Entity} entity @param {Pose} pose @param {Entity} [platform] @returns {Pose} */
+  smoothPose(entity, pose, platform) {
     const { timeline, clock } = this.#motion;
     const sample = timeline && this.#sample(entity);
     if (!sample) return pose;
     const copy = current(sample);
     const { drawn } = copy;
-    const parent = sample.state.parent();
+    const parent = platform ?? sample.state.parent();
     const correction =
       drawn && drawn.parent !== parent
         ? { from: { Transform: drawn.pose }, to: { Transform: pose }, fade: this.#fade(drawn.frame) }

@@ -10,7 +10,7 @@ function snap([x, y, z], zUp) {
 }
 
 /** @param {number} value @param {number} a @param {number} b */
-const between = (value, a, b) => Math.min(a, b) <= value && value <= Math.max(a, b);
+const between = (value, a, b) => (value - a) * (value - b) <= 0;
 
 /** @param {number[][]} corners @param {number[]} spot */
 function encloses(corners, [u, v]) {
@@ -58,7 +58,7 @@ export function safeZonesAround(reader, entity) {
 }
 
 /** Whether an entity is in no safe zone. The server checks it again. @param {Reader} reader @param {Entity} entity */
-export const mayFire = (reader, entity) => safeZonesAround(reader, entity).length === 0;
+export const mayFire = (reader, entity) => !safeZonesAround(reader, entity).length;
 
 /**
  * The alarm or the all-clear to show for a notification. Walking out gives none, nor does walking in while all is calm.

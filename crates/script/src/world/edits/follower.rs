@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::fault::{Fault, Place};
 use crate::limits::MAX_POLLED_FILES;
+use crate::world::levels::{Assets, Shelf, Stamps};
 use crate::world::listing::{Listing, Stamp, resolve};
 use crate::world::manifest::MANIFEST;
 use crate::world::{Current, Files, Source, World};
@@ -18,6 +19,9 @@ pub(crate) struct Follower {
     taken: Result<Arc<Listing>, Fault>,
     /// The files that were read last, whether or not they were sound, and their listing.
     read: (Arc<Listing>, Arc<Files>),
+    /// The levels that were read last, and their files as the latest look found them.
+    shelf: Shelf,
+    seen_levels: Stamps,
     /// How many of the used scripts the next [`poll`](Self::poll) skips.
     polled: usize,
 }
@@ -25,7 +29,8 @@ pub(crate) struct Follower {
 impl Follower {
     /// `files` are those that were read from `listing`.
     pub(in crate::world) fn new(path: PathBuf, listing: Arc<Listing>, files: Arc<Files>) -> Self {
-        Self { path, seen: Ok(listing.clone()), taken: Ok(listing.clone()), read: (listing, files), polled: 0 }
+        let (seen, taken, shelf) = (Ok(listing.clone()), Ok(listing.clone()), files.shelf.clone());
+        Self { path, seen, taken, read: (listing, files), seen_levels: shelf.stamps.clone(), shelf, polled: 0 }
     }
 
     /// The folder as it was last seen, or as it was last read if it can be listed no longer.
@@ -36,16 +41,23 @@ impl Follower {
     /// Lists the folder, and returns whether it is as the last look found it. Until then a file may be half written.
     pub fn look(&mut self) -> bool {
         let listing = resolve(&self.path).and_then(Listing::of).map(Arc::new);
-        std::mem::replace(&mut self.seen, listing) == self.seen
+        let is_steady = std::mem::replace(&mut self.seen, listing) == self.seen;
+        let levels = self.stamp_levels();
+        is_steady & (std::mem::replace(&mut self.seen_levels, levels) == self.seen_levels)
     }
 
-    /// Whether another look is worthwhile, judging by `world.toml` and some of the scripts that zones have required.
+    fn stamp_levels(&self) -> Stamps {
+        Assets::Folder(&self.listing().root).restamp(&self.shelf.stamps)
+    }
+
+    /// Whether another look is worthwhile, judging by `world.toml`, the levels and some of the scripts that zones have required.
     pub fn poll(&mut self) -> bool {
         let Ok(seen) = &self.seen else { return true };
         let names: Vec<_> = self.read.1.used_names().skip(self.polled).take(MAX_POLLED_FILES).collect();
         self.polled = if names.len() == MAX_POLLED_FILES { self.polled + MAX_POLLED_FILES } else { 0 };
         let stamp = |name| seen.root.join(name).metadata().ok().filter(|it| it.is_file()).map(|it| Stamp::of(&it));
         resolve(&self.path).as_ref() != Ok(&seen.root)
+            || self.stamp_levels() != self.seen_levels
             || names.into_iter().chain([MANIFEST]).any(|name| stamp(name).as_ref() != seen.sources.get(name))
     }
 
@@ -60,11 +72,15 @@ impl Follower {
             (Ok(taken), Ok(seen)) => (&taken.root, &taken.sources) == (&seen.root, &seen.sources),
             (taken, seen) => taken == seen,
         };
-        if is_taken {
+        if is_taken && self.seen_levels == self.shelf.stamps {
             return Ok(());
         }
+        // If the reading fails before it comes to the levels, that is told once.
+        self.shelf.stamps = self.seen_levels.clone();
         let listing = self.seen.clone()?;
-        let files = Arc::new(Files::read(&listing, Some((&self.read.0, &self.read.1)))?);
+        let files = Files::read(&listing, Some((&self.read.0, &self.read.1)), &mut self.shelf);
+        self.seen_levels = self.shelf.stamps.clone();
+        let files = Arc::new(files?);
         self.read = (listing, files.clone());
         let running = current.files();
         if permanent_zones(&files) != permanent_zones(&running) {

@@ -33,7 +33,7 @@ fn world() -> (TempDir, Arc<Listing>) {
 }
 
 fn follow(listing: &Arc<Listing>) -> (Follower, Current) {
-    let files = Arc::new(Files::read(listing, None).unwrap());
+    let files = Arc::new(Files::read(listing, None, &mut Default::default()).unwrap());
     (Follower::new(listing.root.clone(), listing.clone(), files.clone()), Current::new(files))
 }
 
@@ -64,10 +64,13 @@ fn an_edit_compiles_only_the_scripts_whose_text_has_changed() {
 #[test]
 fn a_script_that_has_not_been_written_is_not_read_again() {
     let (folder, listing) = world();
-    let files = Files::read(&listing, None).unwrap();
+    let files = Files::read(&listing, None, &mut Default::default()).unwrap();
     fs::remove_dir_all(folder.path().join("lib")).unwrap();
-    assert!(Files::read(&listing, None).is_err());
-    assert_eq!(Files::read(&listing, Some((&listing, &files))).unwrap().text("lib/word.luau"), Some("return 1"));
+    assert!(Files::read(&listing, None, &mut Default::default()).is_err());
+    assert_eq!(
+        Files::read(&listing, Some((&listing, &files)), &mut Default::default()).unwrap().text("lib/word.luau"),
+        Some("return 1")
+    );
 }
 
 #[test]

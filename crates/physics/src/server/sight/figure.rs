@@ -1,0 +1,163 @@
+//! Where something could soon be seen, or could soon see from.
+
+use std::array::from_fn;
+
+use worldcast::glam::{DVec2, DVec3, Vec3, Vec3Swizzles};
+use worldcast::sim::Rng;
+use worldcast::{Entity, Server};
+
+use super::bundle::Ends;
+use crate::frame::{aabb, from_parry};
+use crate::server::ray::Ray;
+use crate::server::scene::Scene;
+use crate::server::shot::EYE_HEIGHT;
+use crate::{Agent, Car, Character};
+
+/// The ways in which a figure's room to move is measured.
+const WAYS: [DVec2; 8] = {
+    let slant = std::f64::consts::FRAC_1_SQRT_2;
+    [
+        DVec2::X,
+        DVec2::new(slant, slant),
+        DVec2::Y,
+        DVec2::new(-slant, slant),
+        DVec2::NEG_X,
+        DVec2::new(-slant, -slant),
+        DVec2::NEG_Y,
+        DVec2::new(slant, -slant),
+    ]
+};
+/// How near to a wall or a floor a point of a figure comes.
+const CLEARANCE: f64 = 0.05;
+/// The radius and the height of something that has no shape.
+const USUAL_SIZE: (f64, f64) = (0.5, 1.8);
+
+/// How fast something can go.
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    along: f64,
+    up: f64,
+    /// The most that it can rise, however long it has.
+    ceiling: f64,
+    down: f64,
+}
+
+impl Pace {
+    /// `velocity` is what it has been seen to do. A rider goes as fast as what carries it.
+    fn of(server: &Server, entity: Option<Entity>, velocity: DVec3) -> Self {
+        let seen = Self {
+            along: velocity.xz().length(),
+            up: velocity.y.max(0.0),
+            ceiling: f64::MAX,
+            down: (-velocity.y).max(0.0),
+        };
+        let root = std::iter::successors(entity, |&child| server.parent(child)).last();
+        let Some(root) = root else { return seen };
+        if let Some(Character { speed, sprint_speed, jump_speed, gravity, grounded, .. }) = server.get(root) {
+            let (along, up) = (seen.along.max(speed).max(sprint_speed), seen.up.max(jump_speed));
+            let down = if grounded { seen.down } else { seen.down + gravity / 4.0 };
+            return Self { along, up, ceiling: (up * up / (2.0 * gravity.max(0.01))).max(seen.up), down };
+        }
+        let top_speed = server.get(root).map(|agent: Agent| agent.speed);
+        // A car takes long to gather speed.
+        let top_speed = top_speed.or_else(|| server.get(root).map(|car: Car| seen.along + car.acceleration / 4.0));
+        Self { along: seen.along.max(top_speed.unwrap_or_default()), ..seen }
+    }
+}
+
+/// Which end of the rays a figure is at.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Viewer,
+    Target,
+}
+
+/// Points that something can reach within a time, none of which is beyond a wall. With y up.
+#[derive(Default)]
+pub(super) struct Figure {
+    pub eye: DVec3,
+    radius: f64,
+    speed: f64,
+    /// For each of the [`WAYS`] that may lead from the viewer to the target, its ends of the rays between them.
+    pub ends: [Ends; 8],
+}
+
+impl Figure {
+    /// The figure of an entity, or else of a bare point, for the next `horizon` seconds.
+    pub fn new(
+        server: &Server,
+        scene: &Scene,
+        entity: Option<Entity>,
+        (position, velocity): (DVec3, DVec3),
+        side: Side,
+        horizon: f64,
+    ) -> Self {
+        let free = |from: DVec3, way: DVec3, most: f64| {
+            let hit = scene.level().and_then(|level| Ray { from, way }.first_hit(level, most + CLEARANCE));
+            hit.map_or(most, |(_, distance)| (distance - CLEARANCE).max(0.0))
+        };
+        let (base, radius, height) = match entity.map(|entity| scene.solid(entity)) {
+            Some(Some(solid)) => {
+                let (centre, half) = (from_parry(solid.bounds.center()), from_parry(solid.bounds.half_extents()));
+                (centre - DVec3::Y * half.y, half.xz().max_element(), 2.0 * half.y)
+            }
+            Some(None) => {
+                (position, USUAL_SIZE.0, CLEARANCE + free(position + DVec3::Y * CLEARANCE, DVec3::Y, USUAL_SIZE.1))
+            }
+            None => (position, USUAL_SIZE.0, 0.0),
+        };
+        let (eye, pace) = (base + DVec3::Y * height * EYE_HEIGHT, Pace::of(server, entity, velocity));
+        let crown = height * (1.0 - EYE_HEIGHT);
+        let soles = if side == Side::Target { (height * EYE_HEIGHT - CLEARANCE).max(0.0) } else { 0.0 };
+        let rise =
+            if pace.up > 0.0 { free(eye, DVec3::Y, crown + (pace.up * horizon).min(pace.ceiling)) } else { crown };
+        let fall = if pace.down > 0.0 { free(eye, DVec3::NEG_Y, soles + pace.down * horizon) } else { soles };
+        let room = room_around(scene, eye, radius + pace.along * horizon);
+        // The furthest that it gets in each direction, walls being as they are.
+        let furthest: [Vec3; 8] = from_fn(|at| {
+            let reached = [at, at + 1, at + 7].map(|way| WAYS[way % 8] * room[way % 8]).into_iter();
+            let best =
+                reached.reduce(|best, point| if point.dot(WAYS[at]) > best.dot(WAYS[at]) { point } else { best });
+            best.map_or(Vec3::ZERO, |best| Vec3::new(best.x as f32, 0.0, best.y as f32))
+        });
+        let share = Rng::new(server.last_tick() ^ eye.x.to_bits()).unit() as f32;
+        let ends = from_fn(|ahead| {
+            let (left, right) = (furthest[(ahead + 2) % 8], furthest[(ahead + 6) % 8]);
+            // It sees over the edge of a ledge from there.
+            let front = furthest[(ahead + if side == Side::Viewer { 0 } else { 4 }) % 8];
+            // The last two find, sooner or later, a gap that the others straddle.
+            Ends::new([
+                Vec3::Y * rise as f32,
+                left,
+                right,
+                Vec3::ZERO,
+                Vec3::NEG_Y * fall as f32,
+                front,
+                left * share,
+                right * (1.0 - share),
+            ])
+        });
+        Self { eye, radius, speed: pace.along, ends }
+    }
+
+    /// How far to the side of its eye it can be after a time.
+    pub fn reach(&self, seconds: f64) -> f64 {
+        self.radius + self.speed * seconds
+    }
+}
+
+/// How far it is from a point to the level along each of the [`WAYS`], up to `most`.
+fn room_around(scene: &Scene, from: DVec3, most: f64) -> [f64; 8] {
+    let mut room = [most + CLEARANCE; 8];
+    if let Some(level) = scene.level() {
+        let reach = DVec3::new(room[0], 0.0, room[0]);
+        for triangle in
+            level.mesh().bvh().intersect_aabb(&aabb(from - reach, from + reach)).map(|index| level.triangle(index))
+        {
+            for (way, room) in WAYS.iter().zip(&mut room) {
+                *room = Ray { from, way: DVec3::new(way.x, 0.0, way.y) }.crossing(triangle, *room).unwrap_or(*room);
+            }
+        }
+    }
+    room.map(|room| (room - CLEARANCE).max(0.0))
+}

@@ -1,0 +1,288 @@
+//! Line-of-sight relevancy: tells the server which clients can see which of the entities that ask for that.
+//!
+//! Each client takes a turn a few times a second, in which it is tested against every such entity in its range. What
+//! cannot wait for that, such as a spawn or a teleport, is tested at once.
+
+mod bundle;
+mod figure;
+mod view;
+
+use std::collections::BTreeMap;
+
+use parry3d_f64::partitioning::Bvh;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use worldcast::glam::{DVec3, Vec3Swizzles};
+use worldcast::systems::Feed;
+use worldcast::{ClientId, Entity, Server, Tick};
+
+use self::figure::{Figure, Side};
+use self::view::{Screens, View};
+use super::scene::{Change, Scene};
+use super::ticks;
+use crate::frame::aabb;
+
+/// The seconds between a client's turns.
+const INTERVAL: f64 = 0.2;
+/// The seconds by which a client's own character is ahead of the server's, beyond its round trip.
+const LEAD: f64 = 0.1;
+/// A round trip counts as no longer than this, or else a cheat could see further by answering late.
+const MAX_ROUND_TRIP: f64 = 0.5;
+/// The seconds for which what was seen stays in sight without another test. It covers any horizon.
+const HOLD: f64 = 1.0;
+/// How far an entity may move before it is filed afresh.
+const SLACK: f64 = 4.0;
+/// No move is taken for a speed above this, or for more than a spurt above the speed of the move before.
+const MAX_SPEED: f64 = 200.0;
+const SPURT: f64 = 5.0;
+
+/// Something that looks or is looked at.
+#[derive(Default)]
+struct Tracked {
+    position: DVec3,
+    /// The tick of its last move, and how fast that was.
+    moved: Tick,
+    velocity: DVec3,
+    last_speed: f64,
+    figure: Box<Figure>,
+    /// When and where the figure was made, unless it must be made at once.
+    drawn: Option<(Tick, DVec3)>,
+}
+
+impl Tracked {
+    /// Returns whether it has got out of its figure's reach.
+    fn move_to(&mut self, position: DVec3, now: &Now) -> bool {
+        if position != self.position || self.drawn.is_none() {
+            let velocity =
+                (position - self.position) * now.rate / (now.tick - self.moved).clamp(1, now.interval) as f64;
+            let velocity = if self.drawn.is_some() { velocity.clamp_length_max(MAX_SPEED) } else { DVec3::ZERO };
+            // A move that is much faster than the one before may be a teleport.
+            let earlier_speed = std::mem::replace(&mut self.last_speed, velocity.length());
+            self.velocity = velocity.clamp_length_max(earlier_speed + SPURT);
+            (self.position, self.moved) = (position, now.tick);
+        }
+        self.drawn.take_if(|(_, at)| at.distance(position) > 1.0 + self.figure.reach(2.0 * INTERVAL));
+        self.drawn.is_none()
+    }
+
+    fn draw(&mut self, server: &Server, scene: &Scene, entity: Option<Entity>, side: Side, horizon: f64) -> &Figure {
+        *self.figure = Figure::new(server, scene, entity, (self.position, self.velocity), side, horizon);
+        self.drawn = Some((server.last_tick(), self.position));
+        &self.figure
+    }
+
+    /// Its figure as a target, which serves every client for one round of their turns.
+    fn as_target(&mut self, server: &Server, scene: &Scene, entity: Entity, now: &Now) -> &Figure {
+        let is_stale = self.drawn.is_none_or(|(tick, _)| tick < self.moved && tick + now.interval <= now.tick);
+        if is_stale { self.draw(server, scene, Some(entity), Side::Target, now.horizon) } else { &self.figure }
+    }
+
+    /// Whether a test in this tick may have used anything but its present figure.
+    fn has_changed_since(&self, tick: Tick, now: &Now) -> bool {
+        self.moved + now.interval > tick
+    }
+}
+
+#[derive(Default)]
+struct Viewer {
+    /// One for each of its viewpoints, with the entity that it follows and its range.
+    eyes: SmallVec<[(Tracked, Option<Entity>, f64); 1]>,
+    view: View,
+    /// The seconds that it is allowed for.
+    horizon: f64,
+    /// What is in its sight, and when that was last found so.
+    seen: FxHashMap<Entity, Tick>,
+    /// The tick of its last turn, unless it must have one at once.
+    looked: Option<Tick>,
+}
+
+/// The clock of one update. `horizon` is the longest of any client.
+struct Now {
+    tick: Tick,
+    rate: f64,
+    interval: Tick,
+    hold: Tick,
+    horizon: f64,
+}
+
+pub(super) struct Sight {
+    /// Whatever has moved, and whatever has had its rule set.
+    written: Feed,
+    rules_written: Feed,
+    /// By the entity's index, which is also its leaf's in the `tree`.
+    targets: FxHashMap<u32, (Entity, Tracked)>,
+    tree: Bvh,
+    viewers: BTreeMap<ClientId, Viewer>,
+    opaque: FxHashSet<Entity>,
+    /// The last tick in which a target moved, came or went, and the last in which a wall did.
+    stirred: Tick,
+    rebuilt: Tick,
+}
+
+impl Sight {
+    pub fn new(server: &mut Server) -> Self {
+        let schema = server.schema();
+        let placed =
+            schema.components().iter().filter(|component| component.field_ids().any(|id| schema[id].is_position()));
+        let placed: Vec<_> = placed.map(|component| component.id()).collect();
+        let (written, rules_written) = (server.feed(&placed), server.feed(&[]));
+        server.feed_audiences(rules_written);
+        Self {
+            written,
+            rules_written,
+            targets: FxHashMap::default(),
+            tree: Bvh::new(),
+            viewers: BTreeMap::new(),
+            opaque: FxHashSet::default(),
+            stirred: 0,
+            rebuilt: 0,
+        }
+    }
+
+    pub fn recheck_all(&mut self, server: &Server) {
+        self.targets.values_mut().for_each(|target| target.1.drawn = None);
+        self.viewers.values_mut().for_each(|viewer| (viewer.view, viewer.eyes, viewer.looked) = Default::default());
+        self.rebuilt = server.last_tick();
+    }
+
+    pub fn notice(&mut self, server: &Server, scene: &Scene, change: &Change) {
+        if change.is_opaque && (change.is_moved || change.is_reshaped) {
+            self.rebuilt = server.last_tick();
+            let is_opaque = scene.solid(change.entity).is_some_and(|solid| solid.nature.is_opaque);
+            _ = if is_opaque { self.opaque.insert(change.entity) } else { self.opaque.remove(&change.entity) };
+        }
+    }
+
+    pub fn update(&mut self, server: &mut Server, scene: &Scene) {
+        let horizon = self.viewers.values().map(|viewer| viewer.horizon).fold(horizon_for(None), f64::max);
+        let (interval, hold) = (ticks(server, INTERVAL), ticks(server, HOLD));
+        let now = Now { tick: server.last_tick(), rate: server.tick_rate(), interval, hold, horizon };
+        let urgent = self.follow_targets(server, scene, &now);
+        if self.targets.is_empty() && self.viewers.values().all(|viewer| viewer.seen.is_empty()) {
+            return self.viewers.clear();
+        }
+        let mut viewers = std::mem::take(&mut self.viewers);
+        viewers.retain(|&client, _| server.hello(client).is_some());
+        for client in server.clients().collect::<Vec<_>>() {
+            let viewer = viewers.entry(client).or_default();
+            viewer.follow_eyes(server, scene, client, &now);
+            if viewer.looked.is_none() || (now.tick + client.index() as u64).is_multiple_of(interval) {
+                self.take_turn(server, scene, (client, viewer), &now);
+            }
+            urgent.iter().for_each(|&index| self.test(server, scene, (client, viewer), index, &now));
+        }
+        self.viewers = viewers;
+    }
+
+    /// Returns the targets that must be tested at once.
+    fn follow_targets(&mut self, server: &Server, scene: &Scene, now: &Now) -> Vec<u32> {
+        let mut urgent = Vec::new();
+        for entity in server.take_written(self.rules_written).into_iter().chain(server.take_written(self.written)) {
+            let index = entity.index() as u32;
+            let position = server.needs_sight(entity).then(|| scene.position(server, entity)).flatten();
+            let is_known = self.targets.get(&index).is_some_and(|target| target.0 == entity);
+            if let Some(position) = position {
+                if !is_known {
+                    self.targets.insert(index, (entity, Tracked::default()));
+                }
+                let tracked = &mut self.targets.get_mut(&index).expect("it is known").1;
+                urgent.extend(tracked.move_to(position, now).then_some(index));
+                self.stirred = self.stirred.max(tracked.moved);
+                _ = self.tree.reinsert_or_update_with_change_detection(aabb(position, position), index, SLACK);
+            } else if is_known {
+                self.targets.remove(&index);
+                self.tree.remove(index);
+                self.stirred = now.tick;
+            }
+        }
+        urgent
+    }
+
+    fn take_turn(&mut self, server: &mut Server, scene: &Scene, (client, viewer): (ClientId, &mut Viewer), now: &Now) {
+        let last = viewer.looked.replace(now.tick);
+        let changed = viewer.eyes.iter().map(|eye| eye.0.moved).fold(self.rebuilt, Tick::max);
+        let is_settled = |tick: Tick| last.is_some_and(|last| tick + 2 * (now.hold + now.interval) < last);
+        if is_settled(changed.max(self.stirred)) {
+            return;
+        }
+        viewer.horizon = horizon_for(server.stats(client).ok().and_then(|stats| stats.round_trip));
+        let mut in_range = Vec::new();
+        for (eye, entity, range) in &mut viewer.eyes {
+            let reach = *range + eye.draw(server, scene, *entity, Side::Viewer, viewer.horizon).reach(INTERVAL);
+            let reach = DVec3::new(reach, f64::MAX / 4.0, reach);
+            in_range.extend(self.tree.intersect_aabb(&aabb(eye.position - reach, eye.position + reach)));
+        }
+        if viewer.eyes.len() > 1 {
+            in_range.sort_unstable();
+            in_range.dedup();
+        }
+        for index in in_range {
+            let (entity, target) = &self.targets[&index];
+            let since = match viewer.seen.get(entity) {
+                Some(&seen) if seen + now.hold > now.tick => continue,
+                Some(&seen) => Some(seen),
+                None => last,
+            };
+            if since.is_none_or(|since| changed >= since || target.has_changed_since(since, now)) {
+                self.test(server, scene, (client, viewer), index, now);
+            } else {
+                viewer.seen.entry(*entity).and_modify(|seen| *seen = now.tick);
+            }
+        }
+        // These have despawned or are out of range. One that has despawned must stay in sight to send its last word.
+        let is_lost = |entity: &Entity, seen: &mut Tick| {
+            *seen + now.hold + if server.contains(*entity) { 0 } else { now.hold } <= now.tick
+        };
+        let lost: Vec<_> = viewer.seen.extract_if(is_lost).collect();
+        lost.into_iter().for_each(|(entity, _)| server.set_in_sight(client, entity, false));
+    }
+
+    fn test(
+        &mut self,
+        server: &mut Server,
+        scene: &Scene,
+        (client, viewer): (ClientId, &mut Viewer),
+        index: u32,
+        now: &Now,
+    ) {
+        let Some((entity, target)) = self.targets.get_mut(&index) else { return };
+        let is_seen = viewer.eyes.iter().any(|(eye, own, range)| {
+            let screens = Screens { scene, has_opaque: !self.opaque.is_empty(), ends: [*own, Some(*entity)] };
+            let is_in_range = eye.position.xz().distance_squared(target.position.xz())
+                <= (range + eye.figure.reach(INTERVAL)).powi(2);
+            is_in_range && viewer.view.could_see(&eye.figure, target.as_target(server, scene, *entity, now), &screens)
+        });
+        let was_seen =
+            if is_seen { viewer.seen.insert(*entity, now.tick) } else { viewer.seen.remove(entity) }.is_some();
+        if is_seen != was_seen {
+            server.set_in_sight(client, *entity, is_seen);
+        }
+    }
+}
+
+impl Viewer {
+    fn follow_eyes(&mut self, server: &Server, scene: &Scene, client: ClientId, now: &Now) {
+        let mut count = 0;
+        for eye in server.eyes(client) {
+            let range = f64::from(eye.range);
+            if self.eyes.get(count).is_none_or(|known| (known.1, known.2) != (eye.entity, range)) {
+                self.eyes.truncate(count);
+                self.eyes.push((Tracked::default(), eye.entity, range));
+            }
+            let position = eye.entity.and_then(|entity| scene.position(server, entity));
+            if self.eyes[count].0.move_to(position.unwrap_or(scene.frame.import(eye.position.as_dvec3())), now) {
+                self.looked = None;
+            }
+            count += 1;
+        }
+        if count < self.eyes.len() {
+            self.eyes.truncate(count);
+            self.looked = None;
+        }
+    }
+}
+
+/// How many seconds ahead of the server a client must have what it may see.
+fn horizon_for(round_trip: Option<std::time::Duration>) -> f64 {
+    round_trip.map_or(0.1, |time| time.as_secs_f64()).min(MAX_ROUND_TRIP) + LEAD + INTERVAL
+}

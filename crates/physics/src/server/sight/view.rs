@@ -1,0 +1,91 @@
+//! Whether one figure could see another, by a few rays between them.
+
+use worldcast::Entity;
+use worldcast::glam::{DVec3, Vec3Swizzles};
+
+use super::bundle::{Bundle, Occluder};
+use super::figure::Figure;
+use crate::frame::to_parry;
+use crate::server::ray::Ray;
+use crate::server::scene::{Group, Scene};
+
+/// The directions from a viewer for each of which triangles are remembered, and how many are.
+const SECTORS: usize = 32;
+const REMEMBERED: usize = 16;
+/// How far a viewer may go from the origin of what it remembers, before 32-bit floats get too coarse.
+const MAX_DRIFT: f64 = 250.0;
+
+/// One client's lines of sight. Most are blocked by a triangle that has just blocked another, so those are tried first.
+#[derive(Default)]
+pub(super) struct View {
+    /// For each sector, the most useful first.
+    occluders: Box<[[Occluder; REMEMBERED]; SECTORS]>,
+    origin: DVec3,
+}
+
+/// Which sector a direction lies in, counted from x towards z. They are only about even, which spares an arctangent.
+fn sector(way: DVec3) -> usize {
+    let share = way.z / (way.xz().abs().element_sum() + 1e-12);
+    let quarters = if way.x < 0.0 { 2.0 - share } else { 4.0 + share };
+    (quarters * (SECTORS / 4) as f64) as usize % SECTORS
+}
+
+/// What stands between two figures.
+pub(super) struct Screens<'a> {
+    pub scene: &'a Scene,
+    /// Whether any collider is opaque, and the two entities, which do not hide one another.
+    pub has_opaque: bool,
+    pub ends: [Option<Entity>; 2],
+}
+
+impl Screens<'_> {
+    fn has_collider_across(&self, ray: &Ray) -> bool {
+        let (entry, cast) = (&ray.entry(), parry3d_f64::query::Ray::new(to_parry(ray.from), to_parry(ray.way)));
+        let mut crossed = self.scene.search(Group::Things, |bounds| entry(bounds, 1.0) <= 1.0);
+        crossed.any(|it| {
+            it.nature.is_opaque
+                && !self.ends.contains(&Some(it.entity))
+                && it.shape.intersects_ray(&it.placed(), &cast, 1.0)
+        })
+    }
+}
+
+impl View {
+    /// Whether there is a line of sight between two figures now, or may be soon.
+    pub fn could_see(&mut self, own: &Figure, other: &Figure, screens: &Screens) -> bool {
+        if own.eye.distance_squared(self.origin) > MAX_DRIFT * MAX_DRIFT {
+            (self.origin, *self.occluders) = (own.eye, Default::default());
+        }
+        let sector = sector(other.eye - own.eye);
+        let ahead = (sector + SECTORS / 16) / (SECTORS / 8) % 8;
+        let (starts, ends) = (&own.ends[ahead], &other.ends[ahead]);
+        let bundle =
+            Bundle::new(((own.eye - self.origin).as_vec3(), starts), ((other.eye - self.origin).as_vec3(), ends));
+        let (known, mut open) = (&mut self.occluders[sector], u8::MAX);
+        for at in 0..REMEMBERED {
+            let blocked = known[at].blocks(&bundle) & open;
+            if blocked != 0 {
+                known.swap(at, at / 2);
+                open &= !blocked;
+                if open == 0 {
+                    return false;
+                }
+            }
+        }
+        while open != 0 {
+            let at = open.trailing_zeros() as usize;
+            let ray = &Ray::between(own.eye + starts.offset(at), other.eye + ends.offset(at));
+            open &= open - 1;
+            if let Some(triangle) =
+                screens.scene.level().and_then(|level| Some(level.triangle(ray.any_hit(level, 1.0)?)))
+            {
+                known[REMEMBERED / 4..].rotate_right(1);
+                known[REMEMBERED / 4] = Occluder::new(triangle, self.origin);
+                open &= !known[REMEMBERED / 4].blocks(&bundle);
+            } else if !(screens.has_opaque && screens.has_collider_across(ray)) {
+                return true;
+            }
+        }
+        false
+    }
+}
