@@ -46,3 +46,19 @@ pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {
         moving.component::<movers::Controlled>().component::<movers::Surroundings>().component::<OnPlatform>();
     predicted.input::<Controls>()
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/levels.md")]
+struct LevelsManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/physics.md")]
+struct PhysicsManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/movers.md")]
+struct MoversManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/navigation.md")]
+struct NavigationManual;

@@ -55,6 +55,17 @@ test("the manual's examples run in Node, which then exits by itself", () => {
   assert.match(run("node", "manual.js"), /has \[[^]*\nAda\n[^]*coins: 1\n[^]*left far enough\n$/);
 });
 
+test("the manual's character walks in the demo", async (t) => {
+  const demo = await serve(here("../../../worlds/demo"));
+  t.after(() => demo.stop());
+  const browser = `
+    globalThis.WebSocket = (await import("ws")).default;
+    const requestAnimationFrame = (frame) => setTimeout(frame, 10);
+    const draw = (entity, { position }) => position[0] < -3 && process.exit(client.predicted(me, "Transform") ? 0 : 1);`;
+  write("movers.js", browser + examples("../../../docs/movers.md", "js", demo.web));
+  run("node", "movers.js");
+});
+
 test("generated types compile strictly against the shipped ones, and match their server", async (t) => {
   write("world.ts", run(BINARY, "types", "world"));
   write("demo.ts", run(BINARY, "types"));

@@ -1,6 +1,6 @@
 //! Runs the examples in the manual.
 //!
-//! A `luau` or `toml` block whose first line is a comment with a path, as in `-- zones/town.luau`, is added to that file
+//! A `luau`, `toml` or `obj` block whose first line is a comment with a path, as in `-- zones/town.luau`, is added to that file
 //! of the page's world, which is checked and tested. Any other `luau` block is checked as a zone's whole script,
 //! or if it requires nothing, as an addition to the world that `worldcast new` writes.
 
@@ -13,9 +13,9 @@ use crate::fixture::{Folder, assert_sound};
 fn run(page: &str) -> usize {
     let (mut files, mut count) = (BTreeMap::<_, String>::new(), 0);
     for block in page.split("\n```").skip(1).step_by(2) {
-        let Some((language @ ("luau" | "toml"), code)) = block.split_once('\n') else { continue };
+        let Some((language @ ("luau" | "toml" | "obj"), code)) = block.split_once('\n') else { continue };
         let path = code.lines().next().and_then(|line| line.split(' ').nth(1));
-        match path.filter(|path| path.ends_with(".luau") || *path == "world.toml") {
+        match path.filter(|path| path.ends_with(".luau") || path.ends_with(".obj") || *path == "world.toml") {
             Some(path) => *files.entry(path).or_default() += &format!("{code}\n"),
             None if language == "toml" => continue,
             None => {
