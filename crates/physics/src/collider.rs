@@ -69,7 +69,7 @@ pub struct Collider {
     /// Whether it blocks [lines of sight](crate::in_sight), as the level does.
     #[field(server)]
     pub opaque: bool,
-    /// Whether the navmesh goes around it and over it while it is at rest. By default it does, unless it is a rigid body.
+    /// Whether the navmesh goes around it and over it while it is at rest. By default it does, unless it is attached or is a rigid body.
     #[field(server)]
     pub obstacle: Option<bool>,
 }
@@ -142,6 +142,27 @@ impl Collider {
     /// Says whether the navmesh goes around it while it is at rest.
     pub fn obstacle(self, is_obstacle: bool) -> Self {
         Self { obstacle: Some(is_obstacle), ..self }
+    }
+}
+
+#[cfg(feature = "server")]
+impl Collider {
+    /// What is wrong with it. Lengths that its shape has no use for are harmless, unless no others have been set.
+    pub(crate) fn mistake(&self, is_on_a_body: bool) -> Option<&'static str> {
+        let (usual, differ) = (Self::default(), |a: f64, b: f64| (a - b).abs() > 1e-4);
+        let has_size = !self.size.abs_diff_eq(usual.size, 1e-4);
+        let is_round = differ(self.radius, usual.radius) || differ(self.height, usual.height);
+        match self.shape {
+            _ if self.trigger && is_on_a_body => Some("is a rigid body, so it cannot be a trigger: attach one to it"),
+            Shape::Mesh => self.mesh.is_empty().then_some("has a `Collider` whose `shape` is `Mesh`, but no `mesh`"),
+            Shape::Box if !has_size && (is_round || !self.mesh.is_empty()) => Some(
+                "has a `Collider` whose `shape` is `Box`, which takes a `size`, and no `radius`, `height` or `mesh`",
+            ),
+            Shape::Sphere | Shape::Capsule if has_size && !is_round => {
+                Some("has a round `Collider`, which takes a `radius`, and no `size`")
+            }
+            _ => None,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Every fixed size that levels and navigation are held to. `docs/levels.md` says what happens past each.
+//! Every fixed size that the physics are held to. The manual says what happens past each.
 
 /// Bytes in a level's file, together with the buffers that it refers to.
 pub const MAX_LEVEL_BYTES: u64 = 512 << 20;
@@ -22,3 +22,7 @@ pub const MAX_DOORS: usize = 16;
 pub const MAX_PREDICTED_COLLIDERS: usize = 64;
 /// Tiles of a navmesh, each of 96 × 96 cells.
 pub const MAX_TILES: usize = 16_384;
+/// Other rigid bodies whose boxes hold the centre of one that the game spawns or writes.
+pub const MAX_HEAP: usize = 32;
+/// Pairs of a trigger and an entity in it, in one zone.
+pub const MAX_OVERLAPS: usize = 250_000;

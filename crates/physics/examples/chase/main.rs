@@ -1,7 +1,8 @@
-//! A benchmark: `cargo run --release -p worldcast-physics --example chase -- LEVEL [PLAYERS AGENTS BODIES SECONDS]`.
+//! A benchmark: `cargo run --release -p worldcast-physics --example chase -- LEVEL [PLAYERS AGENTS BODIES SECONDS RULE]`.
 //!
 //! Players run, jump and shoot at random, and each agent chases one of them, and then another. All of them are sent by
-//! line of sight. The bodies are crates that have been dropped away from the chase, and have fallen asleep.
+//! line of sight. The bodies are crates that have been dropped away from the chase, and have fallen asleep. Their rule
+//! is `near`, so they enter and leave views as players run, or else `always` or `owner`, which sends them to nobody.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -39,7 +40,7 @@ struct Game {
     hits: u64,
 }
 
-/// The server's processor time in one tick: for the game and the physics, and for all else.
+/// The server's processor time in one tick: for the game and `physics::update`, and for lines of sight and replication.
 type Costs = [Duration; 2];
 
 impl Game {
@@ -92,7 +93,7 @@ impl Game {
     }
 
     /// Stacks of two, on a deck above the level. They are in every client's view, but in nobody's way.
-    fn drop_crates(&mut self, level: &Level, count: usize) -> Result {
+    fn drop_crates(&mut self, level: &Level, count: usize, rule: &Relevancy) -> Result {
         let (min, max) =
             level.triangles().flatten().fold((DVec3::MAX, DVec3::MIN), |(min, max), it| (min.min(it), max.max(it)));
         let deck = min.midpoint(max).with_y(max.y + 5.0);
@@ -108,7 +109,7 @@ impl Game {
                 Collider::cuboid([0.4; 3]).layer(CRATES),
                 RigidBody::new(5.0),
             ))?;
-            self.server.set_relevancy(body, Relevancy::near())?;
+            self.server.set_relevancy(body, rule.clone())?;
         }
         Ok(())
     }
@@ -193,13 +194,19 @@ fn scatter(navmesh: &Navmesh, starts: &[DVec3], rng: &mut Rng) -> Vec<DVec3> {
 
 fn main() -> Result {
     let mut arguments = std::env::args().skip(1);
-    let path = arguments.next().ok_or("usage: chase LEVEL [PLAYERS AGENTS BODIES SECONDS]")?;
+    let path = arguments.next().ok_or("usage: chase LEVEL [PLAYERS AGENTS BODIES SECONDS RULE]")?;
     let [players, agents, crates, seconds] =
         [100, 500, 0, 60].map(|usual| arguments.next().map_or(Ok(usual), |it| it.parse::<usize>()));
+    let rule = match arguments.next().as_deref() {
+        None | Some("near") => Relevancy::near(),
+        Some("always") => Relevancy::always(),
+        Some("owner") => Relevancy::owner(),
+        Some(other) => return Err(format!("the rule is near, always or owner, not {other}").into()),
+    };
     let (mut game, mut audit, ticks) =
         (Game::new(path.as_ref(), players?.max(1))?, Audit::default(), 30 * seconds?.max(1));
     if let (crates @ 1.., Some(level)) = (crates?, physics::level(&game.server)) {
-        game.drop_crates(&level, crates)?;
+        game.drop_crates(&level, crates, &rule)?;
     }
     (0..60).try_for_each(|_| game.tick().map(drop))?;
     game.populate(agents?)?;
@@ -218,7 +225,7 @@ fn main() -> Result {
     let awake = game.server.iter::<RigidBody>().filter(|body| !body.1.asleep).count();
     let percent = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
     println!(
-        "a tick: {:.2} ms, of which the game and the physics {:.2}; 99th percentile {:.2}",
+        "a tick: {:.2} ms, of which the game and the update {:.2}; 99th percentile {:.2}",
         mean(0) + mean(1),
         mean(0),
         totals[ticks * 99 / 100]

@@ -8,6 +8,9 @@ use super::{GRID, LevelFile, Marker, marker};
 use crate::frame::{Frame, bounds};
 use crate::limits::{MAX_COORDINATE, MAX_MARKERS, MAX_TRIANGLES, MAX_VERTICES};
 
+/// The least size of a marker, so that a flat one can be given to a collider.
+const THINNEST: f64 = 0.01;
+
 /// Vertices lie on a grid of whole numbers, so that every machine and every language has exactly the same level.
 #[derive(Default)]
 pub(super) struct Builder {
@@ -25,6 +28,7 @@ pub(super) struct Builder {
 /// Part of a file, in that file's axes and units.
 pub(super) struct Node<'a> {
     pub name: Option<&'a str>,
+    pub is_solid: bool,
     pub transform: DAffine3,
     pub positions: &'a [DVec3],
     pub triangles: &'a [[u32; 3]],
@@ -59,7 +63,7 @@ impl Builder {
         if let Some(name) = node.name.filter(|name| !name.is_empty()) {
             self.add_marker(self.marker(name, node)?)?;
         }
-        if node.name.is_some_and(marker::is_intangible) {
+        if !node.is_solid {
             return Ok(());
         }
         let place = |&position| self.snap(node.transform.transform_point3(position));
@@ -118,7 +122,7 @@ impl Builder {
             name: marker::without_prefix(name).into(),
             position: self.snap(node.transform.transform_point3((min + max) / 2.0))?.as_dvec3() / GRID,
             rotation: self.frame.import_rotation(rotation),
-            size: self.frame.import((max - min) * scale * self.scale).abs(),
+            size: self.frame.import((max - min) * scale * self.scale).abs().max(DVec3::splat(THINNEST)),
             piece: 0,
         })
     }

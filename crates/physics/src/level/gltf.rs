@@ -12,6 +12,7 @@ use worldcast::glam::{DAffine3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3};
 
 use super::builder::{Builder, Node};
 use super::file::{Problem, Source};
+use super::marker::is_intangible;
 
 /// The starts of the names of extensions that only change how things look.
 const LOOKS: [&str; 5] = ["KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_", "EXT_lights_"];
@@ -103,21 +104,28 @@ fn load_buffers(
 
 fn add_scene(document: &Document, buffers: &[Vec<u8>], builder: &mut Builder) -> Result<(), Problem> {
     let scene = document.default_scene().or_else(|| document.scenes().next()).ok_or("it has no scene")?;
-    let mut pending: Vec<_> = scene.nodes().map(|node| (node, DAffine3::IDENTITY)).collect();
+    let mut pending: Vec<_> = scene.nodes().map(|node| (node, DAffine3::IDENTITY, true)).collect();
     pending.reverse();
     let mut is_added = vec![false; document.nodes().len()];
-    while let Some((node, parent)) = pending.pop() {
+    while let Some((node, parent, is_solid)) = pending.pop() {
         if std::mem::replace(&mut is_added[node.index()], true) {
             return Err(damaged(format_args!("node {} has two parents, or is its own ancestor", node.index())));
         }
-        let transform = parent * local_transform(&node);
+        let (transform, is_solid) =
+            (parent * local_transform(&node), is_solid && !node.name().is_some_and(is_intangible));
         let (mut positions, mut triangles) = (Vec::new(), Vec::new());
         for primitive in node.mesh().iter().flat_map(gltf::Mesh::primitives) {
             read_primitive(&primitive, buffers, builder, &mut positions, &mut triangles)?;
         }
-        builder.add_node(&Node { name: node.name(), transform, positions: &positions, triangles: &triangles })?;
+        builder.add_node(&Node {
+            name: node.name(),
+            is_solid,
+            transform,
+            positions: &positions,
+            triangles: &triangles,
+        })?;
         let first = pending.len();
-        pending.extend(node.children().map(|child| (child, transform)));
+        pending.extend(node.children().map(|child| (child, transform, is_solid)));
         pending[first..].reverse();
     }
     Ok(())

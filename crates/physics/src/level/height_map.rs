@@ -27,7 +27,7 @@ pub(super) fn read(bytes: &[u8], is_png: bool, size: Option<Vec3>, builder: &mut
     let next_row = columns as u32;
     let halves = |at: u32| [[at, at + next_row, at + 1], [at + 1, at + next_row, at + next_row + 1]];
     let triangles = &cells.flat_map(halves).collect::<Vec<_>>();
-    builder.add_node(&Node { name: None, transform: DAffine3::IDENTITY, positions, triangles })
+    builder.add_node(&Node { name: None, is_solid: true, transform: DAffine3::IDENTITY, positions, triangles })
 }
 
 fn count(columns: usize, rows: usize, builder: &mut Builder) -> Result<(), Problem> {

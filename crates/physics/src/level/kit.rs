@@ -170,13 +170,14 @@ impl<'a> Placed<'a> {
     }
 
     fn with_ways(mut self, next: Option<&&'a [Room<'a>]>, rng: &mut Rng) -> Self {
-        let entrances =
-            || next.into_iter().copied().flatten().flat_map(|room| (0..room.doors.len()).map(move |at| (room, at)));
+        let rooms = next.copied().unwrap_or_default();
+        let draw = |at| &rooms[if rooms.len() > MAX_WAYS { rng.below(rooms.len() as u64) as usize } else { at }];
+        let rooms: Vec<_> = (0..rooms.len().min(MAX_WAYS)).map(draw).collect();
+        let entrances = || rooms.iter().flat_map(|&room| (0..room.doors.len()).map(move |at| (room, at)));
         let mut ways: Vec<_> =
             self.free_doors().flat_map(|exit| entrances().map(move |(room, at)| (exit, room, at))).collect();
         (1..ways.len()).rev().for_each(|at| ways.swap(at, rng.below(at as u64 + 1) as usize));
-        ways.truncate(MAX_WAYS);
-        self.untried = ways;
+        self.untried = ways[..ways.len().min(MAX_WAYS)].into();
         self
     }
 

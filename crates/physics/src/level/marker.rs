@@ -35,10 +35,16 @@ pub(super) fn after_word<'a>(name: &'a str, word: &str) -> Option<&'a str> {
 
 /// Whether a node's mesh only marks a place, and stops nothing.
 pub(super) fn is_intangible(name: &str) -> bool {
-    ["marker", "trigger"].iter().any(|word| after_word(name, word).is_some())
+    ["marker", "trigger"].iter().any(|word| after_word(without_namespace(name), word).is_some())
+}
+
+/// Maya puts one before each name of a scene that has been imported.
+fn without_namespace(name: &str) -> &str {
+    name.rsplit(':').next().unwrap_or(name)
 }
 
 pub(super) fn without_prefix(name: &str) -> &str {
+    let name = if is_intangible(name) { without_namespace(name) } else { name };
     let rest = after_word(name, "marker").map(|rest| rest.trim_start_matches(['_', '-', ' ', '.']));
     rest.filter(|rest| rest.starts_with(char::is_alphabetic)).unwrap_or(name)
 }

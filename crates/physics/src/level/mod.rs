@@ -10,6 +10,8 @@ mod kit;
 mod marker;
 mod obj;
 mod pieces;
+#[cfg(feature = "server")]
+mod ray_tree;
 
 use std::fmt;
 use std::io;
@@ -54,6 +56,8 @@ struct Contents {
     origin: Origin,
     #[cfg(feature = "server")]
     navmeshes: crate::navigation::Cache,
+    #[cfg(feature = "server")]
+    rays: ray_tree::RayTree,
 }
 
 enum Origin {
@@ -95,8 +99,11 @@ impl Level {
 
     fn new(builder: Builder, origin: Origin) -> Self {
         let vertices = builder.vertices.iter().map(|vertex| to_parry(vertex.as_dvec3() / GRID)).collect();
+        let mesh = Arc::new(TriMesh::new(vertices, builder.triangles).expect("a level has triangles"));
         Self(Arc::new(Contents {
-            mesh: Arc::new(TriMesh::new(vertices, builder.triangles).expect("a level has triangles")),
+            #[cfg(feature = "server")]
+            rays: ray_tree::RayTree::new(&mesh),
+            mesh,
             markers: builder.markers,
             origin,
             #[cfg(feature = "server")]
@@ -177,6 +184,10 @@ impl Level {
     pub(crate) fn bounds(&self) -> (DVec3, DVec3) {
         let bounds = self.mesh().local_aabb();
         (from_parry(bounds.mins), from_parry(bounds.maxs))
+    }
+
+    pub(crate) fn rays(&self) -> &ray_tree::RayTree {
+        &self.0.rays
     }
 
     pub(crate) fn navmeshes(&self) -> &crate::navigation::Cache {

@@ -7,6 +7,7 @@ use worldcast::glam::{DAffine3, DVec3};
 
 use super::builder::{Builder, Node};
 use super::file::Problem;
+use super::marker::is_intangible;
 use crate::limits::MAX_FACE_CORNERS;
 
 /// What tobj calls an object that has no name.
@@ -30,7 +31,13 @@ pub(super) fn read(bytes: &[u8], builder: &mut Builder) -> Result<(), Problem> {
         let triangles = &triangulate(&model.mesh, positions);
         let positions = &positions.iter().copied().map(DVec3::from).collect::<Vec<_>>();
         let name = Some(&*model.name).filter(|name| *name != UNNAMED);
-        builder.add_node(&Node { name, transform: DAffine3::IDENTITY, positions, triangles })?;
+        builder.add_node(&Node {
+            name,
+            is_solid: !name.is_some_and(is_intangible),
+            transform: DAffine3::IDENTITY,
+            positions,
+            triangles,
+        })?;
     }
     Ok(())
 }
@@ -38,8 +45,10 @@ pub(super) fn read(bytes: &[u8], builder: &mut Builder) -> Result<(), Problem> {
 /// Blanks every line that does not bear on collision. tobj would take a polyline for a face, and a bad normal or material
 /// for an error.
 fn geometry_records(text: &str, builder: &mut Builder) -> Result<String, Problem> {
-    let mut kept = String::with_capacity(text.len());
-    for (at, line) in text.split_terminator(if text.contains('\n') { '\n' } else { '\r' }).enumerate() {
+    let (mut kept, mut is_in_a_marker) = (String::with_capacity(text.len()), false);
+    let lines = text.split_terminator(if text.contains('\n') { '\n' } else { '\r' });
+    let vertices = lines.clone().filter(|line| line.split_whitespace().next() == Some("v")).count() as u64;
+    for (at, line) in lines.enumerate() {
         let record = line.split(" #").next().unwrap_or_default().trim();
         let mut words = record.split_whitespace();
         match words.next() {
@@ -49,8 +58,28 @@ fn geometry_records(text: &str, builder: &mut Builder) -> Result<String, Problem
                 kept.push('v');
                 kept.extend(words.take(3).flat_map(|word| [" ", word]));
             }
-            Some("o" | "g") => kept.push_str(record),
+            Some("o") => {
+                is_in_a_marker = is_intangible(record[1..].trim_start());
+                kept.push_str(record);
+            }
+            // A line may list several groups, and Blender gives each material of an object one.
+            Some("g") if !is_in_a_marker => {
+                let name = words.clone().find(|name| is_intangible(name)).or(words.next());
+                kept.extend(["g ", name.unwrap_or(UNNAMED)]);
+            }
             Some("f") => {
+                let is_missing = |word: &&str| {
+                    word.split('/')
+                        .next()
+                        .and_then(|it| it.parse::<i64>().ok())
+                        .is_some_and(|it| it == 0 || it.unsigned_abs() > vertices)
+                };
+                if let Some(word) = words.clone().find(is_missing) {
+                    return Err(Problem {
+                        line: Some(at + 1),
+                        message: format!("the face names a vertex that is not there: {word:.40}"),
+                    });
+                }
                 let corners = words.count();
                 if !(3..=MAX_FACE_CORNERS).contains(&corners) {
                     let message = format!("a face has from 3 to {MAX_FACE_CORNERS} corners, not {corners}");

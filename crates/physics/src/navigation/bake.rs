@@ -26,6 +26,9 @@ pub(crate) struct Cache(Mutex<Vec<(Grid, Tiles, Weak<Mesh>)>>);
 /// The lowest and the highest corner of a box.
 type Bounds = (DVec3, DVec3);
 
+/// A navmesh, and why it lacks an obstacle, if it does.
+pub(super) type Baked = (Arc<Mesh>, Option<String>);
+
 /// What to bake.
 pub(super) struct Job {
     pub settings: Settings,
@@ -50,15 +53,20 @@ impl Job {
         Ok((grid, keys))
     }
 
-    pub fn run(mut self) -> Result<Arc<Mesh>, String> {
-        let obstacle_boxes =
+    pub fn run(mut self) -> Result<Baked, String> {
+        let obstacle_boxes: Vec<_> =
             self.obstacles.iter().map(|it| (from_parry(it.bounds.mins), from_parry(it.bounds.maxs))).collect();
-        let (base, changed) = match self.earlier.take() {
+        let (base, mut changed) = match self.earlier.take() {
             Some(earlier) => earlier,
-            None => (self.bare_level()?, obstacle_boxes),
+            None => (self.bare_level()?, obstacle_boxes.clone()),
         };
+        let overflow = |bounds: Bounds| base.grid.check_size(bounds).err();
+        let fault = changed.iter().find_map(|bounds| overflow(*bounds).filter(|_| obstacle_boxes.contains(bounds)));
+        let fault = fault.map(|cause| format!("a collider is left out, since with it {cause}"));
+        changed.retain(|&bounds| overflow(bounds).is_none());
+        self.obstacles.retain(|it| overflow((from_parry(it.bounds.mins), from_parry(it.bounds.maxs))).is_none());
         if changed.is_empty() {
-            return Ok(base);
+            return Ok((base, fault));
         }
         let (grid, mut keys) = (base.grid, BTreeSet::new());
         let border = f64::from(grid.border()) * grid.cell;
@@ -76,7 +84,7 @@ impl Job {
         for (key, obstacles) in nearby {
             tiles.insert(key, self.bake_tile(&grid, key, &obstacles)?);
         }
-        Ok(Arc::new(Mesh::new(grid, self.level, tiles)))
+        Ok((Arc::new(Mesh::new(grid, self.level, tiles)), fault))
     }
 
     fn bare_level(&self) -> Result<Arc<Mesh>, String> {

@@ -8,7 +8,7 @@ use worldcast::glam::DVec3;
 use worldcast::{Entity, Error, Result, Server, Tick};
 use worldcast_systems::bodies::Transform;
 
-use super::bake::Job;
+use super::bake::{Baked, Job};
 use super::grid::Settings;
 use super::mesh::Mesh;
 use super::tile::Obstacle;
@@ -40,7 +40,7 @@ pub(crate) struct Baker {
 }
 
 struct Running {
-    thread: JoinHandle<Result<Arc<Mesh>, String>>,
+    thread: JoinHandle<Result<Baked, String>>,
     _wanted: Arc<()>,
 }
 
@@ -112,7 +112,10 @@ impl Baker {
         if let Some(running) = self.running.take_if(|running| self.waits || running.thread.is_finished()) {
             self.bakes += 1;
             match running.thread.join().unwrap_or_else(|_| Err("the baking of the navmesh has panicked".into())) {
-                Ok(mesh) => outcome.events.extend(self.mesh.replace(mesh).is_none().then_some(Event::NavmeshReady)),
+                Ok((mesh, fault)) => {
+                    outcome.events.extend(self.mesh.replace(mesh).is_none().then_some(Event::NavmeshReady));
+                    outcome.note(fault.map(Error::Invalid).map_or(Ok(()), Err));
+                }
                 Err(cause) => outcome.note(Err(Error::Invalid(cause))),
             }
         }

@@ -154,12 +154,26 @@ impl Grid {
         let Some([first, last]) = self.tile_range(min, max) else { return Ok(()) };
         for key in (first.0..=last.0).flat_map(|column| (first.1..=last.1).map(move |row| (column, row))) {
             if tiles.insert(key) && tiles.len() > MAX_TILES {
-                let side = self.tile_side();
-                return Err(format!(
-                    "the navmesh would have over {MAX_TILES} tiles of {side:.1} × {side:.1}: raise its `cell_size`, or set its `bounds`"
-                ));
+                return Err(self.too_many_tiles());
             }
         }
         Ok(())
+    }
+
+    /// Fails if one box alone has too many tiles.
+    pub fn check_size(&self, (min, max): (DVec3, DVec3)) -> Result<(), String> {
+        let count = |[first, last]: [TileKey; 2]| f64::from(last.0 - first.0 + 3) * f64::from(last.1 - first.1 + 3);
+        if self.tile_range(min, max).map_or(0.0, count) > MAX_TILES as f64 {
+            Err(self.too_many_tiles())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn too_many_tiles(&self) -> String {
+        let side = self.tile_side();
+        format!(
+            "the navmesh would have over {MAX_TILES} tiles of {side:.1} × {side:.1}: raise its `cell_size`, or set its `bounds`"
+        )
     }
 }

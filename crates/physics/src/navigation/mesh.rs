@@ -140,8 +140,7 @@ impl Mesh {
     fn is_under_the_sky_or_a_ceiling(&self, point: DVec3) -> bool {
         let sees_back = |way: DVec3, range: f64| {
             let level = self.level.as_ref()?;
-            let [a, b, c] =
-                level.triangle(Ray { from: point + DVec3::Y * self.slack(), way }.first_hit(level, range)?.0);
+            let [a, b, c] = level.rays().first_hit(&Ray { from: point + DVec3::Y * self.slack(), way }, range)?.0;
             Some((b - a).cross(c - a).dot(way) > 0.0)
         };
         // A floor and the ceiling under it may be the same triangle, twice.
@@ -249,7 +248,7 @@ impl Mesh {
         let node = self.node(place.node);
         let rough = place.point.with_y(node.polygon.height_at(place.point.xz()));
         let (ray, range) = (Ray { from: rough + DVec3::Y * self.slack(), way: DVec3::NEG_Y }, 2.0 * self.slack());
-        let on_level = self.level.as_ref().and_then(|level| Some(ray.first_hit(level, range)?.1));
+        let on_level = self.level.as_ref().and_then(|level| Some(level.rays().first_hit(&ray, range)?.1));
         let on_obstacles =
             self.tiles[&node.tile].0.platforms.iter().filter_map(|&triangle| ray.crossing(triangle, range));
         on_obstacles.chain(on_level).reduce(f64::min).map_or(rough, |depth| ray.from + ray.way * depth)

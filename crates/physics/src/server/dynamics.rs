@@ -3,19 +3,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parry3d_f64::bounding_volume::BoundingVolume;
+use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
 use rapier3d_f64::prelude as rapier;
 use rapier3d_f64::prelude::{ColliderBuilder, RigidBodyBuilder, RigidBodyHandle, RigidBodyType, SharedShape};
 use rustc_hash::FxHashMap;
 use worldcast::glam::{DQuat, DVec3};
-use worldcast::{Entity, Server};
+use worldcast::{Entity, Result, Server};
 use worldcast_systems::bodies::Transform;
 
 use super::Outcome;
-use super::scene::{Change, Group, Role, Scene, Solid, Writer};
+use super::scene::{Change, Group, Role, Scene, Solid, Writer, refusal};
 use crate::RigidBody;
 use crate::collider::{Form, Layers};
 use crate::frame::{from_parry, to_parry, to_parry_pose};
+use crate::limits::MAX_HEAP;
 
 /// The solver's substeps in a second, which keep a stack as stiff at any tick rate.
 const SOLVER_RATE: f64 = 240.0;
@@ -75,14 +76,14 @@ impl Dynamics {
         }
     }
 
-    pub fn notice(&mut self, server: &Server, scene: &Scene, change: &Change) {
+    pub fn notice(&mut self, server: &Server, scene: &Scene, change: &Change) -> Result<()> {
         let solid = scene.solid(change.entity);
         match &mut self.simulation {
             Some(simulation) => simulation.notice(server, scene, change, solid),
             None if solid.is_some_and(|solid| solid.is_free(Role::RigidBody)) => {
-                self.simulation = Some(Box::new(Simulation::new(server, scene)));
+                self.simulation.insert(Box::new(Simulation::new(server, scene))).notice(server, scene, change, solid)
             }
-            None => {}
+            None => Ok(()),
         }
     }
 
@@ -113,9 +114,12 @@ impl Simulation {
         parameters.num_solver_iterations = ((SOLVER_RATE * parameters.dt).round() as usize).clamp(2, 32);
         parameters.normalized_max_linear_velocity = MAX_SPEED;
         simulation.set_level(scene);
-        let mut things: Vec<_> = scene.solids().filter(|solid| solid.nature.group == Group::Things).collect();
+        let mut things: Vec<_> = scene
+            .solids()
+            .filter(|solid| solid.nature.group == Group::Things && !solid.is_free(Role::RigidBody))
+            .collect();
         things.sort_unstable_by_key(|solid| solid.entity);
-        things.into_iter().for_each(|solid| simulation.add(server, scene, solid));
+        things.into_iter().for_each(|solid| simulation.add(server, scene, solid, false));
         simulation
     }
 
@@ -130,24 +134,42 @@ impl Simulation {
         self.is_stirred = true;
     }
 
-    fn notice(&mut self, server: &Server, scene: &Scene, change: &Change, solid: Option<&Solid>) {
+    fn notice(&mut self, server: &Server, scene: &Scene, change: &Change, solid: Option<&Solid>) -> Result<()> {
         let (entity, solid) = (change.entity, solid.filter(|solid| solid.nature.group == Group::Things));
-        if change.is_reshaped {
-            // The first change of many has already brought in the rest.
-            let is_known = change.before.is_none() && solid.is_some() && self.things.contains_key(&entity);
-            if !is_known {
-                self.remove(entity);
-                solid.inspect(|solid| self.add(server, scene, solid));
-            }
-        } else if change.is_moved && self.actors.contains_key(&entity) {
-            self.is_stirred = true;
+        let is_written_body = change.writer == Writer::Game && solid.is_some_and(|it| it.is_free(Role::RigidBody));
+        if is_written_body && solid.is_some_and(|solid| self.is_in_a_heap(scene, solid)) {
+            self.remove(entity);
+            return Err(refusal(
+                server,
+                entity,
+                &format!("is inside {MAX_HEAP} other rigid bodies, which is the limit: spread them out"),
+            ));
+        }
+        if change.is_reshaped || (is_written_body && !self.things.contains_key(&entity)) {
+            self.remove(entity);
+            solid.inspect(|solid| self.add(server, scene, solid, change.before.is_none()));
+        } else if solid.is_none() {
+            self.is_stirred |= change.is_moved && self.actors.contains_key(&entity);
         } else if let Some((solid, &handle)) = solid.zip(self.things.get(&entity)) {
             match solid.is_free(Role::RigidBody) {
-                true if change.writer == Writer::Game => self.read_body(server, scene, entity, handle, true),
+                true if is_written_body => self.read_body(server, scene, entity, handle, true),
                 false if change.is_moved => self.drag(handle, solid),
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    /// Bodies that lie in one another cost the square of their number.
+    fn is_in_a_heap(&self, scene: &Scene, own: &Solid) -> bool {
+        let centre = Aabb::new(own.bounds.center(), own.bounds.center());
+        let (mut simulated, mut all) = (0, 0);
+        scene.within(Group::Things, centre).filter(|it| it.entity != own.entity && it.is_free(Role::RigidBody)).any(
+            |other| {
+                (simulated, all) = (simulated + usize::from(self.things.contains_key(&other.entity)), all + 1);
+                simulated == MAX_HEAP || all == MAX_HEAP * MAX_HEAP
+            },
+        )
     }
 
     fn insert(&mut self, body: RigidBodyBuilder, shape: SharedShape, solid: &Solid) -> RigidBodyHandle {
@@ -159,7 +181,8 @@ impl Simulation {
         self.world.insert(body.pose(to_parry_pose(&solid.pose)).user_data(solid.entity.to_bits().into()), collider).0
     }
 
-    fn add(&mut self, server: &Server, scene: &Scene, solid: &Solid) {
+    /// Only a body that is new may be asleep, since any other has been changed.
+    fn add(&mut self, server: &Server, scene: &Scene, solid: &Solid, is_new: bool) {
         let is_dynamic = solid.is_free(Role::RigidBody);
         let shape = match &solid.nature.volume.form {
             // A flat mesh has no hull.
@@ -173,8 +196,9 @@ impl Simulation {
             }),
             _ => solid.shape.clone(),
         };
-        let is_asleep =
-            server.get(solid.entity).is_some_and(|body: RigidBody| body.asleep && body.velocity == DVec3::ZERO);
+        let is_asleep = server
+            .get(solid.entity)
+            .is_some_and(|body: RigidBody| is_new && body.asleep && body.velocity == DVec3::ZERO);
         let body = if is_dynamic { RigidBodyBuilder::dynamic().sleeping(is_asleep) } else { RigidBodyBuilder::fixed() };
         let handle = self.insert(body, shape, solid);
         self.things.insert(solid.entity, handle);

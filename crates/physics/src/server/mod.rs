@@ -115,6 +115,7 @@ impl Physics {
         }
         server.claim_all(None, &DERIVED);
         server.add_system_state(sketch::SKETCHER);
+        server.look_before_each_tick(Self::look);
         bodies::prepare(server);
         let physics = Self {
             scene: Scene::new(server),
@@ -128,6 +129,14 @@ impl Physics {
             events: Vec::new(),
         };
         Ok(server.add_system_state(physics))
+    }
+
+    fn look(server: &mut Server) {
+        _ = Self::with(server, |physics, server| {
+            physics.scene.sync(server, Writer::Game);
+            physics.sight.update(server, &physics.scene);
+            Ok(())
+        });
     }
 
     fn publish_geometry(&mut self, server: &mut Server) -> Result<()> {
@@ -149,7 +158,7 @@ impl Physics {
             let scene = &self.scene;
             outcome.note(self.driving.notice(server, scene, &change));
             self.crowd.notice(server, scene, &change);
-            self.dynamics.notice(server, scene, &change);
+            outcome.note(self.dynamics.notice(server, scene, &change));
             self.baker.notice(server, scene, &change);
             self.triggers.notice(scene, &change);
             self.sight.notice(server, scene, &change);
@@ -168,8 +177,7 @@ impl Physics {
         let carried = bodies::carry_along(server, &outcome.moved);
         outcome.note(carried);
         self.follow_changes(server, Writer::Physics, &mut outcome);
-        self.triggers.update(&self.scene, &mut outcome.events);
-        self.sight.update(server, &self.scene);
+        self.triggers.update(&self.scene, &mut outcome);
         self.scene.age_trails(server);
         self.events = outcome.events;
         outcome.fault.map_or(Ok(()), Err)
@@ -192,7 +200,7 @@ pub fn prepare(server: &mut Server) -> Result<()> {
     Physics::with(server, |_, _| Ok(()))
 }
 
-/// Moves every character, car, agent and rigid body by one tick, and decides what each client can see. Call it before
+/// Moves every character, car, agent and rigid body by one tick. Call it before
 /// each [`Server::tick`], after `bodies::update`, and then read the [`events`]. What is at rest costs it nothing.
 ///
 /// An entity that cannot work, such as a rigid body with no collider, is left alone. The first such fault is returned

@@ -21,8 +21,8 @@ const MAX_DISTANCE: f64 = 1e9;
 
 /// What can be queried: a [`Server`] for the world as it is, or a [`Rewind`] for the world as one client showed it.
 ///
-/// A rewind has the level, each entity that the client showed where it showed it, and any collider that has long stood
-/// still, even if the client is not sent it.
+/// A rewind has the level, each entity that the client showed where it showed it, and any scenery that has stood still
+/// since, even if the client is not sent it. It never has an entity that has despawned.
 pub trait Queried: sealed::Parts {}
 
 mod sealed {
@@ -143,7 +143,10 @@ impl Search<'_> {
         }
         let Some(rewind) = self.rewind else { return };
         let has_passed = |solid: &&Solid| solid.trail.is_some_and(|[last, earlier]| reaches(&last.merged(&earlier)));
-        for &Solid { entity, .. } in self.scene.trailing().filter(has_passed).filter(is_admitted) {
+        for solid @ &Solid { entity, .. } in self.scene.trailing().filter(has_passed).filter(is_admitted) {
+            if solid.nature.role == Role::Scenery && solid.changed < rewind.time().tick() && !rewind.contains(entity) {
+                visit(entity, &*solid.shape, &solid.placed());
+            }
             let volume = Volume::of(rewind, entity, self.scene.frame, &|path| self.scene.mesh(path));
             if let Some((volume, pose)) = volume.zip(bodies::pose(rewind, entity)) {
                 visit(entity, &*shape_of(&volume.form), &place(&volume, &self.scene.frame.import_pose(pose)));
@@ -218,8 +221,7 @@ pub fn raycast(
         let (ray, range) = (search.ray(from.into(), direction.into(), range)?, range.min(MAX_DISTANCE));
         let hit = |distance, normal, entity| Hit { distance, position: ray.from + ray.way * distance, normal, entity };
         let mut nearest = search.level().and_then(|level| {
-            let (index, distance) = ray.first_hit(level, range)?;
-            let [a, b, c] = level.triangle(index);
+            let ([a, b, c], distance) = level.rays().first_hit(&ray, range)?;
             Some(hit(distance, (b - a).cross(c - a), None))
         });
         let (range, entry) = (nearest.map_or(range, |hit| hit.distance), &ray.entry());

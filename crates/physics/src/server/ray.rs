@@ -1,9 +1,8 @@
-//! Rays against a level. Parry's own divide at every node, and lines of sight cast thousands in a tick.
+//! A ray against one triangle, and against one box.
 
 use parry3d_f64::bounding_volume::Aabb;
 use worldcast::glam::DVec3;
 
-use crate::Level;
 use crate::frame::from_parry;
 
 /// How far past its edges a triangle reaches, as a share of it, so that no ray slips between two.
@@ -43,20 +42,5 @@ impl Ray {
             let leave = min(min(max(a.x, b.x), max(a.y, b.y)), min(max(a.z, b.z), limit));
             if enter <= leave { enter } else { f64::MAX }
         }
-    }
-
-    /// The first triangle that it crosses up to `limit`, and the `t` there.
-    pub fn first_hit(&self, level: &Level, limit: f64) -> Option<(u32, f64)> {
-        let entry = self.entry();
-        let crossing = |index, limit| self.crossing(level.triangle(index), limit);
-        level.mesh().bvh().find_best(limit.next_up(), |node, limit| entry(&node.aabb(), limit), crossing)
-    }
-
-    /// Some triangle that it crosses up to `limit`, and usually the first.
-    pub fn any_hit(&self, level: &Level, limit: f64) -> Option<u32> {
-        let entry = self.entry();
-        // Nothing can better a cost of zero, so the search ends there.
-        let crossing = |index, _| self.crossing(level.triangle(index), limit).map(|_| 0.0);
-        Some(level.mesh().bvh().find_best(limit, |node, limit| entry(&node.aabb(), limit), crossing)?.0)
     }
 }

@@ -12,7 +12,7 @@ use worldcast::glam::DVec3;
 use worldcast::systems::Feed;
 use worldcast::{Component, ComponentId, Entity, Error, Result, Server, Tick};
 use worldcast_systems::Fault;
-use worldcast_systems::bodies::{self, Attachment, Transform};
+use worldcast_systems::bodies::{self, Attachment, Name, Transform};
 
 use super::feed;
 use crate::collider::{Form, Volume};
@@ -76,6 +76,8 @@ pub(crate) struct Solid {
     pub changed: Tick,
     /// While that is within reach of a rewind, all that it has covered in this period and in the one before.
     pub trail: Option<[Aabb; 2]>,
+    /// Whether the game has been told that it has fallen out of the level, and has not moved it since.
+    is_lost: bool,
 }
 
 impl Solid {
@@ -240,7 +242,16 @@ impl Scene {
             });
             self.refile(server, entity, nature, writer);
         }
-        for entity in server.take_written(self.poses_written) {
+        let mut moved = server.take_written(self.poses_written);
+        // What is attached to them would otherwise follow only in the next update.
+        let mut parents = if writer == Writer::Game { moved.clone() } else { Vec::new() };
+        while let Some(parent) = parents.pop() {
+            let carried = server.children(parent).filter(|&child| carrier(server, child).is_some());
+            let first = parents.len();
+            parents.extend(carried);
+            moved.extend(&parents[first..]);
+        }
+        for entity in moved {
             match (self.solid(entity).map(|solid| solid.pose), self.pose_of(server, entity)) {
                 (Some(old), Some(new)) if old == new => {}
                 (Some(_), Some(pose)) => self.put(server, entity, None, pose, writer),
@@ -270,11 +281,14 @@ impl Scene {
     fn nature_of(&self, server: &Server, entity: Entity) -> Result<Option<Nature>> {
         let has = |id: Option<ComponentId>| id.is_some_and(|id| server.components(entity).contains(&id));
         let mut roles = ROLES.into_iter().zip(self.roles).filter(|role| has(role.1)).map(|role| role.0);
-        let refuse = |problem: String| Err(Error::Invalid(format!("{entity} {problem}")));
+        let refuse = |problem: String| Err(refusal(server, entity, &problem));
         let (collider, (name, role)) =
             (server.quantised::<Collider>(entity), roles.next().unwrap_or(("", Role::Scenery)));
         if let Some((other, _)) = roles.next() {
             return refuse(format!("has both `{name}` and `{other}`, and only one of them can move it"));
+        }
+        if let Some(problem) = collider.as_ref().and_then(|collider| collider.mistake(role == Role::RigidBody)) {
+            return refuse(problem.into());
         }
         let Some(volume) = Volume::of(server, entity, self.frame, &|path| self.mesh(path)) else {
             return match collider {
@@ -303,7 +317,7 @@ impl Scene {
         match (nature, self.pose_of(server, entity)) {
             (Some(nature), Some(pose)) => self.put(server, entity, Some(nature), pose, writer),
             (Some(nature), None) if !nature.is_attached => {
-                self.fault.get_or_insert(Error::Invalid(format!("{entity} has a shape, and so needs a `Transform`")));
+                self.fault.get_or_insert(refusal(server, entity, "has a shape, and so needs a `Transform`"));
                 self.remove(entity, writer);
             }
             _ => self.remove(entity, writer),
@@ -333,15 +347,14 @@ impl Scene {
             old.inspect(|old| self.trees[old.nature.group as usize].remove(index));
             self.actor_layers |= if nature.group == Group::Actors { nature.volume.layers.bit() } else { 0 };
             let (shape, bounds) = (shape_of(&nature.volume.form), Aabb::new_invalid());
-            self.solids.insert(index, Solid { entity, nature, shape, pose, bounds, changed: tick, trail });
+            self.solids
+                .insert(index, Solid { entity, nature, shape, pose, bounds, changed: tick, trail, is_lost: false });
         }
         let solid = self.solids.get_mut(&index).expect("it was there, or has been added");
         if change.is_reshaped || change.is_moved {
             let bottom = self.level.as_ref().map_or(f64::MIN, |level| level.bounds().0.y - FALL_DEPTH);
-            change.has_fallen = writer == Writer::Physics
-                && pose.position.y < bottom
-                && solid.pose.position.y >= bottom
-                && !solid.nature.is_attached;
+            let is_lost = writer == Writer::Physics && pose.position.y < bottom && !solid.nature.is_attached;
+            change.has_fallen = !std::mem::replace(&mut solid.is_lost, is_lost) && is_lost;
             (solid.pose, solid.changed) = (pose, tick);
             solid.bounds = solid.shape.compute_aabb(&solid.placed());
             let slack = if change.is_moved { SLACK } else { 0.0 };
@@ -394,8 +407,19 @@ impl Scene {
     }
 }
 
+/// What an entity is attached to. A child with a `Transform` of its own is not.
+pub(crate) fn carrier(server: &Server, child: Entity) -> Option<Entity> {
+    server.parent(child).filter(|_| server.get::<Transform>(child).is_none())
+}
+
 /// Whether `entity` is `root`, or rides on it through any chain of attachments.
 pub(crate) fn is_part_of(server: &Server, entity: Entity, root: Entity) -> bool {
-    let carrier = |child: &Entity| server.parent(*child).filter(|_| server.get::<Transform>(*child).is_none());
-    std::iter::successors(Some(entity), carrier).any(|link| link == root)
+    std::iter::successors(Some(entity), |&child| carrier(server, child)).any(|link| link == root)
+}
+
+/// The fault of an entity that cannot work. Its name and its place help to find where it was spawned.
+pub(crate) fn refusal(server: &Server, entity: Entity, problem: &str) -> Error {
+    let name = server.get(entity).map(|name: Name| format!(" ({})", name.text)).unwrap_or_default();
+    let place = server.position(entity).map(|place| format!(" at {place:.1}")).unwrap_or_default();
+    Error::Invalid(format!("{entity}{name}{place} {problem}"))
 }

@@ -5,6 +5,7 @@ use worldcast::{Component, Entity, Error, Result, Server};
 use worldcast_systems::bodies::{self, Transform};
 use worldcast_systems::safe_zones;
 
+use super::scene::carrier;
 use super::{Filter, Hit, raycast};
 use crate::frame::Frame;
 use crate::{Agent, Character};
@@ -49,8 +50,9 @@ pub fn shoot(
     let feet = bodies::pose(server, shooter).ok_or_else(missing)?.position;
     let height = server.get(shooter).map(|it: Character| it.height).or(server.get(shooter).map(|it: Agent| it.height));
     let eyes = feet + Frame::from(server.up()).export(DVec3::Y) * height.unwrap_or_default() * EYE_HEIGHT;
-    let carrier = |child: &Entity| server.parent(*child).filter(|_| server.get::<Transform>(*child).is_none());
-    let filter = filter.clone().ignore(std::iter::successors(Some(shooter), carrier).last().unwrap_or(shooter));
+    let filter = filter
+        .clone()
+        .ignore(std::iter::successors(Some(shooter), |&it| carrier(server, it)).last().unwrap_or(shooter));
     let hit = match server
         .owner(shooter)
         .filter(|_| server.history_ticks() > 0)

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use worldcast::Entity;
+use worldcast::{Entity, Error};
 
-use super::Event;
 use super::query::intersect;
 use super::scene::{Change, Group, Scene, Solid};
+use super::{Event, Outcome};
+use crate::limits::MAX_OVERLAPS;
 
 #[derive(Default)]
 pub(super) struct Triggers {
@@ -23,7 +24,7 @@ impl Triggers {
         }
     }
 
-    pub fn update(&mut self, scene: &Scene, events: &mut Vec<Event>) {
+    pub fn update(&mut self, scene: &Scene, outcome: &mut Outcome) {
         let mut changed = std::mem::take(&mut self.changed);
         changed.sort_unstable();
         changed.dedup();
@@ -40,17 +41,22 @@ impl Triggers {
                 self.overlaps.remove(&overlap);
                 self.overlaps.remove(&reversed(overlap));
                 let (trigger, entity) = trigger_first(overlap);
-                events.push(Event::Left { trigger, entity });
+                outcome.events.push(Event::Left { trigger, entity });
             }
             for overlap in now {
-                if self.overlaps.insert(overlap) && self.overlaps.insert(reversed(overlap)) {
+                if self.overlaps.len() >= 2 * MAX_OVERLAPS && !self.overlaps.contains(&overlap) {
+                    outcome.note(Err(Error::Invalid(format!(
+                        "triggers have {MAX_OVERLAPS} entities in them, and report no more"
+                    ))));
+                    break;
+                } else if self.overlaps.insert(overlap) && self.overlaps.insert(reversed(overlap)) {
                     let (trigger, entity) = trigger_first(overlap);
                     entered.push(Event::Entered { trigger, entity });
                 }
             }
         }
         // What goes from one trigger to another leaves first.
-        events.append(&mut entered);
+        outcome.events.append(&mut entered);
     }
 }
 

@@ -4,7 +4,7 @@ use worldcast::glam::DVec3;
 use worldcast::sim::Conditions;
 use worldcast::{Entity, Up};
 use worldcast_physics::{self as physics, Agent, Character, Collider, Event, RigidBody};
-use worldcast_systems::bodies::Transform;
+use worldcast_systems::bodies::{Name, Transform};
 
 use crate::fixture::{Plan, Zone, towards};
 
@@ -66,6 +66,29 @@ fn a_shove_or_a_character_wakes_a_body_and_no_speed_takes_it_through_a_wall() {
 }
 
 #[test]
+fn a_sleeping_body_wakes_when_it_is_reshaped_and_one_that_spawns_asleep_stays() {
+    let (mut zone, mut asleep) = (Zone::new(Plan::default().floor(9.0)), RigidBody::default());
+    asleep.asleep = true;
+    let hanging = zone.server().spawn((Transform::at([0.0, 5.0, 0.0]), Collider::default(), asleep)).unwrap();
+    zone.run(60);
+    assert_near!(zone.position(hanging).y, 5.0, 0.0);
+    zone.server().set(hanging, Collider::cuboid([0.4; 3])).unwrap();
+    zone.run(60);
+    assert_near!(zone.position(hanging).y, 0.2, 0.02);
+}
+
+#[test]
+fn bodies_past_the_limit_of_one_heap_wait_until_they_are_moved() {
+    let mut zone = Zone::new(Plan::default().floor(90.0));
+    let heap: Vec<_> = (0..600).map(|_| drop_box(&mut zone, [0.0, 5.0, 0.0])).collect();
+    assert!(physics::update(zone.server()).unwrap_err().to_string().contains("spread them out"));
+    zone.server().set(heap[599], Transform::at([50.0, 5.0, 0.0])).unwrap();
+    zone.run(45);
+    let waiting = heap.iter().filter(|&&body| zone.position(body) == DVec3::Y * 5.0).count();
+    assert_eq!(waiting, 599 - physics::limits::MAX_HEAP);
+}
+
+#[test]
 fn a_body_passes_through_a_layer_that_it_ignores() {
     let mut zone = Zone::new(Plan::default().floor(9.0));
     zone.spawn([0.0, 2.0, 0.0], Collider::cuboid([9.0, 1.0, 9.0]).layer(5));
@@ -93,5 +116,10 @@ fn an_entity_that_cannot_work_is_reported_once_and_the_rest_go_on() {
         fault(&|server| server.spawn((Transform::default(), Character::default(), Agent::default())))
             .contains("only one")
     );
+    let mut boxy = Collider::default();
+    boxy.radius = 3.0;
+    assert!(fault(&|server| server.spawn((Transform::default(), boxy.clone()))).contains("takes a `size`"));
+    let pickup = || (Transform::default(), Collider::default().trigger(), RigidBody::default(), Name::new("Coin"));
+    assert!(fault(&|server| server.spawn(pickup())).contains("(Coin) at [0.0, 0.0, 0.0] is a rigid body"));
     assert!(zone.position(sound).y < 3.0);
 }

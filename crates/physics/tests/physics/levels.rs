@@ -85,6 +85,20 @@ fn an_obj_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_marker_is_not_solid_however_its_exporter_groups_it() {
+    for lines in [
+        "o marker_start\ng Cube.001_Material",
+        "g marker_start group1",
+        "g level1 marker_start",
+        "g level:marker_start",
+    ] {
+        let level = read("a.obj", format!("{SQUARE}{lines}\nf 1 2 3")).unwrap();
+        let names: Vec<_> = level.markers(Up::Y).map(|marker| marker.name).collect();
+        assert_eq!((level.triangle_count(), names), (2, vec!["start".into()]), "{lines}");
+    }
+}
+
+#[test]
 fn a_concave_face_keeps_its_doorway_and_a_triangle_with_no_area_is_left_out() {
     let arch = [[0, 0], [1, 0], [1, 2], [2, 2], [2, 0], [3, 0], [3, 3], [0, 3]].map(|[x, y]| [x, y, 0].map(f64::from));
     let level = Plan::default().face(&arch).face(&[[0.0; 3], [1.0; 3], [2.0; 3]]).level();
@@ -109,7 +123,8 @@ fn nodes_are_placed_by_their_parents_and_a_mirrored_one_still_faces_up() {
         { "mesh": 0, "scale": [-2, 1, 3] },
         { "mesh": 1, "matrix": [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 4, 0, 1] },
         { "name": "start", "translation": [0, 0, 5] },
-        { "name": "Trigger.Exit", "mesh": 0, "translation": [0, 50, 0], "scale": [4, 1, 2] },
+        { "name": "Trigger.Exit", "mesh": 0, "translation": [0, 50, 0], "scale": [4, 1, 2], "children": [5] },
+        { "mesh": 0 },
     ]);
     let level = read("a.glb", glb(&document(nodes))).unwrap();
     assert_eq!((bounds(&level), facing(&level)), ([[10.0, 1.0, -1.0], [13.0, 5.0, 2.0]], DVec3::Y * 7.0));
@@ -117,7 +132,7 @@ fn nodes_are_placed_by_their_parents_and_a_mirrored_one_still_faces_up() {
     assert_eq!((&*start.name, start.position), ("start", DVec3::new(15.0, 1.0, 0.0)));
     assert_near!(start.rotation * DVec3::Z, DVec3::X, 1e-6);
     assert!(exit.starts_with("trigger"));
-    assert_near!(exit.size, [4.0, 0.0, 2.0], 1e-6);
+    assert_near!(exit.size, [4.0, 0.01, 2.0], 1e-6);
 }
 
 #[test]
@@ -176,10 +191,10 @@ fn a_bad_level_is_refused_with_its_path_and_the_cause() {
         (refusal("a.obj", "v 0 0 0"), "no solid triangles"),
         (refusal("a.obj", "v 0 0 0\nv 1,5 0 0\n"), "a.obj:2: a vertex must be three numbers"),
         (refusal("a.obj", "v 0 0 0\n\nf 1 1"), "a.obj:3: a face has from 3"),
-        (refusal("a.obj", SQUARE.replace("3 4", "3 9")), "a vertex that is not there"),
+        (refusal("a.obj", SQUARE.replace("3 4", "3 9")), "a.obj:5: the face names a vertex that is not there: 9"),
         (refusal("a.obj", SQUARE.replace("2 0 2", "nan 0 2")), "not a number"),
         (refusal("a.obj", SQUARE.replace("2 0 2", "1e9 0 2")), "the limit is 250000"),
-        (refusal("a.obj", format!("f{}\n", " 1".repeat(4000)).repeat(600)), "over 2200000 triangles"),
+        (refusal("a.obj", format!("v 0 0 0\nf{}\n", " 1".repeat(4000)).repeat(600)), "over 2200000 triangles"),
         (refusal(LevelFile::new("a.obj").scale(0.0), SQUARE), "`scale` must be above 0"),
         (refusal("../a.obj", SQUARE), "stay inside"),
         (refusal("a.gltf", "{"), "a.gltf: it is not glTF 2.0"),

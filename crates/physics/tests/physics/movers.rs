@@ -66,7 +66,7 @@ fn a_character_keeps_falling_when_its_inputs_stop() {
     assert!(zone.position(avatar).y > 70.0);
     (0..120).for_each(|_| zone.step(|_, _| None));
     assert_near!(zone.position(avatar), [0.0; 3], 0.02);
-    zone.server().set(avatar, Transform::at([70.0, 0.0, 0.0])).unwrap();
+    zone.server().set(avatar, Transform::at([70.0, -80.0, 0.0])).unwrap();
     (0..120).for_each(|_| zone.step(|_, _| None));
     assert_eq!(zone.events, [Event::Fell(avatar)]);
 }
@@ -84,6 +84,18 @@ fn a_character_rides_a_platform_and_falls_when_that_goes() {
     zone.server().despawn(platform).unwrap();
     zone.run(60);
     assert_near!(zone.position(rider).y, 0.0, 0.02);
+}
+
+#[test]
+fn a_parked_car_whose_collider_is_above_its_wheels_falls_with_its_bridge() {
+    let mut zone = Zone::new(ground());
+    let (bridge, car) =
+        (zone.spawn([0.0, 5.0, 0.0], Collider::cuboid([9.0, 1.0, 9.0])), zone.spawn([0.0, 5.5, 0.0], Car::default()));
+    zone.server().insert(car, Collider::cuboid([2.0, 1.0, 4.0]).offset([0.0, 1.2, 0.0])).unwrap();
+    zone.run(60);
+    zone.server().despawn(bridge).unwrap();
+    zone.run(60);
+    assert_near!(zone.position(car).y, 0.0, 0.02);
 }
 
 #[test]

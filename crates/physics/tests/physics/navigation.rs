@@ -142,6 +142,47 @@ fn an_agent_chases_its_target_and_rests_when_that_has_gone() {
 }
 
 #[test]
+fn an_agent_that_could_not_get_somewhere_takes_its_next_errand() {
+    let mut zone = Zone::new(two_doors().ramp([5.0, 6.0, 5.0], [9.0, 6.0, 9.0]));
+    let agent = send(&mut zone, [3.0, 0.0, 0.0], [7.0, 6.0, 7.0]);
+    zone.run(120);
+    assert_eq!(status(&mut zone, agent), AgentStatus::Unreachable);
+    zone.server().update(agent, |agent: &mut Agent| agent.destination = Some([-9.0, 0.0, -9.0].into())).unwrap();
+    zone.run(240);
+    assert_near!(zone.position(agent), [-9.0, 0.0, -9.0], 0.1);
+}
+
+#[test]
+fn agents_settle_around_one_target_and_close_in_when_others_go() {
+    let (mut zone, mut agent) = (Zone::new(Plan::default().floor(20.0)), Agent::default());
+    agent.target = Some(zone.spawn([0.0; 3], Character::default()));
+    let pack: Vec<_> =
+        (0..30).map(|at| zone.spawn([10.0 + f64::from(at / 6), 0.0, f64::from(at % 6)], agent)).collect();
+    zone.run(1200);
+    assert_eq!(zone.events.iter().filter(|event| matches!(event, Event::Stopped(..))).count(), 30);
+    let last = pack.iter().copied().max_by_key(|&agent| (zone.position(agent).length() * 100.0) as u32).unwrap();
+    pack.iter().filter(|&&agent| agent != last).for_each(|&agent| zone.server().despawn(agent).unwrap());
+    zone.run(60);
+    assert_near!(zone.position(last).length(), 1.0, 0.05);
+}
+
+#[test]
+fn an_obstacle_that_is_too_large_is_a_fault_and_others_still_count() {
+    let mut zone = Zone::new(Plan::default().floor(20.0));
+    baked(&mut zone);
+    zone.spawn([0.0, -50.0, 0.0], Collider::cuboid([5000.0, 1.0, 5000.0]));
+    zone.spawn([0.0; 3], Collider::cuboid([10.0; 3]));
+    let faults = (0..5).filter_map(|_| {
+        zone.sim.step();
+        physics::update(zone.server()).err()
+    });
+    assert_eq!(faults.filter(|fault| fault.to_string().contains("a collider is left out")).count(), 1);
+    assert!(
+        navigation::navmesh(zone.server()).unwrap().path([-9.0, 0.0, 0.0], [9.0, 0.0, 0.0]).unwrap().points.len() > 2
+    );
+}
+
+#[test]
 fn the_bake_runs_beside_the_ticks() {
     let mut server = Server::new(schema());
     physics::set_level(&mut server, Plan::default().yard().level()).unwrap();

@@ -1,7 +1,9 @@
 //! Rays, sweeps, overlaps, shots and triggers.
 
+use parry3d_f64::query::{Ray, RayCast};
+use parry3d_f64::shape::Triangle;
 use worldcast::glam::{DQuat, DVec3};
-use worldcast::sim::Conditions;
+use worldcast::sim::{Conditions, Rng};
 use worldcast::{Entity, Up};
 use worldcast_physics::{self as physics, Character, Collider, Controls, Event, Filter, Hit, Shot};
 use worldcast_systems::bodies::{self, Attachment, Lock, Transform};
@@ -64,6 +66,50 @@ fn a_filter_chooses_by_layer_by_entity_and_whether_triggers_count() {
     assert_eq!(east(&mut zone, Filter::default().layers(1 << 1)), Some((Some(guard), 7.6)));
     assert_eq!(east(&mut zone, Filter::default().ignore(guard)), Some((None, 20.0)));
     assert_eq!(east(&mut zone, Filter::default().layers(1 << 7)), None);
+    zone.server().set(guard, Transform::at([12.0, 0.0, -5.0])).unwrap();
+    assert_eq!(east(&mut zone, Filter::default()), Some((Some(shield), 9.0)));
+}
+
+#[test]
+fn a_ray_meets_the_nearest_of_all_the_triangles_from_near_and_from_far() {
+    let mut rng = Rng::new(3);
+    for (origin, size) in [(DVec3::ZERO, 1.0), (DVec3::splat(200_000.0), 1.0), (DVec3::ZERO, 10_000.0)] {
+        let mut point = |reach: f64| DVec3::from([(); 3].map(|()| rng.unit() * 2.0 - 1.0)) * reach * size;
+        let add = |plan: Plan, _| {
+            let centre = point(15.0);
+            plan.face(&[(); 3].map(|()| (centre + point(3.0)).into()))
+        };
+        let mut zone = Zone::new((0..500).fold(Plan::about(origin), add));
+        let triangles: Vec<_> = physics::level(zone.server()).unwrap().triangles().collect();
+        for (at, [a, b, c]) in triangles.iter().enumerate() {
+            // It is aimed just inside a corner, where a box is tightest.
+            let goal = a.lerp(b.midpoint(*c), 1e-4);
+            let from = if at % 3 == 0 {
+                goal + DVec3::AXES[at / 3 % 3] * 9.0 * size
+            } else {
+                origin + point([20.0, 9e4][at % 2])
+            };
+            let ray = Ray::new(from.to_array().into(), (goal - from).normalize().to_array().into());
+            let cast = |corners: &[DVec3; 3]| {
+                Triangle::from(corners.map(|it| it.to_array().into())).cast_local_ray(&ray, f64::MAX, false)
+            };
+            let hit = physics::raycast(zone.server(), from, goal - from, 1e10, &Filter::default()).unwrap();
+            let expected = triangles.iter().filter_map(cast).reduce(f64::min).filter(|&distance| distance <= 1e9);
+            assert_near!(hit.map_or(-1.0, |hit| hit.distance), expected.unwrap_or(-1.0), 1e-3 * size);
+        }
+    }
+}
+
+#[test]
+fn a_wall_that_the_shooter_is_not_sent_stops_its_shot() {
+    let mut zone = walled();
+    let (_, shooter) = zone.join([0.0; 3], poor_link());
+    zone.run(60);
+    let wall = zone.spawn([5.0, 0.0, 0.0], Collider::cuboid([1.0, 9.0, 9.0]));
+    zone.server().hide(wall).unwrap();
+    zone.run(17);
+    let shot = physics::shoot(zone.server(), shooter, DVec3::X, 9.0, &Filter::default()).unwrap();
+    assert!(matches!(shot, Shot::Hit(hit) if hit.entity == Some(wall)), "{shot:?}");
 }
 
 #[test]

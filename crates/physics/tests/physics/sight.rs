@@ -44,11 +44,28 @@ fn what_is_behind_a_wall_is_never_sent_and_what_goes_there_is_taken_back() {
 }
 
 #[test]
+fn no_teleport_behind_a_wall_is_sent_however_often_and_late_it_comes() {
+    let mut zone = walled();
+    let ((player, _), jumper) = (zone.join([-10.0, 0.0, -30.0], poor_link()), lurker(&mut zone, [-5.0, 0.0, -30.0]));
+    zone.run(60);
+    for z in [-30.0, -45.0, -25.0] {
+        // As a handler of the update's events would, after it.
+        physics::update(zone.server()).unwrap();
+        zone.server().set(jumper, Transform::at([10.0, 0.0, z])).unwrap();
+        zone.sim.step();
+        for _ in 0..90 {
+            zone.run(1);
+            assert!(zone.sim.client(player).get(jumper).is_none_or(|seen: Transform| seen.position.x < 0.0));
+        }
+    }
+}
+
+#[test]
 fn an_opaque_collider_hides_until_it_goes() {
     let mut zone = Zone::new(Plan::default().floor(60.0));
-    let (player, _) = zone.join([-10.0, 0.0, 0.0], poor_link());
+    let (player, _) = zone.join([-1.0, 0.0, 0.0], poor_link());
     let (gate, hidden) =
-        (zone.spawn([0.0; 3], Collider::cuboid([1.0, 30.0, 60.0]).opaque()), lurker(&mut zone, [10.0, 0.0, 0.0]));
+        (zone.spawn([0.0; 3], Collider::cuboid([1.0, 30.0, 60.0]).opaque()), lurker(&mut zone, [1.0, 0.0, 0.0]));
     zone.run(200);
     assert!(!holds(&mut zone, player, hidden));
     zone.server().despawn(gate).unwrap();

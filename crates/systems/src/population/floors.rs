@@ -8,7 +8,8 @@ use worldcast::Up;
 use worldcast::glam::Vec3;
 use worldcast::sim::Rng;
 
-/// Where things can stand. The `Navmesh` of `worldcast-physics` is one, and no game needs to make another.
+/// Where things can stand. The `Navmesh` of `worldcast-physics` is one. It is not for games to implement, and
+/// its methods may change.
 pub trait Floors: Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// Visits each floor that is straight above or below a point.
     #[doc(hidden)]

@@ -113,7 +113,7 @@ impl Heat {
         require(
             heat.map.cells.contains(&0),
             "walkable",
-            "none of the area is walkable, by its polygons and any test of the ground",
+            "none of the area is walkable, by its polygons, any test of the ground, and any navmesh between its heights",
         )?;
         heat.spread(area, floors);
         Ok(heat)

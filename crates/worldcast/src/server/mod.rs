@@ -109,6 +109,7 @@ pub struct Server {
     keeps_ended: bool,
     refuses_calls: bool,
     system_states: Vec<SystemState>,
+    before_tick: Option<fn(&mut Server)>,
 }
 
 impl fmt::Debug for Server {
@@ -150,6 +151,7 @@ impl Server {
             keeps_ended: false,
             refuses_calls: false,
             system_states: Vec::new(),
+            before_tick: None,
         })
     }
 
@@ -186,6 +188,7 @@ impl Server {
     /// Makes all writes since the last tick the state of a new one, and packs each client's share of it.
     /// Packets of the last tick that were never polled count as lost.
     pub fn tick(&mut self, now: Duration) -> Tick {
+        self.before_tick.inspect(|look| look(self));
         self.begin_stage("commit");
         self.set_time(now);
         self.connections.close_overdue(Duration::from_micros(self.world.now), "the client never said hello");

@@ -109,6 +109,11 @@ impl Server {
         self.world.store.living(entity).is_ok_and(|index| self.world.relevancy(index).needs_sight())
     }
 
+    /// Has each tick begin with `look`, so that no write of the game's escapes its [lines of sight](Self::set_in_sight).
+    pub fn look_before_each_tick(&mut self, look: fn(&mut Server)) {
+        self.before_tick = Some(look);
+    }
+
     /// Says whether a client has a line of sight to an entity. At first it has none. An entity that has ended stays as
     /// it was until this is called for it.
     pub fn set_in_sight(&mut self, client: ClientId, entity: Entity, is_in_sight: bool) {

@@ -58,6 +58,8 @@ export class Level {
    * @returns {{ distance: number, position: Vector, normal: Vector } | undefined}
    */
   raycast(from, direction, range) {
+    if (![from, direction].every((it) => it?.length === 3) || !(range >= 0))
+      throw new TypeError("`raycast` takes a start and a direction, each an array of three numbers, and then a range");
     const way = over(direction, length(direction));
     const hit = this.#mesh.raycast(this.#frame.inward(from), this.#frame.inward(way), range);
     if (!hit) return undefined;
@@ -108,6 +110,7 @@ export class Levels {
    * @returns {Promise<Level | undefined>}
    */
   async load() {
+    if (!this.#client.synced) throw new Error("the client has not heard of its level yet: wait for `ready()`");
     const wanted = this.#wanted();
     return wanted ? (await this.#request(wanted, 0).loading).level : undefined;
   }

@@ -21,19 +21,20 @@ fn to_dodgy(vector: DVec2) -> Vec2 {
     vector.as_vec2().to_array().into()
 }
 
-/// The velocity nearest to its `wish` with which it meets nobody, and whether it touches one who has arrived at its goal.
+/// The velocity nearest to its `wish` with which it meets nobody, and one whom it touches who has arrived at its goal.
 pub(super) fn steer(
     entity: Entity,
     own: &Pawn,
     pawns: &FxHashMap<Entity, Pawn>,
     wish: DVec2,
     pulse: Pulse,
-) -> (DVec2, bool) {
-    let (mut neighbours, mut is_crowded_out) = (SmallVec::<[_; 8]>::new(), false);
+) -> (DVec2, Option<Entity>) {
+    let (mut neighbours, mut blocker) = (SmallVec::<[_; 8]>::new(), None);
     for (other_entity, other) in own.neighbours.iter().filter_map(|other| Some((other, pawns.get(other)?))) {
         let offset = (other.position - own.position).xz();
-        is_crowded_out |=
-            offset.length() < TOUCHING * (own.agent.radius + other.agent.radius) && other.has_arrived_for(own);
+        if offset.length() < TOUCHING * (own.agent.radius + other.agent.radius) && other.has_arrived_for(own) {
+            blocker = Some(*other_entity);
+        }
         // The library would part two at one point by a random number of its own.
         let apart = DVec2::from_angle((entity.index() + other_entity.index()) as f64)
             * if entity < *other_entity { 1e-3 } else { -1e-3 };
@@ -45,7 +46,7 @@ pub(super) fn steer(
         }));
     }
     if neighbours.is_empty() || own.is_squeezing(pulse) {
-        return (wish, is_crowded_out);
+        return (wish, blocker);
     }
     let agent = dodgy_2d::Agent {
         position: Vec2::ZERO,
@@ -57,8 +58,5 @@ pub(super) fn steer(
     let wish = to_dodgy(BEARING.rotate(wish));
     let velocity =
         agent.compute_avoiding_velocity(&neighbours, &[], wish, own.agent.speed as f32, pulse.seconds as f32, &options);
-    (
-        Some(DVec2::new(velocity.x.into(), velocity.y.into())).filter(|it| it.is_finite()).unwrap_or_default(),
-        is_crowded_out,
-    )
+    (Some(DVec2::new(velocity.x.into(), velocity.y.into())).filter(|it| it.is_finite()).unwrap_or_default(), blocker)
 }

@@ -78,7 +78,13 @@ impl Crowd {
         let (pulse, awake) = (Pulse::of(server), Vec::from_iter(self.awake.iter().copied()));
         self.targets.clear();
         for &entity in &awake {
+            let own = &self.pawns[&entity];
+            let has_left = |other| self.pawns.get(&other).is_none_or(|other| !other.has_arrived_for(own));
+            let has_room = own.blocker().is_some_and(has_left);
             let pawn = self.pawns.get_mut(&entity).expect("it is awake");
+            if has_room {
+                pawn.resume();
+            }
             let locate = |point: DVec3| Goal { point, place: mesh.nearest(point, NEARBY, None) };
             let chased = pawn.agent.target.and_then(|target| {
                 *self.targets.entry(target).or_insert_with(|| scene.position(server, target).map(locate))
@@ -109,8 +115,8 @@ impl Crowd {
         if let Some(wish) = pawn.wish(mesh, pulse) {
             pawn.look_around(entity, scene, pulse);
             let pawn = &self.pawns[&entity];
-            let (velocity, is_crowded_out) = avoidance::steer(entity, pawn, &self.pawns, wish, pulse);
-            self.pawns.get_mut(&entity).expect("it is awake").step(mesh, wish, velocity, is_crowded_out, pulse);
+            let (velocity, blocker) = avoidance::steer(entity, pawn, &self.pawns, wish, pulse);
+            self.pawns.get_mut(&entity).expect("it is awake").step(mesh, wish, velocity, blocker, pulse);
         }
         let pawn = self.pawns.get_mut(&entity).expect("it is awake");
         if let Some(pose) = pawn.take_move() {

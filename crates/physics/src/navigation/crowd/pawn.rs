@@ -73,8 +73,8 @@ pub(super) struct Pawn {
     route: Option<Route>,
     is_queued: bool,
     has_moved: bool,
-    /// Where its goal was when it stopped, and when to try again if it was crowded out.
-    stopped: Option<(DVec3, Option<Tick>)>,
+    /// Where its goal was when it stopped, and whoever was in its way if it was crowded out.
+    stopped: Option<(DVec3, Option<Entity>)>,
     /// The way that it has made and the way that it meant to, and for how many ticks.
     progress: (f64, f64, Tick),
     /// Until when it walks through others, to get out of a jam.
@@ -93,6 +93,7 @@ impl Pawn {
         {
             // A new errand ends in an event of its own, even if that is at once.
             (self.goal, self.status) = (None, AgentStatus::Moving);
+            self.route.take_if(|route| !route.is_reachable || route.is_cut_short);
             self.resume();
         }
         (self.agent, self.yaw) = (agent, pose.rotation.normalize().to_euler(EulerRot::YXZ).0);
@@ -112,13 +113,18 @@ impl Pawn {
         self.node.is_none() || self.stopped.is_none()
     }
 
-    fn resume(&mut self) {
+    /// Whoever has kept it from its target, by getting there first.
+    pub fn blocker(&self) -> Option<Entity> {
+        self.stopped?.1
+    }
+
+    pub fn resume(&mut self) {
         (self.stopped, self.progress) = (None, Default::default());
     }
 
-    fn stop(&mut self, status: AgentStatus, retry: Option<Tick>) {
+    fn stop(&mut self, status: AgentStatus, blocker: Option<Entity>) {
         (self.status, self.velocity) = (status, DVec2::ZERO);
-        self.stopped = Some((self.goal.map_or(self.position, |goal| goal.point), retry));
+        self.stopped = Some((self.goal.map_or(self.position, |goal| goal.point), blocker));
     }
 
     fn place(&self) -> Option<Place> {
@@ -149,11 +155,8 @@ impl Pawn {
             self.stop(if self.goal.is_some() { AgentStatus::Unreachable } else { AgentStatus::Idle }, None);
             return false;
         };
-        if let Some((was, retry)) = self.stopped {
-            if self.status != AgentStatus::Idle
-                && was.distance(goal.point) < LEASH
-                && retry.is_none_or(|tick| pulse.tick < tick)
-            {
+        if let Some((was, _)) = self.stopped {
+            if self.status != AgentStatus::Idle && was.distance(goal.point) < LEASH {
                 return false;
             }
             self.resume();
@@ -242,7 +245,7 @@ impl Pawn {
         self.neighbours = near.iter().take(MAX_NEIGHBOURS).map(|other| other.1).collect();
     }
 
-    pub fn step(&mut self, mesh: &Mesh, wish: DVec2, velocity: DVec2, is_crowded_out: bool, pulse: Pulse) {
+    pub fn step(&mut self, mesh: &Mesh, wish: DVec2, velocity: DVec2, blocker: Option<Entity>, pulse: Pulse) {
         let Some(route) = self.route.as_mut().filter(|_| self.node.is_some()) else { return };
         let from = Place { node: route.corridor.cross_links_at(mesh, self.position), point: self.position };
         let (way, point) = mesh.slide(from, from.point + DVec3::new(velocity.x, 0.0, velocity.y) * pulse.seconds);
@@ -264,9 +267,9 @@ impl Pawn {
             let (is_stuck, is_reachable) = (*made < STUCK * *meant, route.is_reachable);
             route.is_stale |= is_stuck;
             self.progress = Default::default();
-            if is_stuck && is_crowded_out {
-                let retry = self.agent.target.map(|_| pulse.tick + 2 * pulse.second);
-                self.stop(if is_reachable { AgentStatus::Arrived } else { AgentStatus::Unreachable }, retry);
+            if is_stuck && blocker.is_some() {
+                let blocker = blocker.filter(|_| self.agent.target.is_some());
+                self.stop(if is_reachable { AgentStatus::Arrived } else { AgentStatus::Unreachable }, blocker);
             } else if is_stuck {
                 self.squeezes_until = pulse.tick + pulse.second.div_ceil(2);
             }

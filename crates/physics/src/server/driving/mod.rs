@@ -15,10 +15,10 @@ use worldcast_systems::seats::{Seat, Vehicle};
 use self::footing::Footing;
 use self::turn::Turn;
 use super::dynamics::Dynamics;
-use super::scene::{Change, Group, Role, Scene, Writer};
+use super::scene::{Change, Group, Role, Scene, Writer, refusal};
 use super::{Outcome, feed};
 use crate::movers::{Controlled, Mover, Surroundings, remainder};
-use crate::{Car, Character, Controls};
+use crate::{Car, Character, Collider, Controls};
 
 /// For how many seconds a mover waits for inputs that are late. A step without one would be mispredicted.
 const PATIENCE: f64 = 0.4;
@@ -59,6 +59,8 @@ pub(super) struct Driving {
     blocking_layers: u32,
     /// Counts the changes to what may be in a mover's way.
     revision: u64,
+    /// The most that any mover has reached beyond a `Collider` of its own, by which the scene knows it.
+    overhang: f64,
     geometry: u32,
 }
 
@@ -72,6 +74,7 @@ impl Driving {
             owners_written,
             blocking_layers: 0,
             revision: 0,
+            overhang: 0.0,
             geometry: 0,
         }
     }
@@ -102,9 +105,8 @@ impl Driving {
         if (change.is_moved || change.is_reshaped) && (may_block || change.is_thing) && !self.movers.is_empty() {
             self.revision += 1;
             for bounds in change.before.into_iter().chain(solid.map(|solid| solid.bounds)) {
-                let near = [Group::Actors, Group::Things]
-                    .into_iter()
-                    .flat_map(|group| scene.within(group, bounds.loosened(WAKE_DISTANCE)));
+                let bounds = bounds.loosened(WAKE_DISTANCE + self.overhang);
+                let near = [Group::Actors, Group::Things].into_iter().flat_map(|group| scene.within(group, bounds));
                 near.filter(|other| other.entity != entity).for_each(|other| self.wake(other.entity));
             }
         }
@@ -135,6 +137,9 @@ impl Driving {
             return Ok(());
         };
         let (driven, mut mover) = (self.movers.entry(entity).or_default(), before);
+        if let Some(collider) = server.get::<Collider>(entity) {
+            self.overhang = self.overhang.max(mover.extent() + collider.offset.length());
+        }
         self.blocking_layers |= !mover.layers().ignores;
         if driven.written.replace(pose.position) != Some(pose.position) {
             *mover.remainder() = remainder(pose.position, rounded.position);
@@ -167,6 +172,14 @@ impl Driving {
         let Some(driven) = self.movers.get_mut(&entity) else { return Ok(()) };
         let index =
             server.get::<Car>(entity).and_then(|car| car.seat).filter(|_| server.get::<Vehicle>(entity).is_some());
+        let seats = server.get(entity).map_or(0, |vehicle: Vehicle| vehicle.taken.len());
+        if index.is_some_and(|index| seats > 0 && usize::from(index) >= seats) {
+            return Err(refusal(
+                server,
+                entity,
+                &format!("has {seats} seats, which count from 0, so nobody can sit in its `Car.seat`"),
+            ));
+        }
         let is_the_seat =
             |seat: &Entity| server.get::<Seat>(*seat).is_some_and(|seat| Some(seat.index) == index.map(usize::from));
         let driver = server

@@ -7,9 +7,9 @@ use worldcast::sim::Rng;
 use worldcast::{Entity, Server};
 
 use super::bundle::Ends;
-use crate::frame::{aabb, from_parry};
+use super::screens::Screens;
+use crate::frame::from_parry;
 use crate::server::ray::Ray;
-use crate::server::scene::Scene;
 use crate::server::shot::EYE_HEIGHT;
 use crate::{Agent, Car, Character};
 
@@ -85,17 +85,14 @@ pub(super) struct Figure {
 impl Figure {
     /// The figure of an entity, or else of a bare point, for the next `horizon` seconds.
     pub fn new(
-        server: &Server,
-        scene: &Scene,
+        screens: Screens,
         entity: Option<Entity>,
         (position, velocity): (DVec3, DVec3),
         side: Side,
         horizon: f64,
     ) -> Self {
-        let free = |from: DVec3, way: DVec3, most: f64| {
-            let hit = scene.level().and_then(|level| Ray { from, way }.first_hit(level, most + CLEARANCE));
-            hit.map_or(most, |(_, distance)| (distance - CLEARANCE).max(0.0))
-        };
+        let screens @ Screens { server, scene, .. } = Screens { ends: [entity, None], ..screens };
+        let free = |from, way, most: f64| (screens.free(&Ray { from, way }, most + CLEARANCE) - CLEARANCE).max(0.0);
         let (base, radius, height) = match entity.map(|entity| scene.solid(entity)) {
             Some(Some(solid)) => {
                 let (centre, half) = (from_parry(solid.bounds.center()), from_parry(solid.bounds.half_extents()));
@@ -112,7 +109,7 @@ impl Figure {
         let rise =
             if pace.up > 0.0 { free(eye, DVec3::Y, crown + (pace.up * horizon).min(pace.ceiling)) } else { crown };
         let fall = if pace.down > 0.0 { free(eye, DVec3::NEG_Y, soles + pace.down * horizon) } else { soles };
-        let room = room_around(scene, eye, radius + pace.along * horizon);
+        let room = room_around(&screens, eye, radius + pace.along * horizon);
         // The furthest that it gets in each direction, walls being as they are.
         let furthest: [Vec3; 8] = from_fn(|at| {
             let reached = [at, at + 1, at + 7].map(|way| WAYS[way % 8] * room[way % 8]).into_iter();
@@ -146,18 +143,17 @@ impl Figure {
     }
 }
 
-/// How far it is from a point to the level along each of the [`WAYS`], up to `most`.
-fn room_around(scene: &Scene, from: DVec3, most: f64) -> [f64; 8] {
-    let mut room = [most + CLEARANCE; 8];
-    if let Some(level) = scene.level() {
-        let reach = DVec3::new(room[0], 0.0, room[0]);
-        for triangle in
-            level.mesh().bvh().intersect_aabb(&aabb(from - reach, from + reach)).map(|index| level.triangle(index))
-        {
-            for (way, room) in WAYS.iter().zip(&mut room) {
-                *room = Ray { from, way: DVec3::new(way.x, 0.0, way.y) }.crossing(triangle, *room).unwrap_or(*room);
+/// How far it is from a point to what blocks sight along each of the [`WAYS`], up to `most`.
+fn room_around(screens: &Screens, from: DVec3, most: f64) -> [f64; 8] {
+    let rays = WAYS.map(|way| Ray { from, way: DVec3::new(way.x, 0.0, way.y) });
+    let (most, reach) = (most + CLEARANCE, DVec3::new(1.0, 0.0, 1.0) * (most + CLEARANCE));
+    let mut room = rays.map(|ray| screens.collider_hit(&ray, most).unwrap_or(most));
+    if let Some(level) = screens.scene.level() {
+        level.rays().each_within(from - reach, from + reach, |triangle| {
+            for (ray, room) in rays.iter().zip(&mut room) {
+                *room = ray.crossing(triangle, *room).unwrap_or(*room);
             }
-        }
+        });
     }
     room.map(|room| (room - CLEARANCE).max(0.0))
 }

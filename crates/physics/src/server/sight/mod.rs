@@ -5,6 +5,8 @@
 
 mod bundle;
 mod figure;
+mod screens;
+mod tracked;
 mod view;
 
 use std::collections::BTreeMap;
@@ -16,8 +18,10 @@ use worldcast::glam::{DVec3, Vec3Swizzles};
 use worldcast::systems::Feed;
 use worldcast::{ClientId, Entity, Server, Tick};
 
-use self::figure::{Figure, Side};
-use self::view::{Screens, View};
+use self::figure::Side;
+use self::screens::Screens;
+use self::tracked::Tracked;
+use self::view::View;
 use super::scene::{Change, Scene};
 use super::ticks;
 use crate::frame::aabb;
@@ -32,56 +36,6 @@ const MAX_ROUND_TRIP: f64 = 0.5;
 const HOLD: f64 = 1.0;
 /// How far an entity may move before it is filed afresh.
 const SLACK: f64 = 4.0;
-/// No move is taken for a speed above this, or for more than a spurt above the speed of the move before.
-const MAX_SPEED: f64 = 200.0;
-const SPURT: f64 = 5.0;
-
-/// Something that looks or is looked at.
-#[derive(Default)]
-struct Tracked {
-    position: DVec3,
-    /// The tick of its last move, and how fast that was.
-    moved: Tick,
-    velocity: DVec3,
-    last_speed: f64,
-    figure: Box<Figure>,
-    /// When and where the figure was made, unless it must be made at once.
-    drawn: Option<(Tick, DVec3)>,
-}
-
-impl Tracked {
-    /// Returns whether it has got out of its figure's reach.
-    fn move_to(&mut self, position: DVec3, now: &Now) -> bool {
-        if position != self.position || self.drawn.is_none() {
-            let velocity =
-                (position - self.position) * now.rate / (now.tick - self.moved).clamp(1, now.interval) as f64;
-            let velocity = if self.drawn.is_some() { velocity.clamp_length_max(MAX_SPEED) } else { DVec3::ZERO };
-            // A move that is much faster than the one before may be a teleport.
-            let earlier_speed = std::mem::replace(&mut self.last_speed, velocity.length());
-            self.velocity = velocity.clamp_length_max(earlier_speed + SPURT);
-            (self.position, self.moved) = (position, now.tick);
-        }
-        self.drawn.take_if(|(_, at)| at.distance(position) > 1.0 + self.figure.reach(2.0 * INTERVAL));
-        self.drawn.is_none()
-    }
-
-    fn draw(&mut self, server: &Server, scene: &Scene, entity: Option<Entity>, side: Side, horizon: f64) -> &Figure {
-        *self.figure = Figure::new(server, scene, entity, (self.position, self.velocity), side, horizon);
-        self.drawn = Some((server.last_tick(), self.position));
-        &self.figure
-    }
-
-    /// Its figure as a target, which serves every client for one round of their turns.
-    fn as_target(&mut self, server: &Server, scene: &Scene, entity: Entity, now: &Now) -> &Figure {
-        let is_stale = self.drawn.is_none_or(|(tick, _)| tick < self.moved && tick + now.interval <= now.tick);
-        if is_stale { self.draw(server, scene, Some(entity), Side::Target, now.horizon) } else { &self.figure }
-    }
-
-    /// Whether a test in this tick may have used anything but its present figure.
-    fn has_changed_since(&self, tick: Tick, now: &Now) -> bool {
-        self.moved + now.interval > tick
-    }
-}
 
 #[derive(Default)]
 struct Viewer {
@@ -103,6 +57,8 @@ struct Now {
     interval: Tick,
     hold: Tick,
     horizon: f64,
+    /// The last tick in which a wall moved, came or went.
+    rebuilt: Tick,
 }
 
 pub(super) struct Sight {
@@ -156,7 +112,8 @@ impl Sight {
     pub fn update(&mut self, server: &mut Server, scene: &Scene) {
         let horizon = self.viewers.values().map(|viewer| viewer.horizon).fold(horizon_for(None), f64::max);
         let (interval, hold) = (ticks(server, INTERVAL), ticks(server, HOLD));
-        let now = Now { tick: server.last_tick(), rate: server.tick_rate(), interval, hold, horizon };
+        let now =
+            Now { tick: server.last_tick(), rate: server.tick_rate(), interval, hold, horizon, rebuilt: self.rebuilt };
         let urgent = self.follow_targets(server, scene, &now);
         if self.targets.is_empty() && self.viewers.values().all(|viewer| viewer.seen.is_empty()) {
             return self.viewers.clear();
@@ -208,7 +165,8 @@ impl Sight {
         viewer.horizon = horizon_for(server.stats(client).ok().and_then(|stats| stats.round_trip));
         let mut in_range = Vec::new();
         for (eye, entity, range) in &mut viewer.eyes {
-            let reach = *range + eye.draw(server, scene, *entity, Side::Viewer, viewer.horizon).reach(INTERVAL);
+            let screens = Screens { server, scene, has_opaque: !self.opaque.is_empty(), ends: [None; 2] };
+            let reach = *range + eye.draw(screens, *entity, (Side::Viewer, viewer.horizon), now).reach(INTERVAL);
             let reach = DVec3::new(reach, f64::MAX / 4.0, reach);
             in_range.extend(self.tree.intersect_aabb(&aabb(eye.position - reach, eye.position + reach)));
         }
@@ -223,7 +181,8 @@ impl Sight {
                 Some(&seen) => Some(seen),
                 None => last,
             };
-            if since.is_none_or(|since| changed >= since || target.has_changed_since(since, now)) {
+            let ends = || viewer.eyes.iter().map(|eye| &eye.0).chain([target]);
+            if since.is_none_or(|since| ends().any(|it| it.has_changed_since(since, now))) {
                 self.test(server, scene, (client, viewer), index, now);
             } else {
                 viewer.seen.entry(*entity).and_modify(|seen| *seen = now.tick);
@@ -247,10 +206,10 @@ impl Sight {
     ) {
         let Some((entity, target)) = self.targets.get_mut(&index) else { return };
         let is_seen = viewer.eyes.iter().any(|(eye, own, range)| {
-            let screens = Screens { scene, has_opaque: !self.opaque.is_empty(), ends: [*own, Some(*entity)] };
+            let screens = Screens { server, scene, has_opaque: !self.opaque.is_empty(), ends: [*own, Some(*entity)] };
             let is_in_range = eye.position.xz().distance_squared(target.position.xz())
                 <= (range + eye.figure.reach(INTERVAL)).powi(2);
-            is_in_range && viewer.view.could_see(&eye.figure, target.as_target(server, scene, *entity, now), &screens)
+            is_in_range && viewer.view.could_see(&eye.figure, target.as_target(screens, *entity, now), &screens)
         });
         let was_seen =
             if is_seen { viewer.seen.insert(*entity, now.tick) } else { viewer.seen.remove(entity) }.is_some();

@@ -1,13 +1,11 @@
 //! Whether one figure could see another, by a few rays between them.
 
-use worldcast::Entity;
 use worldcast::glam::{DVec3, Vec3Swizzles};
 
 use super::bundle::{Bundle, Occluder};
 use super::figure::Figure;
-use crate::frame::to_parry;
+use super::screens::Screens;
 use crate::server::ray::Ray;
-use crate::server::scene::{Group, Scene};
 
 /// The directions from a viewer for each of which triangles are remembered, and how many are.
 const SECTORS: usize = 32;
@@ -28,26 +26,6 @@ fn sector(way: DVec3) -> usize {
     let share = way.z / (way.xz().abs().element_sum() + 1e-12);
     let quarters = if way.x < 0.0 { 2.0 - share } else { 4.0 + share };
     (quarters * (SECTORS / 4) as f64) as usize % SECTORS
-}
-
-/// What stands between two figures.
-pub(super) struct Screens<'a> {
-    pub scene: &'a Scene,
-    /// Whether any collider is opaque, and the two entities, which do not hide one another.
-    pub has_opaque: bool,
-    pub ends: [Option<Entity>; 2],
-}
-
-impl Screens<'_> {
-    fn has_collider_across(&self, ray: &Ray) -> bool {
-        let (entry, cast) = (&ray.entry(), parry3d_f64::query::Ray::new(to_parry(ray.from), to_parry(ray.way)));
-        let mut crossed = self.scene.search(Group::Things, |bounds| entry(bounds, 1.0) <= 1.0);
-        crossed.any(|it| {
-            it.nature.is_opaque
-                && !self.ends.contains(&Some(it.entity))
-                && it.shape.intersects_ray(&it.placed(), &cast, 1.0)
-        })
-    }
 }
 
 impl View {
@@ -76,13 +54,11 @@ impl View {
             let at = open.trailing_zeros() as usize;
             let ray = &Ray::between(own.eye + starts.offset(at), other.eye + ends.offset(at));
             open &= open - 1;
-            if let Some(triangle) =
-                screens.scene.level().and_then(|level| Some(level.triangle(ray.any_hit(level, 1.0)?)))
-            {
+            if let Some(triangle) = screens.scene.level().and_then(|level| level.rays().any_hit(ray, 1.0)) {
                 known[REMEMBERED / 4..].rotate_right(1);
                 known[REMEMBERED / 4] = Occluder::new(triangle, self.origin);
                 open &= !known[REMEMBERED / 4].blocks(&bundle);
-            } else if !(screens.has_opaque && screens.has_collider_across(ray)) {
+            } else if screens.collider_hit(ray, 1.0).is_none() {
                 return true;
             }
         }

@@ -55,8 +55,7 @@ struct KitSpec {
     start: String,
     #[serde(default)]
     pieces: Vec<String>,
-    #[serde(default)]
-    count: usize,
+    count: Option<usize>,
     finish: Option<String>,
     cap: Option<String>,
 }
@@ -78,7 +77,8 @@ impl KitSpec {
         for (key, path, add) in [("finish", &self.finish, Kit::end as fn(_, _) -> _), ("cap", &self.cap, Kit::cap)] {
             kit = path.as_ref().map(find).transpose().map_err(|fault| fault.inside(key))?.into_iter().fold(kit, add);
         }
-        Ok(kit.assemble(self.count, self.seed as u64)?)
+        let count = self.count.or(self.pieces.is_empty().then_some(0));
+        Ok(kit.assemble(count.ok_or("a kit with `pieces` needs a `count` of them")?, self.seed as u64)?)
     }
 }
 
@@ -149,7 +149,13 @@ impl System for Physics {
         module.anywhere("marker", |this, cx, name: String| {
             let markers = this.markers(cx);
             let found = markers.iter().find(|marker| marker.name.eq_ignore_ascii_case(&name));
-            Ok(MarkerTable(found.ok_or_else(|| unknown("marker", &name, markers.iter().map(|it| &it.name)))?.clone()))
+            let missing = || match markers.is_empty() {
+                true => format!(
+                    "there is no marker `{name:.200}`: the zone has no `level`, or that has no named node with a face"
+                ),
+                false => unknown("marker", &name, markers.iter().map(|it| &it.name)).to_string(),
+            };
+            Ok(MarkerTable(found.ok_or_else(missing)?.clone()))
         })?;
         module.anywhere("assemble", |this, cx, Plain(kit): Plain<KitSpec>| {
             let level = kit.assemble(cx)?;
