@@ -1,11 +1,13 @@
 //! Tries a level: `cargo run --release -p worldcast-physics --example roam -- LEVEL [STEPS]`.
 //!
-//! From each start, a character runs with random inputs, and a car for a tenth as long. Then agents walk between each two
-//! starts. It fails if a mover passes through a triangle, a character gets stuck, or an agent does not get there.
+//! From each start, a player predicts over a poor link, a character runs with random inputs, and a car for a tenth as
+//! long. Then agents walk between each two starts. It fails at a rollback, or if a mover passes through a triangle, a
+//! character gets stuck, or an agent does not get there.
 
 mod checks;
 #[path = "../common/mod.rs"]
 mod common;
+mod prediction;
 
 use std::time::Instant;
 
@@ -16,6 +18,12 @@ fn main() -> Result {
     let (level, starts) = common::load(arguments.next().ok_or("usage: roam LEVEL [STEPS]")?.as_ref())?;
     let (steps, mut faults) = (arguments.next().map_or(Ok(1_000_000), |steps| steps.parse())?, 0);
     for (seed, &start) in (0..).zip(&starts) {
+        let (rollbacks, falls) = prediction::play(&level, start, seed)?;
+        println!(
+            "a player from {start}: {rollbacks} rollbacks in {} inputs, fell out {falls} times",
+            prediction::INPUTS
+        );
+        faults += rollbacks.saturating_sub(falls) as usize;
         for (name, steps, is_car) in [("character", steps, false), ("car", steps / 10, true)] {
             let checks::Roamed { distance, falls, crossings, overlaps, stuck } =
                 checks::roam(&level, start, steps, seed, is_car)?;

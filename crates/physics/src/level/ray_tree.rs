@@ -127,15 +127,15 @@ impl RayTree {
         let skipped = ((-offset.dot(ray.way) / length - self.radius) / length).max(0.0);
         let from = (offset + ray.way * skipped).as_vec3();
         let inverse = ray.way.map(|part| if part.abs() < 1e-20 { 1e20 } else { 1.0 / part }).as_vec3();
-        let (mut pending, mut hit) = (SmallVec::<[_; 32]>::from_elem((self.nodes.len() as u32 - 1, 0.0), 1), None);
-        while let Some((child, entry)) = pending.pop() {
-            let reach = (limit - skipped) as f32;
-            if entry > reach {
-                continue;
-            } else if child & LEAF != 0 {
+        let (mut pending, mut hit) = (SmallVec::<[(u32, f32); 32]>::new(), None);
+        let (mut next, mut reach) = (Some(self.nodes.len() as u32 - 1), ((limit - skipped) as f32).min(f32::MAX));
+        while let Some(child) =
+            next.take().or_else(|| Some(std::iter::from_fn(|| pending.pop()).find(|it| it.1 <= reach)?.0))
+        {
+            if child & LEAF != 0 {
                 let triangle = self.triangle(child);
                 if let Some(t) = ray.crossing(triangle, limit) {
-                    (hit, limit) = (Some((triangle, t)), t);
+                    (hit, limit, reach) = (Some((triangle, t)), t, (t - skipped) as f32);
                     if ANY_WILL_DO {
                         break;
                     }
@@ -143,20 +143,23 @@ impl RayTree {
                 continue;
             }
             let Node { min, max, children } = &self.nodes[child as usize];
-            let (mut enter, mut leave) = (Vec4::ZERO, Vec4::splat(reach.min(f32::MAX)));
+            let (mut enter, mut leave) = (Vec4::ZERO, Vec4::splat(reach));
             for axis in 0..3 {
                 let (a, b) = ((min[axis] - from[axis]) * inverse[axis], (max[axis] - from[axis]) * inverse[axis]);
                 (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
             }
-            let (mut met, enter, first) = (enter.cmple(leave).bitmask(), enter.to_array(), pending.len());
-            while met != 0 {
-                let (at, last) = (met.trailing_zeros() as usize % 4, pending.len());
-                met &= met - 1;
-                pending.push((children[at], enter[at]));
-                // The nearest stays on top.
-                if last > first && pending[last - 1].1 < enter[at] {
-                    pending.swap(last - 1, last);
+            let is_met = enter.cmple(leave);
+            if is_met.any() {
+                // The nearest is next, and the others wait.
+                let enter = Vec4::select(is_met, enter, Vec4::INFINITY);
+                let nearest = enter.cmpeq(Vec4::splat(enter.min_element())).bitmask().trailing_zeros() % 4;
+                let (mut others, enter) = (is_met.bitmask() & !(1 << nearest), enter.to_array());
+                while others != 0 {
+                    let at = others.trailing_zeros() as usize % 4;
+                    pending.push((children[at], enter[at]));
+                    others &= others - 1;
                 }
+                next = Some(children[nearest as usize]);
             }
         }
         hit

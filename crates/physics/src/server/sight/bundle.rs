@@ -1,7 +1,5 @@
 //! Tests one triangle against all the rays between two figures at once.
 
-use std::array::from_fn;
-
 use worldcast::glam::{DVec3, Vec3, Vec4};
 
 const RAYS: usize = 8;
@@ -9,18 +7,12 @@ const RAYS: usize = 8;
 const OVERHANG: f32 = 1e-4;
 
 /// One end of each ray, as an offset from a figure's eye. They are four to a vector: first x, then y and z.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Ends([[Vec4; 3]; RAYS / 4]);
+pub(super) struct Ends(pub [[Vec4; 3]; RAYS / 4]);
 
 impl Ends {
-    pub fn new(offsets: [Vec3; RAYS]) -> Self {
-        let group =
-            |four: &[Vec3]| from_fn(|axis| Vec4::new(four[0][axis], four[1][axis], four[2][axis], four[3][axis]));
-        Self([group(&offsets[..4]), group(&offsets[4..])])
-    }
-
     pub fn offset(&self, ray: usize) -> DVec3 {
-        Vec3::from(self.0[ray / 4].map(|axis| axis[ray % 4])).as_dvec3()
+        let [x, y, z] = &self.0[ray / 4];
+        Vec3::new(x[ray % 4], y[ray % 4], z[ray % 4]).as_dvec3()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use worldcast::glam::{DVec2, DVec3, Vec3, Vec3Swizzles};
+use worldcast::glam::{DVec2, DVec3, Vec2, Vec3Swizzles, Vec4};
 use worldcast::sim::Rng;
 use worldcast::{Entity, Server};
 
@@ -78,8 +78,12 @@ pub(super) struct Figure {
     pub eye: DVec3,
     radius: f64,
     speed: f64,
-    /// For each of the [`WAYS`] that may lead from the viewer to the target, its ends of the rays between them.
-    pub ends: [Ends; 8],
+    /// The furthest that it gets along each of the [`WAYS`], and up and down, walls being as they are.
+    furthest: [Vec2; 8],
+    rise: f32,
+    fall: f32,
+    /// How much of the way to its left one ray ends. It differs each time, to find a gap that the others straddle.
+    share: f32,
 }
 
 impl Figure {
@@ -110,31 +114,35 @@ impl Figure {
             if pace.up > 0.0 { free(eye, DVec3::Y, crown + (pace.up * horizon).min(pace.ceiling)) } else { crown };
         let fall = if pace.down > 0.0 { free(eye, DVec3::NEG_Y, soles + pace.down * horizon) } else { soles };
         let room = room_around(&screens, eye, radius + pace.along * horizon);
-        // The furthest that it gets in each direction, walls being as they are.
-        let furthest: [Vec3; 8] = from_fn(|at| {
+        let furthest = from_fn(|at| {
             let reached = [at, at + 1, at + 7].map(|way| WAYS[way % 8] * room[way % 8]).into_iter();
             let best =
                 reached.reduce(|best, point| if point.dot(WAYS[at]) > best.dot(WAYS[at]) { point } else { best });
-            best.map_or(Vec3::ZERO, |best| Vec3::new(best.x as f32, 0.0, best.y as f32))
+            best.unwrap_or_default().as_vec2()
         });
         let share = Rng::new(server.last_tick() ^ eye.x.to_bits()).unit() as f32;
-        let ends = from_fn(|ahead| {
-            let (left, right) = (furthest[(ahead + 2) % 8], furthest[(ahead + 6) % 8]);
-            // It sees over the edge of a ledge from there.
-            let front = furthest[(ahead + if side == Side::Viewer { 0 } else { 4 }) % 8];
-            // The last two find, sooner or later, a gap that the others straddle.
-            Ends::new([
-                Vec3::Y * rise as f32,
-                left,
-                right,
-                Vec3::ZERO,
-                Vec3::NEG_Y * fall as f32,
-                front,
-                left * share,
-                right * (1.0 - share),
-            ])
-        });
-        Self { eye, radius, speed: pace.along, ends }
+        Self { eye, radius, speed: pace.along, furthest, rise: rise as f32, fall: fall as f32, share }
+    }
+
+    /// Its ends of the rays that lead along one of the [`WAYS`], from the viewer to the target.
+    #[inline]
+    pub fn ends(&self, ahead: usize, side: Side) -> Ends {
+        // From its front, it sees over the edge of a ledge.
+        let front = self.furthest[(ahead + if side == Side::Viewer { 0 } else { 4 }) % 8];
+        let (left, right) = (self.furthest[(ahead + 2) % 8], self.furthest[(ahead + 6) % 8]);
+        let (near_left, near_right) = (left * self.share, right * (1.0 - self.share));
+        Ends([
+            [
+                Vec4::new(0.0, left.x, right.x, 0.0),
+                Vec4::new(self.rise, 0.0, 0.0, 0.0),
+                Vec4::new(0.0, left.y, right.y, 0.0),
+            ],
+            [
+                Vec4::new(0.0, front.x, near_left.x, near_right.x),
+                Vec4::new(-self.fall, 0.0, 0.0, 0.0),
+                Vec4::new(0.0, front.y, near_left.y, near_right.y),
+            ],
+        ])
     }
 
     /// How far to the side of its eye it can be after a time.

@@ -44,8 +44,8 @@ struct Viewer {
     view: View,
     /// The seconds that it is allowed for.
     horizon: f64,
-    /// What is in its sight, and when that was last found so.
-    seen: FxHashMap<Entity, Tick>,
+    /// What is in its sight, when that was last found so, and by which ray.
+    seen: FxHashMap<Entity, (Tick, u8)>,
     /// The tick of its last turn, unless it must have one at once.
     looked: Option<Tick>,
 }
@@ -126,7 +126,10 @@ impl Sight {
             if viewer.looked.is_none() || (now.tick + client.index() as u64).is_multiple_of(interval) {
                 self.take_turn(server, scene, (client, viewer), &now);
             }
-            urgent.iter().for_each(|&index| self.test(server, scene, (client, viewer), index, &now));
+            for &index in &urgent {
+                let last_ray = self.targets.get(&index).and_then(|target| Some(viewer.seen.get(&target.0)?.1));
+                self.test(server, scene, (client, viewer), (index, last_ray), &now);
+            }
         }
         self.viewers = viewers;
     }
@@ -176,45 +179,51 @@ impl Sight {
         }
         for index in in_range {
             let (entity, target) = &self.targets[&index];
-            let since = match viewer.seen.get(entity) {
-                Some(&seen) if seen + now.hold > now.tick => continue,
-                Some(&seen) => Some(seen),
+            let sighting = viewer.seen.get(entity).copied();
+            let since = match sighting {
+                Some((seen, _)) if seen + now.hold > now.tick => continue,
+                Some((seen, _)) => Some(seen),
                 None => last,
             };
             let ends = || viewer.eyes.iter().map(|eye| &eye.0).chain([target]);
             if since.is_none_or(|since| ends().any(|it| it.has_changed_since(since, now))) {
-                self.test(server, scene, (client, viewer), index, now);
+                self.test(server, scene, (client, viewer), (index, sighting.map(|it| it.1)), now);
             } else {
-                viewer.seen.entry(*entity).and_modify(|seen| *seen = now.tick);
+                viewer.seen.entry(*entity).and_modify(|seen| seen.0 = now.tick);
             }
         }
         // These have despawned or are out of range. One that has despawned must stay in sight to send its last word.
-        let is_lost = |entity: &Entity, seen: &mut Tick| {
+        let is_lost = |entity: &Entity, (seen, _): &mut (Tick, u8)| {
             *seen + now.hold + if server.contains(*entity) { 0 } else { now.hold } <= now.tick
         };
         let lost: Vec<_> = viewer.seen.extract_if(is_lost).collect();
         lost.into_iter().for_each(|(entity, _)| server.set_in_sight(client, entity, false));
     }
 
+    /// A target has a `last_ray` if it is in the client's sight.
     fn test(
         &mut self,
         server: &mut Server,
         scene: &Scene,
         (client, viewer): (ClientId, &mut Viewer),
-        index: u32,
+        (index, last_ray): (u32, Option<u8>),
         now: &Now,
     ) {
         let Some((entity, target)) = self.targets.get_mut(&index) else { return };
-        let is_seen = viewer.eyes.iter().any(|(eye, own, range)| {
+        let ray = viewer.eyes.iter().find_map(|(eye, own, range)| {
             let screens = Screens { server, scene, has_opaque: !self.opaque.is_empty(), ends: [*own, Some(*entity)] };
             let is_in_range = eye.position.xz().distance_squared(target.position.xz())
                 <= (range + eye.figure.reach(INTERVAL)).powi(2);
-            is_in_range && viewer.view.could_see(&eye.figure, target.as_target(screens, *entity, now), &screens)
+            let figure = is_in_range.then(|| target.as_target(screens, *entity, now))?;
+            viewer.view.open_ray(&eye.figure, figure, last_ray, &screens)
         });
-        let was_seen =
-            if is_seen { viewer.seen.insert(*entity, now.tick) } else { viewer.seen.remove(entity) }.is_some();
-        if is_seen != was_seen {
-            server.set_in_sight(client, *entity, is_seen);
+        match (ray, last_ray) {
+            (Some(ray), _) => _ = viewer.seen.insert(*entity, (now.tick, ray)),
+            (None, Some(_)) => _ = viewer.seen.remove(entity),
+            (None, None) => {}
+        }
+        if ray.is_some() != last_ray.is_some() {
+            server.set_in_sight(client, *entity, ray.is_some());
         }
     }
 }

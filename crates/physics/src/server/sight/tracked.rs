@@ -18,7 +18,7 @@ pub(super) struct Tracked {
     pub moved: Tick,
     last_speed: f64,
     velocity: DVec3,
-    pub figure: Box<Figure>,
+    pub figure: Figure,
     /// When and where the figure was made, unless it must be made at once.
     pub drawn: Option<(Tick, DVec3)>,
 }
@@ -51,7 +51,7 @@ impl Tracked {
         now: &Now,
     ) -> &Figure {
         let velocity = if self.is_at_rest(now) { DVec3::ZERO } else { self.velocity };
-        *self.figure = Figure::new(screens, entity, (self.position, velocity), side, horizon);
+        self.figure = Figure::new(screens, entity, (self.position, velocity), side, horizon);
         self.drawn = Some((now.tick, self.position));
         &self.figure
     }

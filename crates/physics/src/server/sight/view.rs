@@ -3,7 +3,7 @@
 use worldcast::glam::{DVec3, Vec3Swizzles};
 
 use super::bundle::{Bundle, Occluder};
-use super::figure::Figure;
+use super::figure::{Figure, Side};
 use super::screens::Screens;
 use crate::server::ray::Ray;
 
@@ -29,39 +29,46 @@ fn sector(way: DVec3) -> usize {
 }
 
 impl View {
-    /// Whether there is a line of sight between two figures now, or may be soon.
-    pub fn could_see(&mut self, own: &Figure, other: &Figure, screens: &Screens) -> bool {
+    /// Which ray between two figures is open, if there is a line of sight now or may be soon. `last` was, the time before.
+    pub fn open_ray(&mut self, own: &Figure, other: &Figure, last: Option<u8>, screens: &Screens) -> Option<u8> {
         if own.eye.distance_squared(self.origin) > MAX_DRIFT * MAX_DRIFT {
             (self.origin, *self.occluders) = (own.eye, Default::default());
         }
         let sector = sector(other.eye - own.eye);
         let ahead = (sector + SECTORS / 16) / (SECTORS / 8) % 8;
-        let (starts, ends) = (&own.ends[ahead], &other.ends[ahead]);
+        let (starts, ends) = (&own.ends(ahead, Side::Viewer), &other.ends(ahead, Side::Target));
         let bundle =
             Bundle::new(((own.eye - self.origin).as_vec3(), starts), ((other.eye - self.origin).as_vec3(), ends));
         let (known, mut open) = (&mut self.occluders[sector], u8::MAX);
+        // Returns the rays that are blocked by what blocks this one.
+        let cast = |at: u8, known: &mut [Occluder; REMEMBERED]| {
+            let ray = &Ray::between(own.eye + starts.offset(at.into()), other.eye + ends.offset(at.into()));
+            let Some(triangle) = screens.scene.level().and_then(|level| level.rays().any_hit(ray, 1.0)) else {
+                return screens.collider_hit(ray, 1.0).map(|_| 1 << at);
+            };
+            known[REMEMBERED / 4..].rotate_right(1);
+            known[REMEMBERED / 4] = Occluder::new(triangle, self.origin);
+            Some(1 << at | known[REMEMBERED / 4].blocks(&bundle))
+        };
+        if let Some(at) = last {
+            let Some(blocked) = cast(at, known) else { return last };
+            open &= !blocked;
+        }
         for at in 0..REMEMBERED {
             let blocked = known[at].blocks(&bundle) & open;
             if blocked != 0 {
                 known.swap(at, at / 2);
                 open &= !blocked;
                 if open == 0 {
-                    return false;
+                    return None;
                 }
             }
         }
         while open != 0 {
-            let at = open.trailing_zeros() as usize;
-            let ray = &Ray::between(own.eye + starts.offset(at), other.eye + ends.offset(at));
-            open &= open - 1;
-            if let Some(triangle) = screens.scene.level().and_then(|level| level.rays().any_hit(ray, 1.0)) {
-                known[REMEMBERED / 4..].rotate_right(1);
-                known[REMEMBERED / 4] = Occluder::new(triangle, self.origin);
-                open &= !known[REMEMBERED / 4].blocks(&bundle);
-            } else if screens.collider_hit(ray, 1.0).is_none() {
-                return true;
-            }
+            let at = open.trailing_zeros() as u8;
+            let Some(blocked) = cast(at, known) else { return Some(at) };
+            open &= !blocked;
         }
-        false
+        None
     }
 }
