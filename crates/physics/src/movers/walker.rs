@@ -39,6 +39,7 @@ pub(crate) struct Ground {
     pub normal: DVec3,
     /// How far above the bottom of the capsule it touches, as the edge of a step does.
     height: f64,
+    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server follows platforms"))]
     pub entity: Option<Entity>,
 }
 

@@ -177,7 +177,7 @@ impl Driving {
             return Err(refusal(
                 server,
                 entity,
-                &format!("has {seats} seats, which count from 0, so nobody can sit in its `Car.seat`"),
+                &format!("has seats from 0 to {}, so nobody can sit in its `Car.seat`", seats - 1),
             ));
         }
         let is_the_seat =
