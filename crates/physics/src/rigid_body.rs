@@ -32,7 +32,8 @@ pub struct RigidBody {
     /// In radians a second, about the world's axes.
     #[field(server, range = -1000..=1000)]
     pub angular_velocity: DVec3,
-    /// Whether it has come to rest. One that spawns asleep stays where it is until something touches it.
+    /// Whether it has come to rest. One that spawns asleep stays where it is until something touches it,
+    /// the ground included.
     #[field(server)]
     pub asleep: bool,
 }

@@ -23,7 +23,7 @@ fn main() -> Result {
             "a player from {start}: {rollbacks} rollbacks in {} inputs, fell out {falls} times",
             prediction::INPUTS
         );
-        faults += rollbacks.saturating_sub(falls) as usize;
+        faults += rollbacks.saturating_sub(2 * falls) as usize;
         for (name, steps, is_car) in [("character", steps, false), ("car", steps / 10, true)] {
             let checks::Roamed { distance, falls, crossings, overlaps, stuck } =
                 checks::roam(&level, start, steps, seed, is_car)?;

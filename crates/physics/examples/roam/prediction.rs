@@ -13,7 +13,7 @@ use crate::common::{Monkey, Result};
 pub const INPUTS: usize = 10_000;
 const SETTLING_TICKS: usize = 90;
 
-/// Returns its rollbacks, and how often it fell out of the level. The server then puts it back, which costs one.
+/// Returns its rollbacks, and how often it fell out of the level. The server then puts it back, which costs two.
 pub fn play(level: &Level, start: DVec3, seed: u64) -> Result<(u64, u64)> {
     let (schema, bytes) = (physics::declare(Schema::builder()).build()?, level.to_bytes());
     let (mut client, mut sim) = (Client::new(schema.clone()), Sim::new(Server::new(schema), seed));

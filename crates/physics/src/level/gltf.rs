@@ -13,6 +13,7 @@ use worldcast::glam::{DAffine3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3};
 use super::builder::{Builder, Node};
 use super::file::{Problem, Source};
 use super::marker::is_intangible;
+use crate::limits::MAX_LEVEL_BYTES;
 
 /// The starts of the names of extensions that only change how things look.
 const LOOKS: [&str; 5] = ["KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_", "EXT_lights_"];
@@ -146,10 +147,18 @@ fn local_transform(node: &gltf::Node) -> DAffine3 {
 
 fn check_accessor(accessor: &Accessor, dimensions: Dimensions, types: &[DataType]) -> Result<(), Problem> {
     let stride = accessor.view().and_then(|view| view.stride()).unwrap_or(accessor.size());
+    let fits = |count: usize, offset: usize, view: Option<gltf::buffer::View>| {
+        let (start, length) = view.map_or((0, 0), |view| (view.offset(), view.length()));
+        count > 0 && count.max(offset).max(start).max(length) as u64 <= MAX_LEVEL_BYTES
+    };
     let is_sound = accessor.dimensions() == dimensions
         && types.contains(&accessor.data_type())
-        && accessor.count() > 0
-        && accessor.sparse().is_none_or(|sparse| sparse.count() > 0)
+        && fits(accessor.count(), accessor.offset(), accessor.view())
+        && accessor.sparse().is_none_or(|sparse| {
+            let (indices, values) = (sparse.indices(), sparse.values());
+            let parts = [(indices.offset(), indices.view()), (values.offset(), values.view())];
+            parts.into_iter().all(|(offset, view)| view.stride().is_none() && fits(sparse.count(), offset, Some(view)))
+        })
         && stride >= accessor.size();
     is_sound
         .then_some(())
