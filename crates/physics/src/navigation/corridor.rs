@@ -69,7 +69,7 @@ impl Corridor {
         true
     }
 
-    /// The same corridor in a newer navmesh, unless it leads through a tile that has been baked again.
+    /// Carries it over to a newer navmesh, unless it leads through a tile that has been baked again.
     pub fn in_newer(mut self, older: &Mesh, newer: &Mesh) -> Option<Self> {
         self.nodes.iter_mut().try_for_each(|node| newer.successor(older, *node).map(|new| *node = new))?;
         Some(self)

@@ -30,7 +30,7 @@ impl Screens<'_> {
         crossed.filter_map(|it| it.shape.cast_ray(&it.placed(), &cast, limit, true)).reduce(f64::min)
     }
 
-    /// The same `t` for those and for the level, or else `limit`.
+    /// The `t` at which a ray first meets the level or an opaque collider, or else `limit`.
     pub fn free(&self, ray: &Ray, limit: f64) -> f64 {
         let limit = self.scene.level().and_then(|level| level.rays().first_hit(ray, limit)).map_or(limit, |hit| hit.1);
         self.collider_hit(ray, limit).unwrap_or(limit)
