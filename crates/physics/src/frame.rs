@@ -75,6 +75,12 @@ pub(crate) fn aabb(min: DVec3, max: DVec3) -> Aabb {
     Aabb::new(to_parry(min), to_parry(max))
 }
 
+/// The lowest and the highest corner of a box.
+#[cfg(feature = "server")]
+pub(crate) fn from_aabb(bounds: Aabb) -> (DVec3, DVec3) {
+    (from_parry(bounds.mins), from_parry(bounds.maxs))
+}
+
 /// The eight corners of a box. Bits 0, 1 and 2 of a corner's index say whether it has the greater x, y and z.
 pub(crate) fn corners(min: DVec3, max: DVec3) -> [DVec3; 8] {
     std::array::from_fn(|at| DVec3::select([1, 2, 4].map(|bit| at & bit != 0).into(), max, min))

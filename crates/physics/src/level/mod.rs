@@ -182,8 +182,7 @@ impl Level {
 #[cfg(feature = "server")]
 impl Level {
     pub(crate) fn bounds(&self) -> (DVec3, DVec3) {
-        let bounds = self.mesh().local_aabb();
-        (from_parry(bounds.mins), from_parry(bounds.maxs))
+        crate::frame::from_aabb(self.mesh().local_aabb())
     }
 
     pub(crate) fn rays(&self) -> &ray_tree::RayTree {

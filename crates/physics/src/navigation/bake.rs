@@ -11,7 +11,7 @@ use super::grid::{Grid, Settings, TileKey};
 use super::mesh::Mesh;
 use super::tile::{self, Obstacle, Tile};
 use crate::Level;
-use crate::frame::{Frame, bounds, from_parry};
+use crate::frame::{Frame, bounds, from_aabb};
 
 type Tiles = BTreeMap<TileKey, Arc<Tile>>;
 
@@ -54,8 +54,7 @@ impl Job {
     }
 
     pub fn run(mut self) -> Result<Baked, String> {
-        let obstacle_boxes: Vec<_> =
-            self.obstacles.iter().map(|it| (from_parry(it.bounds.mins), from_parry(it.bounds.maxs))).collect();
+        let obstacle_boxes: Vec<_> = self.obstacles.iter().map(|it| from_aabb(it.bounds)).collect();
         let (base, mut changed) = match self.earlier.take() {
             Some(earlier) => earlier,
             None => (self.bare_level()?, obstacle_boxes.clone()),
@@ -64,7 +63,7 @@ impl Job {
         let fault = changed.iter().find_map(|bounds| overflow(*bounds).filter(|_| obstacle_boxes.contains(bounds)));
         let fault = fault.map(|cause| format!("a collider is left out, since with it {cause}"));
         changed.retain(|&bounds| overflow(bounds).is_none());
-        self.obstacles.retain(|it| overflow((from_parry(it.bounds.mins), from_parry(it.bounds.maxs))).is_none());
+        self.obstacles.retain(|it| overflow(from_aabb(it.bounds)).is_none());
         if changed.is_empty() {
             return Ok((base, fault));
         }
@@ -73,9 +72,8 @@ impl Job {
         changed.iter().try_for_each(|&(min, max)| grid.add_tiles((min - border, max + border), &mut keys))?;
         let mut nearby: BTreeMap<_, Vec<&Obstacle>> = keys.iter().map(|&key| (key, Vec::new())).collect();
         for obstacle in &self.obstacles {
-            let range =
-                grid.tile_range(from_parry(obstacle.bounds.mins) - border, from_parry(obstacle.bounds.maxs) + border);
-            for [first, last] in range.into_iter() {
+            let (min, max) = from_aabb(obstacle.bounds);
+            if let Some([first, last]) = grid.tile_range(min - border, max + border) {
                 let touched = nearby.range_mut(first..=last).filter(|(key, _)| (first.1..=last.1).contains(&key.1));
                 touched.for_each(|(_, list)| list.push(obstacle));
             }

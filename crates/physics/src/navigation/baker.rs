@@ -13,7 +13,7 @@ use super::grid::Settings;
 use super::mesh::Mesh;
 use super::tile::Obstacle;
 use crate::Event;
-use crate::frame::{from_parry, to_world};
+use crate::frame::{from_aabb, to_world};
 use crate::server::scene::{Change, Scene, Solid, Writer};
 use crate::server::{Outcome, ticks};
 
@@ -87,7 +87,7 @@ impl Baker {
             return;
         }
         if let Some(old) = self.obstacles.remove(&change.entity) {
-            self.changed.push((from_parry(old.bounds.mins), from_parry(old.bounds.maxs)));
+            self.changed.push(from_aabb(old.bounds));
         }
         if scene.solid(change.entity).is_some_and(|solid| solid.nature.is_obstacle) {
             let wait = if change.is_moved { ticks(server, SETTLING_TIME).max(NEW_TICKS) } else { NEW_TICKS };
@@ -102,7 +102,7 @@ impl Baker {
         let Some(settings) = self.settings else { return };
         for (entity, _) in self.settling.extract_if(.., |_, due| *due <= server.last_tick()) {
             if let Some(solid) = scene.solid(entity) {
-                self.changed.push((from_parry(solid.bounds.mins), from_parry(solid.bounds.maxs)));
+                self.changed.push(from_aabb(solid.bounds));
                 self.obstacles.insert(entity, obstacle_of(solid));
             }
         }

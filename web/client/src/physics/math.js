@@ -1,5 +1,7 @@
 // The arithmetic of `crates/physics`, sum for sum: a prediction must have the very bits that the server gets.
 
+import { inverse } from "../motion/geometry.js";
+
 /** @typedef {readonly number[]} Vector */
 /** @typedef {{ position: Vector, rotation: Vector }} Pose */
 
@@ -68,12 +70,10 @@ export function rotate(rotation, vector) {
   return add(add(vector, times(twist, rotation[3])), cross(rotation, twist));
 }
 
-/** @param {Vector} rotation */
-export const conjugate = ([x, y, z, w]) => [-x, -y, -z, w];
 /** @param {Pose} pose @param {Vector} point */
 export const toWorld = (pose, point) => add(pose.position, rotate(pose.rotation, point));
 /** @param {Pose} pose @param {Vector} point */
-export const toLocal = (pose, point) => rotate(conjugate(pose.rotation), sub(point, pose.position));
+export const toLocal = (pose, point) => rotate(inverse(pose.rotation), sub(point, pose.position));
 
 /** The corners of a box. Bits 0, 1 and 2 of an index say whether it has the greater x, y and z. @param {Vector} min @param {Vector} max */
 export const corners = (min, max) =>

@@ -1,22 +1,9 @@
 // The rules by which a client predicts its own characters and cars. They follow `crates/physics/src/predict.rs`.
 
-import { multiply } from "../motion/geometry.js";
+import { inverse, multiply } from "../motion/geometry.js";
 import { pose } from "../systems/pose.js";
 import { Levels, fetchFrom, geometryOf } from "./levels.js";
-import {
-  ZERO,
-  add,
-  clamp,
-  conjugate,
-  frameOf,
-  groundAxes,
-  sinCos,
-  sub,
-  times,
-  toLocal,
-  toWorld,
-  upward,
-} from "./math.js";
+import { ZERO, add, clamp, frameOf, groundAxes, sinCos, sub, times, toLocal, toWorld, upward } from "./math.js";
 import { stepCar, stepCharacter } from "./movers.js";
 import { Obstacles, obstacleOf } from "./obstacles.js";
 
@@ -79,7 +66,7 @@ function stepMover(client, levels, step, name, stepper) {
   [mover.velocity, mover.grounded] = [frame.outward(walker.velocity), walker.isGrounded];
 
   if (platform) {
-    const turned = rotation ? frame.outward(multiply(conjugate(platform.rotation), rotation)) : place.rotation;
+    const turned = rotation ? frame.outward(multiply(inverse(platform.rotation), rotation)) : place.rotation;
     if (!step.set("OnPlatform", { offset: frame.outward(toLocal(platform, walker.position)), rotation: turned }))
       return;
   } else {
