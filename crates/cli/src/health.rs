@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use worldcast_cluster::Postgres;
-use worldcast_systems::saves::{Error, LedgerEntry, Result, Row, Store, Write};
+use worldcast_systems::saves::internal::{BundleWrite, Commit, Lock, SharedStore, Stale};
+use worldcast_systems::saves::{Error, LedgerEntry, Letter, RecordKey, Result, Row, Standing, Store, Write};
 
 /// After this long with no write, one is made as a test.
 const IDLE_TIME: Duration = Duration::from_secs(5);
@@ -98,5 +99,43 @@ impl Store for Watched {
 
     fn ledger(&mut self, player: &str) -> Result<Vec<LedgerEntry>> {
         self.with(|database| database.store.ledger(player))
+    }
+
+    fn shared(&mut self) -> Option<&mut dyn SharedStore> {
+        Some(self)
+    }
+}
+
+impl SharedStore for Watched {
+    fn commit_bundles(&mut self, commit: &Commit) -> Result<Vec<Stale>> {
+        self.with(|database| database.write(|store| store.commit_bundles(commit)))
+    }
+
+    fn claim_zone(&mut self, zone: &str) -> Result<(u64, Vec<(u64, String)>)> {
+        self.with(|database| database.write(|store| store.claim_zone(zone)))
+    }
+
+    fn lock_records(&mut self, holder: i64, records: &[(RecordKey, Option<i64>)]) -> Result<Vec<Lock>> {
+        self.with(|database| database.store.lock_records(holder, records))
+    }
+
+    fn read_records(&mut self, keys: &[RecordKey]) -> Result<Vec<Result<String>>> {
+        self.with(|database| database.store.read_records(keys))
+    }
+
+    fn read_mail(&mut self, mailboxes: &[(String, String)], skip: &[u64], most: u32) -> Result<Vec<Vec<Letter>>> {
+        self.with(|database| database.store.read_mail(mailboxes, skip, most))
+    }
+
+    fn read_standings(&mut self, board: &str, first: u64, count: u32) -> Result<Vec<Standing>> {
+        self.with(|database| database.store.read_standings(board, first, count))
+    }
+
+    fn read_standing(&mut self, board: &str, name: &str) -> Result<Option<Standing>> {
+        self.with(|database| database.store.read_standing(board, name))
+    }
+
+    fn export(&mut self) -> Result<BundleWrite> {
+        self.with(|database| database.store.export())
     }
 }

@@ -75,13 +75,16 @@ impl Address {
 
     /// Sets a chosen key apart from those that hosts make up for instances that have none.
     pub(crate) fn escaped(self) -> Self {
-        // One of many hosts puts its own id and a dot before the number.
-        let is_number = |text: &str| text.rsplit('.').next().is_some_and(|number| number.parse::<u64>().is_ok());
-        let looks_made_up = |key: &&str| key.starts_with('~') && is_number(key.trim_start_matches('~'));
-        match self.key().filter(looks_made_up).filter(|_| !self.is_of_running_zone.0) {
+        match self.key().filter(|key| looks_made_up(key)).filter(|_| !self.is_of_running_zone.0) {
             Some(key) => Self::instance(&self.name, &format!("~{key}")),
             None => self,
         }
+    }
+
+    /// Whether it is that of an instance which was opened without a key, or of a copy of a full zone.
+    #[doc(hidden)]
+    pub fn is_made_up(&self) -> bool {
+        self.key().is_some_and(|key| looks_made_up(key) && !key.starts_with("~~"))
     }
 
     /// The size of an address that is within the limit, and that prints as no other does.
@@ -94,6 +97,12 @@ impl Address {
         let fits = name.max(key) <= MAX_ADDRESS_BYTES;
         fits.then_some(name + key).ok_or(Error::Limit("bytes in a zone's name or key", MAX_ADDRESS_BYTES))
     }
+}
+
+fn looks_made_up(key: &str) -> bool {
+    // One of many hosts puts its own id and a dot before the number.
+    let number = key.trim_start_matches('~').rsplit('.').next();
+    key.starts_with('~') && number.is_some_and(|number| number.parse::<u64>().is_ok())
 }
 
 impl From<&str> for Address {

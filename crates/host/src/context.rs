@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use worldcast::{ClientId, Connection, Server};
+use worldcast_saves::{Saves, ZoneSave};
 
 use crate::cluster::Session;
 use crate::limits::weigh;
@@ -32,6 +33,8 @@ pub struct Context {
     pub(crate) leaving: Option<ClientId>,
     pub(crate) orders: Orders,
     pub(crate) reopen: bool,
+    /// It stores nothing unless the code has [opened](Self::open_save) it.
+    pub(crate) save: ZoneSave,
     pub(crate) now: Duration,
     pub(crate) wall_clock: SystemTime,
 }
@@ -62,6 +65,7 @@ impl Context {
             leaving: None,
             orders: Orders::default(),
             reopen: false,
+            save: ZoneSave::default(),
             now,
         }
     }
@@ -99,6 +103,23 @@ impl Context {
     /// The date and time, which may [jump](crate::Host::set_wall_clock) either way.
     pub fn wall_clock(&self) -> SystemTime {
         self.wall_clock
+    }
+
+    /// The host's [saves](crate::HostConfig::saves), for records, boards and mail.
+    pub fn saves(&self) -> Option<&Saves> {
+        self.opening.saves.as_ref()
+    }
+
+    /// Makes this zone the one writer of what is stored under its address, and returns that. It waits for the store, so
+    /// call it in [`start`](crate::Zone::start).
+    ///
+    /// Nothing is stored for an instance without a key, for a copy of a full zone, or by a host without saves. If a write is
+    /// ever given up, the zone fails.
+    pub fn open_save(&mut self) -> worldcast_saves::Result<(ZoneSave, Vec<(u64, String)>)> {
+        let saves = self.saves().filter(|_| !self.address().is_made_up());
+        let opened = saves.map(|saves| saves.open_zone(&self.address().to_string())).transpose()?.unwrap_or_default();
+        self.save = opened.0.clone();
+        Ok(opened)
     }
 
     /// A client's player, from the start of its [`join`](crate::Zone::join) to the end of its
@@ -191,7 +212,8 @@ impl Context {
 
     /// At the end of the tick, has the world open this zone afresh and moves everyone there. This is how a zone
     /// changes its schema while players stay connected. If it fails, this zone runs on and is
-    /// [told why](crate::Zone::refused).
+    /// [told why](crate::Zone::refused). A zone that has [a save](Self::open_save) closes before its copy opens, and so
+    /// fails instead.
     pub fn reopen(&mut self) {
         self.reopen = true;
     }

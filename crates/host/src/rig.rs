@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use worldcast::sim::seats::Seats;
 use worldcast::sim::{Conditions, Link};
-use worldcast::{Attach, Client, ClientId, Event};
+use worldcast::{Attach, Cause, Client, ClientId, Disconnect, Event};
 
 use crate::{Context, Host, PlayerId};
 
@@ -122,6 +122,15 @@ impl Rig {
         self.seats.reconnect(&mut self.host, self.now, seat.0);
     }
 
+    /// Goes on with another host, which should start at [`now`](Self::now), and returns the old one. Every client so far is
+    /// disconnected. Unless the old host has [shut down](Host::shut_down), this is how a crash looks.
+    pub fn replace_host(&mut self, host: Host) -> Host {
+        self.seats.strand_all(self.now, &Disconnect::new(Cause::Shutdown, "the server has stopped"));
+        self.players.fill(None);
+        (self.now, self.step_end) = (self.now.max(host.now()), None);
+        std::mem::replace(&mut self.host, host)
+    }
+
     /// Ticks the zones that are due, and then runs the time until one is again. Clients' events are kept for
     /// [`events`](Self::events).
     pub fn step(&mut self) {
@@ -179,7 +188,9 @@ impl Rig {
         drop(calls);
         self.step_end = Some(end).filter(|&end| self.now < end);
         self.seats.run(&mut self.host, start..self.now, |at, client, event| handle(Seat(at), client, event));
-        for (at, player) in self.players.iter_mut().enumerate().filter(|(_, player)| player.is_none()) {
+        for (at, player) in
+            self.players.iter_mut().enumerate().filter(|it| it.1.is_none() && !self.seats.is_stranded(it.0))
+        {
             *player = self.host.player_on(self.seats[at].connection);
         }
         self.step_end.is_none()

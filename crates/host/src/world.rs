@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 use worldcast::{Hello, Server, ServerConfig};
+use worldcast_saves::Saves;
 
 use crate::{Address, Fault, Zone};
 
@@ -38,6 +39,7 @@ pub struct Opening {
     pub(crate) settings: Value,
     pub(crate) seed: u64,
     pub(crate) wall_clock: SystemTime,
+    pub(crate) saves: Option<Saves>,
 }
 
 impl Opening {

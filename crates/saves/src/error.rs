@@ -13,6 +13,10 @@ pub enum Error {
     /// This player has logged in again, and that login is the writer now.
     #[error("`{0}` has logged in elsewhere")]
     Replaced(String),
+    /// A transaction across players, records or zones could not be stored, because of one of its other parts. None of it
+    /// was, and whoever had a part in it must be loaded again.
+    #[error("a transaction was undone, because {0}")]
+    Undone(String),
     /// This player's data has not arrived yet.
     #[error("the save of `{0}` is still loading")]
     Loading(String),

@@ -1,8 +1,10 @@
 //! What Worldcast's own crates need beyond the public API. Any release may change it.
 
 use crate::Row;
+pub use crate::batch::has_saved;
 pub use crate::hash::fnv1a;
-pub use crate::save::{Hold, Urge};
+pub use crate::save::Hold;
+pub use crate::shared::*;
 pub use crate::time::unix_seconds;
 
 /// The methods of a [`Save`](crate::Save) that only hosts and systems call.
@@ -16,6 +18,9 @@ pub trait SaveInternals {
     /// Whether no transaction awaits the store: all are committed, or the save has ended.
     fn is_written(&self) -> bool;
 
-    /// Keeps the save from being written until the result is dropped.
-    fn hold(&self, against: Urge) -> Hold;
+    /// Keeps the saves' thread from writing it until the result is dropped. A flush still does.
+    fn hold(&self) -> Hold;
+
+    /// Whether a store keeps it.
+    fn is_stored(&self) -> bool;
 }

@@ -1,6 +1,7 @@
 //! The interface between saves and a database.
 
 use crate::Result;
+use crate::shared::SharedStore;
 
 /// A database of saves. Its methods may block, since they run off the tick's thread.
 ///
@@ -27,6 +28,12 @@ pub trait Store: Send {
 
     /// A player's ledger, the oldest entry first.
     fn ledger(&mut self, player: &str) -> Result<Vec<LedgerEntry>>;
+
+    /// The part that keeps records, boards, mail and zones. Only SQLite and PostgreSQL have one.
+    #[doc(hidden)]
+    fn shared(&mut self) -> Option<&mut dyn SharedStore> {
+        None
+    }
 }
 
 /// One [`Section`](crate::Section) of one player, as it is stored.

@@ -6,10 +6,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::save::{Notice, Revision};
+use crate::account::{Notice, Revision};
 use crate::section::Edited;
 use crate::time::unix_seconds;
-use crate::{Error, LedgerEntry, MAX_REASON_BYTES, Result, Save, Section};
+use crate::{Error, LedgerEntry, MAX_REASON_BYTES, Result, Save, Section, together};
 
 /// Changes to one player's data. Dropping it without a [`commit`](Self::commit) changes nothing.
 #[must_use = "commit it"]
@@ -62,15 +62,35 @@ impl Transaction {
     /// Hands the changes to the store, without waiting. They are committed once [`Save::revision`] has reached the
     /// number that this returns.
     pub fn commit(self) -> Result<u64> {
-        let Self { save, base: Revision { number, mut sections }, edits, ledger, notices } = self;
-        if edits.is_empty() && ledger.is_empty() && notices.is_empty() {
-            return Ok(number);
-        } else if ledger.iter().any(|entry| entry.reason.len() > MAX_REASON_BYTES) {
-            // An entry that the store could never take would hold up every player's writes.
-            return Err(Error::Limit("bytes in the reason for a ledger entry", MAX_REASON_BYTES));
+        Self::commit_all([self]).map(|[revision]| revision)
+    }
+
+    /// Commits several players' transactions as one: all of them, through any crash, or after an error none. It returns
+    /// each one's revision.
+    pub fn commit_all<const N: usize>(transactions: [Self; N]) -> Result<[u64; N]> {
+        together(|| {
+            for (at, transaction) in transactions.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+                let Self { save, base, ledger, .. } = transaction;
+                if ledger.iter().any(|entry| entry.reason.len() > MAX_REASON_BYTES) {
+                    // An entry that the store could never take would hold up every player's writes.
+                    return Err(Error::Limit("bytes in the reason for a ledger entry", MAX_REASON_BYTES));
+                } else if transactions[..at].iter().any(|other| Arc::ptr_eq(&other.save.0, &save.0)) {
+                    return Err(Error::Conflict(save.player().into()));
+                }
+                save.0.enter_batch(Some(base.number))?;
+            }
+            Ok(transactions.map(Self::apply))
+        })
+    }
+
+    fn is_empty(&self) -> bool {
+        self.edits.is_empty() && self.ledger.is_empty() && self.notices.is_empty()
+    }
+
+    fn apply(self) -> u64 {
+        if self.is_empty() {
+            return self.base.number;
         }
-        sections.apply(edits);
-        save.0.advance(Revision { number: number + 1, sections }, ledger, notices)?;
-        Ok(number + 1)
+        self.save.0.advance(self.edits, self.ledger, self.notices)
     }
 }

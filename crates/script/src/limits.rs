@@ -32,8 +32,14 @@ pub(crate) const MAX_CONDITIONS: usize = 1024;
 pub(crate) const MAX_GROUPS: usize = 4096;
 /// Handlers of one kind in a zone.
 pub(crate) const MAX_HANDLERS: usize = 10_000;
-/// Timers in one zone, and likewise calls whose outcomes it awaits, and functions that await a commit.
+/// Timers in one zone, and likewise calls whose outcomes it awaits, and functions that await the store.
 pub(crate) const MAX_WAITING: usize = 100_000;
+/// How often a zone that is closing asks the store again, for what the last answers have led its script to ask.
+pub(crate) const MAX_CLOSING_ROUNDS: usize = 32;
+/// Topics of mail that one zone receives.
+pub(crate) const MAX_TOPICS: usize = 64;
+/// Letters that one player receives on one topic in a tick.
+pub(crate) const MAX_LETTERS_PER_TICK: usize = 64;
 /// Populated areas in one zone.
 pub(crate) const MAX_AREAS: usize = 64;
 /// The longest time that a script can name, in seconds.

@@ -24,6 +24,8 @@ type Module = {
 	create: (x: number, y: number, z: number, w: number) -> Rotation,
 	--- A right-handed turn about an axis, in radians.
 	about: (axis: vector, angle: number) -> Rotation,
+	--- Turns left by `yaw`, then up by `pitch`, then rolls to the left, in radians. Forwards is -z, or y if `up` is "z".
+	from_angles: (yaw: number, pitch: number?, roll: number?, up: ("y" | "z")?) -> Rotation,
 	--- The shortest turn from one direction to another.
 	between: (from: vector, to: vector) -> Rotation,
 }

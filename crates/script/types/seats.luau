@@ -6,8 +6,8 @@ local rotation = require("./rotation")
 local zone = require("./zone")
 
 export type Plan = {
-	--- Each seat's place on the vehicle.
-	mounts: { vector | { offset: vector, rotation: rotation.Rotation? } },
+	--- Each seat's place on the vehicle. `bodies.aim` turns one that is a `turret`.
+	mounts: { vector | { offset: vector, rotation: rotation.Rotation?, turret: boolean? } },
 	--- Seats and their riders reach only viewpoints this near.
 	range: number?,
 	--- The seconds that an empty seat stays on clients. The default is 5.
@@ -21,6 +21,8 @@ type Module = {
 	fit: (vehicle: zone.Entity, plan: Plan) -> (),
 	--- Takes or switches to the seat at `index`, from 0, or the first free one. Returns the index, or nil and why.
 	enter: (rider: zone.Entity, vehicle: zone.Entity, index: number?) -> (number?, Refusal?),
+	--- The entity of the seat at `index`, to aim or to attach things to. What is attached stays when the rider leaves.
+	seat: (vehicle: zone.Entity, index: number) -> zone.Entity,
 	--- Returns whether the rider had a seat.
 	leave: (rider: zone.Entity) -> boolean,
 }

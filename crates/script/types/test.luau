@@ -88,6 +88,11 @@ export type World = {
 	clock: (self: World) -> number,
 	--- Seconds since 1970, or a time such as "2026-03-29T00:59:00Z".
 	set_clock: (self: World, time: number | string) -> (),
+	--- Stops the server in good order, and starts it again on the same saves. Every player is disconnected.
+	--- `scripts` gives some zones other scripts for that run, to test a change of schema.
+	restart: (self: World, scripts: { [string]: string }?) -> (),
+	--- A restart after `kill -9`: no handler runs, and what has not been committed is lost.
+	crash: (self: World, scripts: { [string]: string }?) -> (),
 	zones: (self: World) -> { string },
 	--- Runs Luau in a player's zone or a named one, with `zone`, `player` and `...` at hand.
 	eval: (self: World, where: Player | string, source: string, ...any) -> ...any,

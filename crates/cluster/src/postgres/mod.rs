@@ -3,18 +3,21 @@
 //! A host's every write is a single statement that commits by itself. So a host that is paused or cut off never holds a
 //! lock that another needs.
 
+mod bundle;
 mod commit;
 mod connect;
 mod import;
 mod link;
 mod options;
 mod session;
+mod shared;
 mod target;
 
 use std::fmt;
 
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
+use worldcast_saves::internal::SharedStore;
 use worldcast_saves::{Error, LedgerEntry, Result, Row, Store, Write};
 
 use self::link::{Link, PATIENCE};
@@ -23,7 +26,9 @@ use self::link::{Link, PATIENCE};
 const MAX_NAME_BYTES: usize = 1024;
 
 /// Step `n` turns format `n` into format `n + 1`. A step that has been released never changes.
-const MIGRATIONS: &[&str] = &[r#"
+const MIGRATIONS: &[&str] = &[FORMAT_1, include_str!("format2.sql")];
+
+const FORMAT_1: &str = r#"
     CREATE TABLE worldcast.format (format integer NOT NULL);
     INSERT INTO worldcast.format VALUES (0);
     CREATE TABLE worldcast.players (
@@ -38,7 +43,7 @@ const MIGRATIONS: &[&str] = &[r#"
         time bigint NOT NULL, amount bigint NOT NULL, reason text NOT NULL,
         PRIMARY KEY (player, fence, number)
     );
-"#];
+"#;
 
 /// Hosts that start together take turns, under a lock whose number spells "WCST".
 const SURVEY: &str = "SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT pg_advisory_xact_lock(1464030036)";
@@ -145,6 +150,10 @@ impl Store for Postgres {
             made.extend(commit::make(&mut self.link, self.commits, batch)?);
         }
         Ok(made)
+    }
+
+    fn shared(&mut self) -> Option<&mut dyn SharedStore> {
+        Some(self)
     }
 
     fn players(&mut self) -> Result<Vec<String>> {

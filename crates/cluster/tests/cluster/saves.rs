@@ -5,11 +5,14 @@
 mod contract;
 #[path = "../../../saves/tests/saves/fixture.rs"]
 pub mod fixture;
+#[path = "../../../saves/tests/saves/shared.rs"]
+mod shared;
 
 use std::time::{Duration, UNIX_EPOCH};
 
 use worldcast_cluster::Postgres;
-use worldcast_saves::{Error, Saves, Sqlite, Status, Store};
+use worldcast_saves::internal::SharedStore;
+use worldcast_saves::{Error, RecordKey, Saves, Sqlite, Status, Store};
 
 use self::fixture::{Database, earn, gold, login};
 use crate::services::{PASSWORD, PostgresServer};
@@ -119,8 +122,8 @@ fn a_database_that_cannot_be_used_is_refused_with_its_reason() {
     run_sql(&database, "CREATE DATABASE postgres1 ENCODING LATIN1 TEMPLATE template0");
     assert!(refusal(database.url() + "1").contains("has the encoding LATIN1"));
     drop(database.connect());
-    run_sql(&database, "UPDATE worldcast.format SET format = 2");
-    assert!(refusal(database.url()).contains("newer format 2"));
+    run_sql(&database, "UPDATE worldcast.format SET format = 3");
+    assert!(refusal(database.url()).contains("newer format 3"));
     run_sql(&database, "DROP TABLE worldcast.format");
     assert!(refusal(database.url()).contains("has other tables"));
 }
@@ -135,6 +138,13 @@ fn an_import_copies_everything_or_nothing() {
         pay(&old, player, "prize");
         earn(&login(&old, player), 7).unwrap();
     }
+    let mut lock = old.lock_records([RecordKey::world("pot")]).unwrap();
+    old.open_zone("town").unwrap().0.write([(4, Some("{}".into()))]);
+    old.send_mail("cy", "gifts", &1)
+        .and(old.board("laps").unwrap().lowest_first().set("ada", 2.5))
+        .and(old.flush())
+        .unwrap();
+    lock.try_update(|records| records.set(&RecordKey::world("pot"), &5).unwrap()).unwrap().unwrap();
     drop((old, login(&new, "bo")));
     let mut target = Postgres::connect(&database.url()).unwrap();
     assert!(target.import(&mut file()).unwrap_err().to_string().contains("\"bo\" already has a save"));
@@ -143,6 +153,10 @@ fn an_import_copies_everything_or_nothing() {
     run_sql(&database, "DELETE FROM worldcast.players");
     assert_eq!(target.import(&mut file()), Ok(2));
     assert_eq!((target.rows("bo"), target.ledger("bo")), (file().rows("bo"), file().ledger("bo")));
+    let all = |store: &mut dyn SharedStore| store.export().unwrap();
+    assert_eq!(format!("{:?}", all(&mut target)), format!("{:?}", all(&mut file())));
+    let copied = all(&mut target);
+    assert_eq!([copied.zones.len(), copied.records.len(), copied.letters.len(), copied.scores.len()], [1; 4]);
     pay(&new, "ada", "another");
     assert_eq!((gold(&login(&new, "ada")), target.ledger("ada").unwrap().len()), (7, 2));
 }

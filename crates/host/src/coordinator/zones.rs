@@ -63,7 +63,13 @@ impl Coordinator {
     fn opening(&mut self, id: ZoneId) -> Opening {
         self.zones.count_opening();
         let (address, settings) = (self.zones[id].address.clone(), self.zones[id].settings.clone());
-        Opening { address, settings, seed: self.seeds.next(), wall_clock: self.clock.wall_clock() }
+        Opening {
+            address,
+            settings,
+            seed: self.seeds.next(),
+            wall_clock: self.clock.wall_clock(),
+            saves: self.saves.clone(),
+        }
     }
 
     /// Opens a permanent zone that is down, unless that was tried a moment ago.

@@ -9,7 +9,7 @@ use worldcast::{ClientId, Disconnect};
 
 use super::{RunningZone, Surroundings};
 use crate::mail::{Errand, Migrant};
-use crate::{PlayerId, reasons};
+use crate::{Address, PlayerId, reasons};
 
 #[derive(Default)]
 pub(super) struct Lounge {
@@ -37,12 +37,16 @@ impl RunningZone {
         while self.has_time()
             && let Some((party, to)) = self.journeys.pop_unanswered()
         {
-            party.iter().for_each(|&client| self.catch_up(client, outside));
-            for client in party {
-                if let Some(migrant) = self.send_on(client, &reasons::moved_to(&to), outside) {
-                    self.context.kept_seats += 1;
-                    self.lounge.travellers.insert(migrant.player.id, (client, migrant));
-                }
+            self.move_to_lounge(party, &to, outside);
+        }
+    }
+
+    pub(super) fn move_to_lounge(&mut self, party: Vec<ClientId>, bound_for: &Address, outside: &mut Surroundings) {
+        party.iter().for_each(|&client| self.catch_up(client, outside));
+        for client in party {
+            if let Some(migrant) = self.send_on(client, &reasons::moved_to(bound_for), outside) {
+                self.context.kept_seats += 1;
+                self.lounge.travellers.insert(migrant.player.id, (client, migrant));
             }
         }
     }

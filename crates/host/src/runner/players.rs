@@ -217,7 +217,7 @@ impl RunningZone {
         for (client, player, error) in ended.collect::<Vec<_>>() {
             match error {
                 // The claim that fenced it off may itself be a late one, from a host that was paused.
-                saves::Error::Replaced(_) if outside.is_clustered => {
+                saves::Error::Replaced(_) | saves::Error::Undone(_) if outside.is_clustered => {
                     self.report(Report::Fenced(player), outside);
                     self.evict(client, &reasons::taken_over(), outside);
                 }

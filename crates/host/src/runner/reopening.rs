@@ -11,8 +11,16 @@ impl RunningZone {
     pub(super) fn reopen(&mut self, world: &SharedWorld, opening: Opening, outside: &mut Surroundings) {
         let address = self.context.address().clone();
         self.is_reopening = false;
+        // The copy must find all that this one saves as its players leave and as it closes.
+        let closes_first = self.context.save.is_stored();
+        if closes_first {
+            self.dispatch_all(outside);
+            self.move_to_lounge(self.clients(), &address, outside);
+            self.close_code(outside);
+        }
         let mut old = match Self::open(self.id, world, opening, outside) {
             Ok(fresh) => std::mem::replace(self, fresh),
+            Err(reason) if closes_first => return self.failure = Some(reason),
             Err(reason) => {
                 let refusal = Refusal::Reopening(Error::Open(address, reason));
                 return self.run(outside, |code, context| code.refused(context, refusal));

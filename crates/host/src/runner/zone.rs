@@ -47,6 +47,7 @@ pub(crate) struct RunningZone {
     pub(super) occupancy: Option<(usize, usize)>,
     /// Whether messages were left over in the latest tick.
     has_backlog: bool,
+    has_code_closed: bool,
     schedule: Schedule,
 }
 
@@ -81,6 +82,7 @@ impl RunningZone {
             is_reopening: false,
             occupancy: None,
             has_backlog: false,
+            has_code_closed: false,
             schedule: Schedule::new(context.server.tick_rate(), now),
             context,
             code,
@@ -191,6 +193,8 @@ impl RunningZone {
         if std::mem::take(&mut self.pace.has_stopped_logins) {
             self.report(Report::TakesLogins(true), outside);
         }
+        self.failure =
+            self.failure.take().or(self.context.save.loss().map(|loss| format!("it cannot be saved: {loss}")));
         self.send_to_lounge(outside);
         self.dispatch_for_tick(outside);
         self.evict_unsaved(outside);
@@ -255,9 +259,21 @@ impl RunningZone {
         outside.reports.extend(errands.map(|errand| (id, Report::Undelivered(errand))));
     }
 
+    /// Tells the code that the zone is closing, unless it has been told.
+    pub(super) fn close_code(&mut self, outside: &mut Surroundings) {
+        if std::mem::replace(&mut self.has_code_closed, true) {
+            return;
+        }
+        self.run(outside, |code, context| code.close(context));
+        // Another host may open the zone as soon as this one has said that it is closed. What fails is tried again.
+        if let Some(saves) = self.context.saves().filter(|_| self.context.save.is_stored()) {
+            _ = saves.flush();
+        }
+    }
+
     /// Runs the last of the code of a zone that has no players, and returns its failure, if any.
     pub(super) fn finish(mut self, outside: &mut Surroundings) -> Option<String> {
-        self.run(outside, |code, context| code.close(context));
+        self.close_code(outside);
         self.post_last_messages(outside);
         let failure = self.failure.take();
         let dropped = guard(|| {

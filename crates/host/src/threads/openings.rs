@@ -75,7 +75,7 @@ mod tests {
     use crate::{Address, Opening};
 
     fn opening(address: Address) -> Opening {
-        Opening { address, settings: Default::default(), seed: 0, wall_clock: SystemTime::UNIX_EPOCH }
+        Opening { address, settings: Default::default(), seed: 0, wall_clock: SystemTime::UNIX_EPOCH, saves: None }
     }
 
     #[test]

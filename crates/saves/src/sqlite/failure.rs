@@ -13,11 +13,8 @@ pub(super) const MEMORY: &str = ":memory:";
 pub(super) enum Failure {
     Sqlite(rusqlite::Error),
     Damaged(String),
-    /// One player's section. The rest of the file is sound.
-    Checksum {
-        player: String,
-        section: String,
-    },
+    /// One row, which this names. The rest of the file is sound.
+    Checksum(String),
     Foreign,
     ReadOnly,
     Newer(usize),
@@ -42,9 +39,7 @@ impl Failure {
             |problem: &dyn Display| Error::Unavailable(format!("cannot use the saves in `{place}`: {problem}"));
         match self {
             Self::Damaged(problem) => damaged(&problem),
-            Self::Checksum { player, section } => {
-                damaged(&format_args!("`{section}` of the player `{player}` fails its checksum"))
-            }
+            Self::Checksum(row) => damaged(&format_args!("{row} fails its checksum")),
             Self::Foreign => {
                 Error::Unreadable(format!("`{place}` is a database of something else. {LEFT}: give another path"))
             }

@@ -9,7 +9,9 @@ const APPLICATION_ID: i32 = 0x5743_5354;
 
 /// Step `n` turns format `n` into format `n + 1`. A step that has been released never changes. One that
 /// rewrites a section sets its checksum to `NULL`.
-pub(super) const MIGRATIONS: &[&str] = &["
+pub(super) const MIGRATIONS: &[&str] = &[FORMAT_1, include_str!("format2.sql")];
+
+const FORMAT_1: &str = "
     CREATE TABLE players (name TEXT PRIMARY KEY, fence INTEGER NOT NULL) STRICT, WITHOUT ROWID;
     CREATE TABLE sections (
         player TEXT NOT NULL, name TEXT NOT NULL, version INTEGER NOT NULL, checksum INTEGER, json TEXT NOT NULL,
@@ -20,7 +22,7 @@ pub(super) const MIGRATIONS: &[&str] = &["
         time INTEGER NOT NULL, amount INTEGER NOT NULL, reason TEXT NOT NULL,
         PRIMARY KEY (player, fence, number)
     ) STRICT, WITHOUT ROWID;
-"];
+";
 
 /// The database's format, which is 0 for an empty one. Call it in a transaction, since it reads more than once.
 pub(super) fn read(connection: &Connection, newest: usize) -> Result<usize, Failure> {

@@ -1,25 +1,30 @@
 //! The default store: one SQLite file.
 
+mod boards;
 mod failure;
 mod file;
 mod format;
+mod shared;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params};
 
 use self::failure::{Failure, MEMORY};
 use self::file::Files;
 use self::format::MIGRATIONS;
 use super::{Error, LedgerEntry, MAX_MEMORY_BYTES, Result, Row, Store, Write};
 use crate::hash::fnv1a;
+use crate::shared::SharedStore;
 
 /// How long to wait for another process that is writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// What the log is cut back to after a long read, such as a backup, has made it grow. It is usually half of this.
 const LOG_BYTES: i64 = 8 << 20;
+/// More statements than there are, so that each is prepared once.
+const STATEMENTS: usize = 64;
 
 /// A [`Store`] in an SQLite database. A commit has reached the disk when it returns.
 #[derive(Debug)]
@@ -93,7 +98,7 @@ impl Sqlite {
             Ok(done)
         };
         attempt().map_err(|failure| {
-            let spares_the_file = matches!(failure, Failure::Checksum { .. });
+            let spares_the_file = matches!(failure, Failure::Checksum(_));
             let error = failure.explain(&self.place);
             if matches!(error, Error::Unreadable(_)) && !spares_the_file {
                 _ = fold_log_on_close(&self.connection, false);
@@ -127,7 +132,9 @@ fn set_up(connection: &mut Connection, migrations: &[&str]) -> Result<(), Failur
     connection.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
     format::migrate(connection, migrations)?;
     // A missing table would otherwise show at the first write to it, and stop all writing then.
-    connection.prepare("SELECT 1 FROM players, sections, ledger")?;
+    connection
+        .prepare("SELECT 1 FROM players, sections, ledger, zones, entities, records, mail, writers, scores, spans")?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS);
     Ok(fold_log_on_close(connection, true)?)
 }
 
@@ -155,19 +162,19 @@ fn read_rows(connection: &Connection, player: &str) -> Result<Vec<Row>, Failure>
     let rows = select.query_and_then([player], |found| {
         let row = Row::new(found.get(0)?, found.get(1)?, found.get(2)?);
         if found.get::<_, Option<i64>>(3)?.is_some_and(|stored| stored != checksum(player, &row)) {
-            return Err(Failure::Checksum { player: player.into(), section: row.section });
+            return Err(Failure::Checksum(format!("`{}` of the player `{player}`", row.section)));
         }
         Ok(row)
     })?;
     rows.collect()
 }
 
-fn write(connection: &Connection, write: &Write) -> rusqlite::Result<bool> {
-    let Write { player, fence, rows, ledger } = write;
-    let mut select = connection.prepare_cached("SELECT fence FROM players WHERE name = ?")?;
-    if select.query_row([player], |row| row.get::<_, i64>(0)).optional()? != Some(*fence as i64) {
-        return Ok(false);
-    }
+fn has_fence(connection: &Connection, Write { player, fence, .. }: &Write) -> rusqlite::Result<bool> {
+    let mut select = connection.prepare_cached("SELECT 1 FROM players WHERE name = ? AND fence = ?")?;
+    select.exists(params![player, *fence as i64])
+}
+
+fn write_player(connection: &Connection, Write { player, rows, ledger, .. }: &Write) -> rusqlite::Result<()> {
     let mut upsert = connection.prepare_cached(
         "INSERT INTO sections VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT (player, name) DO UPDATE SET version = ?3, checksum = ?4, json = ?5",
@@ -180,7 +187,7 @@ fn write(connection: &Connection, write: &Write) -> rusqlite::Result<bool> {
     for LedgerEntry { fence, number, time, amount, reason } in ledger {
         insert.execute(params![player, *fence as i64, *number as i64, time, amount, reason])?;
     }
-    Ok(true)
+    Ok(())
 }
 
 impl Store for Sqlite {
@@ -196,8 +203,17 @@ impl Store for Sqlite {
 
     fn commit(&mut self, writes: &[Write]) -> Result<Vec<bool>> {
         self.transact(TransactionBehavior::Immediate, |connection| {
-            Ok(writes.iter().map(|each| write(connection, each)).collect::<Result<_, _>>()?)
+            let make = |write| {
+                let is_current = has_fence(connection, write)?;
+                is_current.then(|| write_player(connection, write)).transpose()?;
+                Ok(is_current)
+            };
+            writes.iter().map(make).collect()
         })
+    }
+
+    fn shared(&mut self) -> Option<&mut dyn SharedStore> {
+        Some(self)
     }
 
     fn players(&mut self) -> Result<Vec<String>> {

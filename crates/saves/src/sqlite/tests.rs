@@ -22,7 +22,7 @@ fn migrations_run_once_and_all_or_none() {
         let mut store = Sqlite::open_with(&path, &[MIGRATIONS, &[raise]].concat()).unwrap();
         assert_eq!(store.rows("ada").unwrap(), [Row::new("notes".into(), 2, "1".into())]);
     }
-    assert!(Sqlite::open(&path).unwrap_err().to_string().contains("newer format 2"));
+    assert!(Sqlite::open(&path).unwrap_err().to_string().contains("newer format 3"));
 }
 
 #[test]

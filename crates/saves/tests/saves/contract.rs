@@ -1,6 +1,5 @@
 //! What holds for every store. To test another, give it a `Database` and call `contract!`.
 
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
@@ -8,16 +7,6 @@ use serde_json::{Value, json};
 use worldcast_saves::{Error, LedgerEntry, MAX_PENDING, PlayerData, Result, Saves, Section, Status, Store};
 
 use super::fixture::*;
-
-fn faulty(database: &impl Database) -> (Saves, Arc<Mutex<Outage>>) {
-    let outage = Arc::<Mutex<Outage>>::default();
-    (Saves::manual(Faulty(database.connect(), outage.clone())), outage)
-}
-
-fn stored_gold(database: &impl Database, player: &str) -> u32 {
-    let rows = database.connect().rows(player).unwrap();
-    rows.iter().find(|row| row.section == Gold::NAME).map_or(0, |row| row.read::<Gold>().unwrap().0)
-}
 
 pub fn data_survives_a_restart(database: impl Database) {
     let names = ["Ada", "ada", "o'brien\"; DROP TABLE players; --", "玩家"];
@@ -202,7 +191,7 @@ pub fn logins_that_race_the_thread_lose_and_double_nothing(database: impl Databa
 macro_rules! contract {
     ($(#[$attribute:meta])* $database:ident) => {
         contract! {
-            [$(#[$attribute])*] $database;
+            [$(#[$attribute])*] $database contract;
             data_survives_a_restart
             only_what_is_committed_is_shown
             a_transaction_that_is_dropped_or_overtaken_changes_nothing
@@ -215,13 +204,31 @@ macro_rules! contract {
             what_could_not_be_loaded_is_not_stored
             logins_that_race_the_thread_lose_and_double_nothing
         }
+        contract! {
+            [$(#[$attribute])*] $database shared;
+            what_is_saved_together_survives_a_crash_whole_or_not_at_all
+            a_commit_whose_answer_is_lost_is_made_once
+            a_stale_fence_undoes_all_that_was_saved_with_it_and_nothing_else
+            no_part_of_a_batch_is_written_before_its_end
+            transactions_of_two_players_are_refused_together
+            updates_of_a_record_from_many_hosts_lose_nothing
+            a_lock_that_a_dead_host_holds_is_taken_and_its_late_write_refused
+            a_record_that_is_set_comes_after_an_update_that_is_under_way
+            a_zone_that_is_closing_waits_for_no_other_to_tick
+            a_watch_follows_what_any_host_commits
+            mail_waits_for_its_player_and_arrives_once_in_order
+            a_letter_that_cannot_be_opened_holds_up_no_other
+            a_board_agrees_with_a_sorted_list
+            a_zone_has_one_writer
+            text_that_no_store_could_keep_is_refused
+        }
     };
-    ([$($attributes:tt)*] $database:ident;) => {};
-    ([$($attributes:tt)*] $database:ident; $rule:ident $($rest:ident)*) => {
+    ([$($attributes:tt)*] $database:ident $module:ident;) => {};
+    ([$($attributes:tt)*] $database:ident $module:ident; $rule:ident $($rest:ident)*) => {
         $($attributes)*
         fn $rule() {
-            contract::$rule($database::default());
+            $module::$rule($database::default());
         }
-        contract! { [$($attributes)*] $database; $($rest)* }
+        contract! { [$($attributes)*] $database $module; $($rest)* }
     };
 }

@@ -78,10 +78,10 @@ fn another_program_s_database_and_a_newer_format_are_refused() {
 #[test]
 fn a_newer_format_is_called_that_even_if_its_tables_cannot_be_parsed() {
     let file = played();
-    let future = "PRAGMA user_version = 2; PRAGMA writable_schema = ON;
+    let future = "PRAGMA user_version = 3; PRAGMA writable_schema = ON;
                   UPDATE sqlite_schema SET sql = sql || ', SOME LATER OPTION' WHERE name = 'ledger'";
     rusqlite::Connection::open(file.path()).unwrap().execute_batch(future).unwrap();
-    assert_refused(&file.path(), "newer format 2");
+    assert_refused(&file.path(), "newer format 3");
 }
 
 #[cfg(unix)]

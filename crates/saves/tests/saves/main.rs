@@ -1,4 +1,4 @@
-//! Saves. The rules in `contract` hold for every store, and those in `files` and `neighbours` for SQLite's.
+//! Saves. The rules in `contract` and `shared` hold for every store, and those in `files` and `neighbours` for SQLite's.
 
 #![cfg(feature = "sqlite")]
 
@@ -9,6 +9,7 @@ mod failures;
 mod files;
 mod fixture;
 mod neighbours;
+mod shared;
 mod sqlite_file;
 
 use serde_json::{Value, json};

@@ -37,9 +37,9 @@ fn writing_stops_when_a_newer_release_has_upgraded_the_file() {
     let file = SqliteFile::default();
     let saves = Saves::manual(file.connect());
     let (ada, newer) = (login(&saves, "ada"), Connection::open(file.path()).unwrap());
-    newer.execute_batch("PRAGMA user_version = 2").unwrap();
+    newer.execute_batch("PRAGMA user_version = 3").unwrap();
     earn(&ada, 1).unwrap();
-    assert!(matches!(saves.flush(), Err(Error::Unreadable(text)) if text.contains("newer format 2")));
+    assert!(matches!(saves.flush(), Err(Error::Unreadable(text)) if text.contains("newer format 3")));
     assert_eq!(newer.query_one("SELECT count(*) FROM sections", [], |row| row.get(0)), Ok(0));
 }
 

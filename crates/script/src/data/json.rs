@@ -68,6 +68,15 @@ fn convert(value: &Value, meter: &Meter, depth: usize) -> Result<Json, DataFault
     })
 }
 
+/// JSON in this form, as an argument or a result.
+pub(crate) struct AsLuau(pub Json);
+
+impl IntoLua for AsLuau {
+    fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
+        from_json(lua, &self.0)
+    }
+}
+
 pub(crate) fn from_json(lua: &Lua, json: &Json) -> mlua::Result<Value> {
     let part = |parts: &[Json], at: usize| parts.get(at).and_then(Json::as_f64).unwrap_or_default() as f32;
     match json {

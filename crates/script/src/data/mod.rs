@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use worldcast::glam::Vec3;
 use worldcast_systems::Fault as DataFault;
 
-pub(crate) use self::json::{escape, from_json, to_json};
+pub(crate) use self::json::{AsLuau, escape, from_json, to_json};
 pub(crate) use self::read::{Luau, Short, read};
 pub(crate) use self::rotation::Rotation;
 pub(crate) use self::rotation::module as rotation_module;

@@ -2,11 +2,12 @@
 
 use mlua::{FromLua, IntoLua, Lua, MetaMethod, Table, UserData, UserDataFields, UserDataMethods, Value};
 use serde::{Deserialize, Deserializer};
-use worldcast::glam::{Quat, Vec3};
+use worldcast::glam::{EulerRot, Quat, Vec3};
 
-use super::{Luau, Vector, expected};
+use super::{Luau, Plain, Vector, expected};
 use crate::fault::{Result, raise, unknown};
 use crate::sandbox::Exports;
+use crate::world::Axis;
 
 /// A unit quaternion.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -71,6 +72,15 @@ pub(crate) fn module(lua: &Lua) -> Result<Table> {
     exports.value("identity", Rotation(Quat::IDENTITY))?;
     exports.function("create", |_, (x, y, z, w)| Rotation::checked(Quat::from_xyzw(x, y, z, w)))?;
     exports.function("about", |_, (axis, angle)| Rotation::checked(Quat::from_axis_angle(direction(axis)?, angle)))?;
+    exports.function(
+        "from_angles",
+        |_, (yaw, pitch, roll, Plain(up)): (f32, Option<f32>, Option<f32>, Plain<Option<Axis>>)| {
+            let order = if up == Some(Axis::Z) { EulerRot::ZXY } else { EulerRot::YXZ };
+            // Forwards is -z where y is up, and y where z is. A roll turns about the axis that points backwards.
+            let roll = roll.unwrap_or(0.0) * if up == Some(Axis::Z) { -1.0 } else { 1.0 };
+            Rotation::checked(Quat::from_euler(order, yaw, pitch.unwrap_or(0.0), roll))
+        },
+    )?;
     exports.function("between", |_, (from, to)| {
         Rotation::checked(Quat::from_rotation_arc(direction(from)?, direction(to)?))
     })?;

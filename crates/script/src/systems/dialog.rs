@@ -40,10 +40,6 @@ impl System for Dialog {
         })
     }
 
-    fn reload(&mut self, _: &mut Cx, _: Self) -> Result {
-        Ok(())
-    }
-
     fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
         dialog::declare(schema)
     }

@@ -136,7 +136,7 @@ impl Loot {
                 self.on_received.iter().try_for_each(tell)
             }
             LootEvent::Callback { client, name, item, .. } => {
-                cx.zone.queue(Some(&[client]), move |zone| run_callback(zone, client, &name, item));
+                cx.zone.queue(Some(&[client]), move |zone| zone.transact(|| run_callback(zone, client, &name, item)));
                 Ok(())
             }
             LootEvent::Level { client, level, .. } => {
@@ -164,7 +164,7 @@ fn run_callback(zone: &Runtime, client: ClientId, name: &str, item: Option<Item>
     let Some(spent) = spent else { return Ok(()) };
     let (effects, mut has_succeeded) = (zone.effect_count(), false);
     for handler in handlers {
-        let ran = zone.invoke_vital(&handler, (Player(client), Plain(&item)));
+        let ran: Result = zone.invoke_vital(&handler, (Player(client), Plain(&item)));
         has_succeeded |= ran.is_ok();
         zone.note(ran);
     }

@@ -4,16 +4,20 @@
 //! Arguments and results cross as [`Handle`](crate::zone::Handle), [`Player`](crate::zone::Player) and the types of
 //! [`data`](crate::data). Any error can be returned with `?`: it gets the line of the script that called.
 
+mod boards;
 mod bodies;
 mod context;
 mod dialog;
 mod endless;
 pub(crate) mod loot;
+mod mail;
 mod missions;
 mod navigation;
 mod party;
+pub(crate) mod persist;
 pub(crate) mod physics;
 mod population;
+mod records;
 mod safe_zones;
 mod saves;
 mod score_timer;
@@ -45,6 +49,9 @@ pub(crate) const BINDINGS: &[Binding] = &[
         .needs(&["physics"]),
     Binding::of::<safe_zones::SafeZones>("safe_zones", include_str!("../../types/safe_zones.luau")).needs(&["bodies"]),
     Binding::of::<saves::Saves>("saves", include_str!("../../types/saves.luau")).saves(),
+    Binding::of::<records::Records>("records", include_str!("../../types/records.luau")).saves(),
+    Binding::of::<boards::Boards>("boards", include_str!("../../types/boards.luau")).saves(),
+    Binding::of::<mail::Mail>("mail", include_str!("../../types/mail.luau")).saves(),
     Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]).saves(),
     Binding::of::<missions::Missions>("missions", include_str!("../../types/missions.luau")).saves(),
     Binding::of::<party::Party>("party", include_str!("../../types/party.luau")),
@@ -52,6 +59,7 @@ pub(crate) const BINDINGS: &[Binding] = &[
     Binding::of::<endless::Endless>("endless", include_str!("../../types/endless.luau")).needs(&["party"]),
     Binding::of::<population::Population>("population", include_str!("../../types/population.luau")),
     Binding::of::<score_timer::ScoreTimers>("score_timer", include_str!("../../types/score_timer.luau")),
+    Binding::of::<persist::Persist>("persist", include_str!("../../types/persist.luau")).keys(&["persist"]).saves(),
 ];
 
 /// One zone's instance of a system. It starts as its `Default`, and the script's top level fills it.
@@ -68,11 +76,15 @@ pub(crate) trait System: Any {
     /// and players stay, and so do the old script's functions for as long as they are held.
     fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result
     where
-        Self: Sized;
+        Self: Sized,
+    {
+        Ok(())
+    }
 
     /// Adds its components and calls, once the top level has run.
-    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder;
-
+    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
+        schema
+    }
     /// For some of its components, by name, a struct of what the fields are when a table leaves them out.
     fn defaults(&self) -> Vec<(&'static str, worldcast::Value)> {
         Vec::new()
@@ -135,6 +147,11 @@ pub(crate) trait System: Any {
 
     /// Comes before the script's `on_close`, as does what it [queues](Cx::queue).
     fn close(&mut self, cx: &mut Cx) -> Result {
+        Ok(())
+    }
+
+    /// Comes after the script's `on_close`, and after all that the script has asked of the store.
+    fn closed(&mut self, cx: &mut Cx) -> Result {
         Ok(())
     }
 

@@ -1,7 +1,6 @@
 //! `@worldcast/navigation`.
 
 use mlua::Function;
-use worldcast::SchemaBuilder;
 use worldcast::glam::DVec3;
 use worldcast_physics::navigation::{self, Navmesh, Settings};
 use worldcast_physics::{AgentStatus, Event};
@@ -51,10 +50,6 @@ impl System for Navigation {
     fn reload(&mut self, cx: &mut Cx, fresh: Self) -> Result {
         *self = fresh;
         self.start(cx)
-    }
-
-    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
-        schema
     }
 
     fn start(&mut self, cx: &mut Cx) -> Result {

@@ -40,10 +40,6 @@ impl System for Party {
         module.anywhere("group", |_, _, id: String| Ok(party::group(&id)))
     }
 
-    fn reload(&mut self, _: &mut Cx, _: Self) -> Result {
-        Ok(())
-    }
-
     fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
         party::declare(schema)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mlua::{Function, Value};
 use worldcast::glam::Vec3;
-use worldcast::{ClientId, Disconnect, Entity, SchemaBuilder, Server};
+use worldcast::{ClientId, Disconnect, Entity, Server};
 use worldcast_physics::navigation::navmesh;
 use worldcast_systems::missions::Stage;
 use worldcast_systems::population::{
@@ -212,10 +212,6 @@ impl System for Population {
             self.open_areas(cx)?;
         }
         if old.spawners == self.declared.spawners { Ok(()) } else { self.open_spawners(cx) }
-    }
-
-    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
-        schema
     }
 
     fn check(&mut self, cx: &mut Cx) -> Result {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use mlua::{Function, Value};
-use worldcast::{ClientId, Disconnect, SchemaBuilder};
+use worldcast::{ClientId, Disconnect};
 use worldcast_systems::saves::PlayerData;
 
 use super::loot::admit;
@@ -59,14 +59,6 @@ impl System for Saves {
             }
             Ok(())
         })
-    }
-
-    fn reload(&mut self, _: &mut Cx, _: Self) -> Result {
-        Ok(())
-    }
-
-    fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {
-        schema
     }
 
     fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {

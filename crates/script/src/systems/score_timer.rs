@@ -3,7 +3,7 @@
 use worldcast::{Component, Entity, Error, SchemaBuilder, Server};
 use worldcast_systems::timer::{self, ScoreTimer};
 
-use super::{Cx, Module, System};
+use super::{Module, System};
 use crate::data::Seconds;
 use crate::fault::Result;
 use crate::zone::Handle;
@@ -27,10 +27,6 @@ impl System for ScoreTimers {
         module.function("stop", |_, cx, Handle(timer)| command(cx.server, timer, ScoreTimer::stop))?;
         module.function("finish", |_, cx, Handle(timer)| command(cx.server, timer, ScoreTimer::end))?;
         module.query("time", |_, cx, Handle(timer)| command(cx.server, timer, |timer, _| timer))
-    }
-
-    fn reload(&mut self, _: &mut Cx, _: Self) -> Result {
-        Ok(())
     }
 
     fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {

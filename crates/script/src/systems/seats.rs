@@ -25,17 +25,23 @@ struct MountSpec {
     offset: Vector,
     #[serde(default)]
     rotation: Rotation,
+    #[serde(default)]
+    turret: bool,
 }
 
 fn plan(table: &Value) -> Result<SeatPlan> {
-    let spec: PlanSpec = read(table)?;
+    let (spec, mut turrets): (PlanSpec, _) = (read(table)?, Vec::new());
     let mount = |(at, Luau(mount)): (usize, &Luau<Value>)| {
-        let turned = |spec: MountSpec| Mount { offset: spec.offset.into(), rotation: spec.rotation.into() };
+        let turned = |spec: MountSpec| {
+            turrets.extend(spec.turret.then_some(at));
+            Mount { offset: spec.offset.into(), rotation: spec.rotation.into() }
+        };
         let mount = if mount.is_table() { read(mount).map(turned) } else { read::<Vector>(mount).map(Mount::from) };
         mount.map_err(|fault| fault.at(at).inside("mounts"))
     };
     let mut plan = SeatPlan::new(spec.mounts.iter().enumerate().map(mount).collect::<Result<Vec<_>, _>>()?);
     (plan.range, plan.linger) = (spec.range, spec.linger.map_or(plan.linger, |linger| linger.0.as_secs_f64()));
+    plan.turrets = turrets;
     Ok(plan)
 }
 
@@ -43,6 +49,9 @@ impl System for Seats {
     fn install(module: &Module<Self>) -> Result {
         module.function("fit", |_, cx, (Handle(vehicle), table): (_, Value)| {
             Ok(seats::fit(cx.server, vehicle, plan(&table)?)?)
+        })?;
+        module.function("seat", |_, cx, (Handle(vehicle), Plain(index))| {
+            Ok(Handle(seats::seat(cx.server, vehicle, index)?))
         })?;
         module.function("leave", |_, cx, Handle(rider)| Ok(seats::leave(cx.server, rider)?))?;
         module.function(
@@ -59,10 +68,6 @@ impl System for Seats {
                 Ok((None, Some(reason)))
             },
         )
-    }
-
-    fn reload(&mut self, _: &mut Cx, _: Self) -> Result {
-        Ok(())
     }
 
     fn declare(&self, schema: SchemaBuilder) -> SchemaBuilder {

@@ -1,20 +1,21 @@
 //! The `world` that a test is given: a host, its clock, and a way into its zones.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, MultiValue, UserData, UserDataMethods, Value};
 use worldcast::ClientId;
+use worldcast::sim::Rng;
 use worldcast_host::{Address, Host, HostConfig, HostEvent, Rig};
-use worldcast_systems::saves::{Saves, Sqlite};
 
 use super::journal::Journal;
 use super::player::{self, Tester};
 use super::{Suite, entity_of};
 use crate::data::{Plain, Seconds, expected, from_json, to_json};
 use crate::fault::{Fault, Place, Result, raise, unknown};
-use crate::world::compile;
+use crate::world::{compile, scratch_saves};
 use crate::zone::{self, Player, Runtime, Scripted};
 use crate::{Report, World};
 
@@ -39,6 +40,8 @@ pub(super) struct Stage {
     pub journals: RefCell<Vec<Journal>>,
     faults: Rc<RefCell<Vec<Fault>>>,
     suite: Rc<Suite>,
+    /// For the next host, with the seed of the last.
+    world: (World, Cell<u64>),
 }
 
 impl Stage {
@@ -51,8 +54,32 @@ impl Stage {
             other => output.print(other.to_string()),
         });
         let config = HostConfig::default().seed(seed).wall_clock(UNIX_EPOCH + START);
-        let host = Host::new(Duration::ZERO, world, config.saves(Saves::manual(Sqlite::in_memory()?)))?;
-        Ok(Rc::new(Self { rig: Some(Rig::new(host, seed)).into(), journals: RefCell::default(), faults, suite }))
+        let host = Host::new(Duration::ZERO, world.clone(), config.saves(scratch_saves()?))?;
+        let (rig, world) = (Some(Rig::new(host, seed)).into(), (world, seed.into()));
+        Ok(Rc::new(Self { rig, journals: RefCell::default(), faults, suite, world }))
+    }
+
+    /// Ends the host, in good order or not, and starts another on the same store.
+    fn restart(&self, is_clean: bool, scripts: BTreeMap<String, String>) -> Result {
+        let ((world, seed), mut rig) = (&self.world, self.rig()?);
+        let (world, saves) =
+            (world.with_zone_scripts(scripts)?, rig.host().saves().ok_or("the host has no saves")?.clone());
+        if is_clean {
+            rig.host_mut().shut_down("the server is restarting");
+            saves.flush()?;
+        }
+        seed.set(Rng::new(seed.get()).next());
+        let config = HostConfig::default().seed(seed.get()).wall_clock(rig.host().wall_clock());
+        let host = Host::new(rig.now(), world, config.saves(saves.simulate_crash()?))?;
+        rig.replace_host(host);
+        for journal in &mut *self.journals.borrow_mut() {
+            let Some(client) = journal.seat.map(|seat| rig.client_mut(seat)) else { continue };
+            while let Some(event) = client.poll_event() {
+                journal.note(client, event);
+            }
+            journal.input = None;
+        }
+        Ok(())
     }
 
     /// Ends the host, and returns the faults that the test has not taken.
@@ -217,6 +244,12 @@ impl UserData for Handle {
             rig.host_mut().set_wall_clock(now, date(&time)?);
             Ok(())
         });
+        method(methods, "restart", |_, Self(stage), Plain(scripts): Plain<Option<_>>| {
+            stage.restart(true, scripts.unwrap_or_default())
+        });
+        method(methods, "crash", |_, Self(stage), Plain(scripts): Plain<Option<_>>| {
+            stage.restart(false, scripts.unwrap_or_default())
+        });
         method(methods, "zones", |_, Self(stage), ()| {
             Ok(stage.rig()?.host().zones().map(|context| context.address().to_string()).collect::<Vec<_>>())
         });
@@ -226,8 +259,21 @@ impl UserData for Handle {
         });
         method(methods, "output", |_, Self(stage), ()| Ok(stage.suite.output.take()));
         method(methods, "__index", |_, _, name: String| -> Result {
-            let known =
-                ["join", "step", "run", "wait", "time", "clock", "set_clock", "zones", "eval", "faults", "output"];
+            let known = [
+                "join",
+                "step",
+                "run",
+                "wait",
+                "time",
+                "clock",
+                "set_clock",
+                "zones",
+                "eval",
+                "faults",
+                "output",
+                "restart",
+                "crash",
+            ];
             Err(unknown("member of the world called", &name, known).into())
         });
     }

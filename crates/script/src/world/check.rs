@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use worldcast::sim::Conditions;
 use worldcast::{Client, ClientConfig, Schema, Server, ServerConfig};
 use worldcast_host::{Address, Host, HostConfig, Rig};
+use worldcast_systems::saves::{self, Saves, Sqlite};
 
 use super::manifest::MANIFEST;
 use super::{Dependencies, Report, World};
@@ -15,6 +16,11 @@ use crate::zone::{Clock, Runtime};
 
 /// How long a player stays in the world that is being checked.
 const VISIT: Duration = Duration::from_secs(1);
+
+/// Empty saves, so that no trial touches the real ones.
+pub(crate) fn scratch_saves() -> saves::Result<Saves> {
+    Sqlite::in_memory().map(Saves::manual)
+}
 
 impl World {
     /// Compiles every script, and loads and starts every zone. If those are sound, a player then joins for a second of
@@ -51,7 +57,10 @@ impl World {
     /// Loads and starts a zone, with the settings of `world.toml` and no players. Returns what it required.
     pub(super) fn rehearse(&self, name: &str) -> Result<Dependencies, Fault> {
         let (zone, mut server) = self.load(name)?;
-        zone.lend(&mut server, || zone.start())?;
+        if zone.systems().iter().any(|slot| slot.binding.saves) {
+            _ = zone.store.saves.set(scratch_saves().map_err(|error| Place::file(MANIFEST).fault(error))?);
+        }
+        zone.lend(&mut server, || zone.start(Default::default()))?;
         Ok(zone.sandbox.dependencies())
     }
 
@@ -67,8 +76,8 @@ impl World {
     }
 
     fn visit(self) -> Result {
-        let mut rig =
-            Rig::new(Host::new(Duration::ZERO, self, HostConfig::default().wall_clock(SystemTime::now()))?, 0);
+        let config = HostConfig::default().wall_clock(SystemTime::now()).saves(scratch_saves()?);
+        let mut rig = Rig::new(Host::new(Duration::ZERO, self, config)?, 0);
         rig.join(
             Client::with_config(Schema::default(), ClientConfig::default().name("Visitor"))?,
             Conditions::default(),

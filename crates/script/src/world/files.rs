@@ -5,12 +5,14 @@ use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use worldcast_systems::Fault as DataFault;
+
 use super::compile::{CompilerThread, compile};
 use super::levels::{Assets, Shelf};
 use super::listing::{Listing, is_source, unreadable};
 use super::locate;
 use super::manifest::{MANIFEST, Manifest};
-use crate::fault::{Fault, Place};
+use crate::fault::{Fault, Place, unknown};
 use crate::limits::{MAX_FILE_BYTES, MAX_WORLD_BYTES};
 use crate::text;
 
@@ -84,6 +86,17 @@ impl Files {
         let mut manifest = Manifest::parse(&manifest.text, &scripts.keys().collect::<Vec<_>>())?;
         shelf.fill(assets, manifest.zones.values_mut())?;
         Ok(Self { manifest, shelf: shelf.clone(), scripts })
+    }
+
+    /// A copy in which some zones run other scripts, which are given by zone.
+    pub fn with_zone_scripts(&self, scripts: BTreeMap<String, String>) -> Result<Self, DataFault> {
+        let mut manifest = self.manifest.clone();
+        for (zone, script) in scripts {
+            self.text(&script).ok_or_else(|| unknown("script", &script, self.names()))?;
+            let setup = manifest.zones.get_mut(&zone);
+            setup.ok_or_else(|| unknown("zone", &zone, self.manifest.zones.keys()))?.script = script;
+        }
+        Ok(Self { manifest, shelf: self.shelf.clone(), scripts: self.scripts.clone() })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

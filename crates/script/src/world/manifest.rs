@@ -33,6 +33,7 @@ struct Written {
     zones: BTreeMap<Spanned<String>, ZoneSetup>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Manifest {
     /// The permanent zone that players land in.
     pub start: String,
@@ -72,7 +73,7 @@ pub(crate) struct ZoneSetup {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-pub(super) enum Axis {
+pub(crate) enum Axis {
     #[serde(rename = "y", alias = "Y")]
     Y,
     #[serde(rename = "z", alias = "Z")]

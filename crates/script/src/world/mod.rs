@@ -17,6 +17,7 @@ mod scaffold;
 mod settings;
 mod shared;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use worldcast::Server;
 use worldcast_host::{Opening, Zone};
 
+pub(crate) use self::check::scratch_saves;
 pub(crate) use self::compile::compile;
 pub use self::counts::FaultCounts;
 use self::current::Current;
@@ -34,7 +36,7 @@ use self::edits::ReloadBudget;
 pub(crate) use self::files::Files;
 use self::listing::{ASSETS, Listing};
 pub(crate) use self::local::LocalWorld;
-pub(crate) use self::manifest::ZoneSetup;
+pub(crate) use self::manifest::{Axis, ZoneSetup};
 pub use self::report::Report;
 pub use self::scaffold::{create, write_types};
 pub use self::shared::SharedWorld;
@@ -173,6 +175,11 @@ impl World {
         let options =
             Options { watch: None, report: Rc::new(listener), counts: FaultCounts::default(), ..self.options.clone() };
         Self { options, shared: None, local: None, ..self.clone() }
+    }
+
+    /// A copy in which some zones run other scripts, which are given by zone.
+    pub(crate) fn with_zone_scripts(&self, scripts: BTreeMap<String, String>) -> Result<Self> {
+        Ok(Self { files: Arc::new(self.files.with_zone_scripts(scripts)?), local: None, ..self.clone() })
     }
 
     fn local(&mut self) -> Rc<LocalWorld> {

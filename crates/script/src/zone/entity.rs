@@ -208,7 +208,7 @@ impl Runtime {
 }
 
 /// Adds a method that works on the calling script's zone.
-pub(super) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
+pub(crate) fn method<T: 'static, A: FromLuaMulti, R: IntoLuaMulti>(
     methods: &mut impl UserDataMethods<T>,
     name: &str,
     run: impl Fn(&Runtime, &T, A) -> Result<R> + 'static,

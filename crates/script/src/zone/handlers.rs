@@ -164,7 +164,7 @@ impl Runtime {
     }
 
     /// Calls a handler that is never switched off, because players' data depends on it.
-    pub fn invoke_vital(&self, handler: &Function, arguments: impl IntoLuaMulti) -> Result {
+    pub fn invoke_vital<R: FromLuaMulti>(&self, handler: &Function, arguments: impl IntoLuaMulti) -> Result<R> {
         Ok(self.measure(self.identity.setup.time_limit(), handler, arguments).0?)
     }
 
@@ -175,7 +175,7 @@ impl Runtime {
         function: &Function,
         arguments: impl IntoLuaMulti,
     ) -> (Result<R, Fault>, bool) {
-        let (result, cost) = self.sandbox.budget.run(limit, || function.call(arguments));
+        let (result, cost) = self.transact(|| self.sandbox.budget.run(limit, || function.call(arguments)));
         self.conduct.spent.set(self.conduct.spent.get() + cost.time);
         let result = result.map_err(|error| Fault::of(&error, &self.place_of(function)));
         let starved = result.as_ref().is_err_and(|fault| matches!(fault.message(), OUT_OF_MEMORY | OUT_OF_SLOTS));
@@ -217,7 +217,7 @@ impl Runtime {
     pub(super) fn fire_vital(&self, hook: &Hook, arguments: impl IntoLuaMulti + Clone) -> Option<Fault> {
         let mut first = None;
         for handler in self.handlers(hook) {
-            let ran = self.invoke_vital(&handler, arguments.clone());
+            let ran: Result = self.invoke_vital(&handler, arguments.clone());
             first = first.or(ran.as_ref().err().map(|error| self.locate(&**error)));
             self.note(ran);
         }

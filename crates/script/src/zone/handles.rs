@@ -107,7 +107,7 @@ impl Runtime {
         self.handles.handle(self.lua(), entity).map(Value::UserData)
     }
 
-    pub(super) fn handles(&self, entities: impl IntoIterator<Item = Entity>) -> mlua::Result<Table> {
+    pub fn handles(&self, entities: impl IntoIterator<Item = Entity>) -> mlua::Result<Table> {
         let entities = entities.into_iter();
         let list = self.lua().create_table_with_capacity(entities.size_hint().0, 0)?;
         (1..).zip(entities).try_for_each(|(at, entity)| list.raw_seti(at, self.handle(entity)?))?;

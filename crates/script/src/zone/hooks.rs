@@ -75,7 +75,9 @@ impl Zone for Scripted {
 
     fn start(&mut self, context: &mut Context) -> Result {
         context.wait_for_every_return();
-        let (started, zone) = (self.enter(context, Runtime::start), &self.zone);
+        context.saves().into_iter().for_each(|saves| _ = self.zone.store.saves.set(saves.clone()));
+        let stored = self.zone.has_system("persist").then(|| context.open_save()).transpose()?.unwrap_or_default();
+        let (started, zone) = (self.enter(context, |zone| zone.start(stored)), &self.zone);
         match &started {
             Ok(()) => zone.note_dependencies(),
             Err(fault) => {
@@ -150,6 +152,7 @@ impl Zone for Scripted {
         let interval = context.server().tick_interval();
         self.handle(context, |zone| {
             zone.awaited.borrow_mut().expire(zone.clock.get().now);
+            zone.poll_store(false);
             zone.note(zone.handle_inputs());
             zone.fire(&Hook::Tick, interval.as_secs_f64());
             zone.run_timers();
@@ -174,6 +177,8 @@ impl Zone for Scripted {
             zone.each_system(|system, cx| system.close(cx));
             zone.finish_backlog(None);
             zone.fire_vital(&Hook::Close, ());
+            zone.note(zone.finish_with_store());
+            zone.each_system(|system, cx| system.closed(cx));
             Ok(())
         })
     }

@@ -15,10 +15,12 @@ use super::declare::Declarations;
 use super::handlers::{self, Conduct, Hook};
 use super::handles::Handles;
 use super::spawn::Blueprint;
+use super::store::Store;
 use super::{Clock, Identity, Runtime, api, calls, changes, declare, stand_in};
 use crate::data::rotation_module;
 use crate::fault::{Fault, Place, Result, unknown};
 use crate::sandbox::{Modules, Sandbox};
+use crate::systems::persist::{self, Opened};
 use crate::systems::{self, BINDINGS, Deferred, Slot};
 use crate::world::{Files, LocalWorld};
 
@@ -86,6 +88,7 @@ impl Runtime {
             program: RefCell::default(),
             members: RefCell::default(),
             deferred: Deferred::default(),
+            store: Store::default(),
             backlog: Backlog::default(),
             conduct: Conduct::default(),
             effects: Cell::new(0),
@@ -130,7 +133,7 @@ impl Runtime {
         Ok(())
     }
 
-    fn has_system(&self, name: &str) -> bool {
+    pub fn has_system(&self, name: &str) -> bool {
         self.program.borrow().systems.iter().any(|slot| slot.binding.name == name)
     }
 
@@ -153,24 +156,27 @@ impl Runtime {
         let began = ThreadTime::now();
         let mut scratch =
             self.identity.setup.server(self.schema(), self.identity.setup.config(ServerConfig::default()))?;
-        self.unhurried(|| {
+        let persistence = self.store.persistence.take();
+        let rehearsed = self.unhurried(|| {
             self.lend(&mut scratch, || {
                 self.compile_prefabs()?;
                 self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.check(cx))?)
             })
-        })?;
+        });
+        self.store.persistence.replace(persistence);
         self.load_time.update(|time| time + began.elapsed());
-        Ok(())
+        rehearsed
     }
 
-    /// Runs the systems' starts and the script's. The first fault ends it.
-    pub fn start(&self) -> Result<(), Fault> {
+    /// Runs the systems' starts, restores what is stored, and runs the script's start. The first fault ends it.
+    pub fn start(&self, stored: Opened) -> Result<(), Fault> {
         self.timers.borrow_mut().start(self.clock.get().now);
         let started = self.rehearse().and_then(|()| {
             self.unhurried(|| {
-                self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.start(cx))?)?;
-                self.handlers(&Hook::Start).iter().try_for_each(|handler| self.invoke(handler, ()))
-            })
+                self.systems().iter().try_for_each(|slot| slot.run(self, |system, cx| system.start(cx))?)
+            })?;
+            self.has_system("persist").then(|| persist::restore(self, stored)).transpose()?;
+            self.unhurried(|| self.handlers(&Hook::Start).iter().try_for_each(|handler| self.invoke(handler, ())))
         });
         started.map_err(|error| self.locate(&*error))
     }

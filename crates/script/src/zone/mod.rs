@@ -21,6 +21,7 @@ mod relevancy;
 mod reloading;
 mod requests;
 mod spawn;
+mod store;
 mod timers;
 mod travel;
 
@@ -35,12 +36,13 @@ use worldcast_host::Address;
 
 pub(crate) use self::api::room_for_handler;
 pub(crate) use self::calls::{call_named, input_named, outcome_table};
-pub(crate) use self::entity::{Handle, Part, component_named, field_named};
+pub(crate) use self::entity::{Handle, Part, component_named, field_named, method};
 use self::handlers::Conduct;
 pub(crate) use self::handlers::OVERRUN;
 pub(crate) use self::hooks::Scripted;
 use self::load::Program;
-pub(crate) use self::player::{Member, Player};
+pub(crate) use self::player::{Member, Name, Player};
+pub(crate) use self::store::Callbacks;
 use crate::fault::{Fault, Place, Result};
 use crate::sandbox::Sandbox;
 use crate::systems::Deferred;
@@ -78,6 +80,7 @@ pub(crate) struct Runtime {
     pub program: RefCell<Program>,
     pub members: RefCell<BTreeMap<ClientId, Member>>,
     pub deferred: Deferred,
+    pub store: store::Store,
     backlog: backlog::Backlog,
     conduct: Conduct,
     effects: Cell<u64>,

@@ -104,6 +104,33 @@ impl<'de> Deserialize<'de> for Player {
     }
 }
 
+/// As an argument, a player who may have left, or the name of one who may never have come.
+pub(crate) struct Name {
+    text: String,
+    is_guest: bool,
+}
+
+impl Name {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// It is absent for a guest, whose name will be someone else's.
+    pub fn stored(&self) -> Option<&str> {
+        Some(self.as_str()).filter(|_| !self.is_guest)
+    }
+}
+
+impl FromLua for Name {
+    fn from_lua(value: Value, _: &Lua) -> mlua::Result<Self> {
+        match value.as_userdata().and_then(|data| data.borrow::<Held>().ok()) {
+            Some(held) => Ok(Self { text: held.name.clone(), is_guest: held.guest }),
+            None if value.is_string() => Ok(Self { text: read(&value).map_err(raise)?, is_guest: false }),
+            None => Err(raise(expected("a player or a name", &value))),
+        }
+    }
+}
+
 impl IntoLua for Player {
     fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
         Runtime::of(lua).members.borrow().get(&self.0).map(|member| member.handle.clone()).into_lua(lua)

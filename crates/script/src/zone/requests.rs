@@ -24,7 +24,7 @@ impl Runtime {
     /// call is a system's, it may refuse it. A request that nothing will answer is given up at once.
     pub(super) fn handle_call(&self, client: ClientId, incoming: Incoming) -> Result {
         let call = Rc::new(Call { client, incoming, end: Cell::new(None) });
-        let is_handled = self.offer_call(&call);
+        let is_handled = self.transact(|| self.offer_call(&call));
         if !matches!(is_handled, Ok(true)) && call.incoming.is_request() && call.end.get().is_none() {
             call.end.set(Some("has been left unanswered, since its handler failed"));
             self.server_mut()?.leave_unanswered(client, &call.incoming)?;

@@ -47,6 +47,10 @@ impl Runtime {
         self.program.borrow().declarations.defaults.get(component.name()).cloned().unwrap_or_default()
     }
 
+    pub fn all_defaults(&self) -> BTreeMap<String, Members> {
+        self.program.borrow().declarations.defaults.clone()
+    }
+
     /// A whole component from a table of some of its fields.
     pub(super) fn component_value(&self, component: &ComponentType, table: &Value) -> Result<Datum> {
         let mut members = self.defaults(component);

@@ -43,7 +43,7 @@ pub(super) struct Recipient {
 
 impl Runtime {
     /// Fails with the nearest name unless `world.toml` has the zone.
-    fn check_zone(&self, name: &str) -> Result<(), worldcast_systems::Fault> {
+    pub fn check_zone(&self, name: &str) -> Result<(), worldcast_systems::Fault> {
         let files = self.sandbox.files();
         if files.manifest.zones.contains_key(name) {
             Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use worldcast::ClientId;
-use worldcast_saves::internal::{Hold, SaveInternals, Urge};
+use worldcast_saves::internal::{Hold, SaveInternals};
 
 use super::{Item, Loot, LootEvent, Result};
 
@@ -72,13 +72,11 @@ impl Loot {
         self.caller_spends = true;
     }
 
-    /// Takes a callback off what a player is owed, unless it has run already.
+    /// Takes a callback off what a player is owed, unless it has run already. Run it [together](crate::saves::together) with this.
     #[doc(hidden)]
     pub fn spend_callback(&mut self, client: ClientId, name: &str, item: Option<&Item>) -> Result<Option<Spent>> {
         let Some(player) = self.players.get_mut(&client) else { return Ok(None) };
-        // Otherwise the hold lasts until the next update, and the game may flush before that.
-        let against = if self.caller_spends { Urge::Flush } else { Urge::Background };
-        let (hold, mut transaction) = (player.save.hold(against), player.save.begin()?);
+        let (hold, mut transaction) = (player.save.hold(), player.save.begin()?);
         if !transaction.get::<Callbacks>()?.has(name, item) {
             return Ok(None);
         }

@@ -37,12 +37,15 @@ pub struct SeatPlan {
     /// The seconds that an empty seat stays on clients, up to an hour.
     #[field(server, range = 0..=3600)]
     pub linger: f64,
+    /// The indices of the seats that are turrets. [`aim`](crate::bodies::aim) turns one, with its rider and all that it carries.
+    #[field(server)]
+    pub turrets: Vec<usize>,
 }
 
 impl SeatPlan {
     /// Seats at these mounts or offsets, which linger for 5 s.
     pub fn new(mounts: impl IntoIterator<Item = impl Into<Mount>>) -> Self {
-        Self { mounts: mounts.into_iter().map(Into::into).collect(), range: None, linger: 5.0 }
+        Self { mounts: mounts.into_iter().map(Into::into).collect(), range: None, linger: 5.0, turrets: Vec::new() }
     }
 }
 
@@ -57,7 +60,7 @@ pub struct Vehicle {
     pub passengers: usize,
 }
 
-/// A seat that has a rider, or has just had one. Its owner is the rider's owner. The system writes it.
+/// A seat that has a rider, has just had one, or carries something. Its owner is the rider's owner. The system writes it.
 #[derive(Component, Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Seat {
@@ -70,7 +73,7 @@ pub struct Seat {
     /// The name of the player who owns the rider, or empty.
     #[field(max_len = MAX_NAME_BYTES)]
     pub player: Arc<str>,
-    /// Once it is empty, the tick after which no client has it.
+    /// Once it is empty, the tick after which no client has it. That is never while it carries something.
     #[field(server)]
     pub(super) expires: Option<Tick>,
 }

@@ -1,4 +1,4 @@
-//! Seats in vehicles, which exist on clients only while they have riders.
+//! Seats in vehicles, which exist on clients only while they have riders or carry something.
 //!
 //! [`fit`] makes an entity a vehicle, and riders [`enter`] and [`leave`] it.
 
@@ -9,7 +9,7 @@ mod update;
 use worldcast::{Entity, Error, Result, SchemaBuilder, Server};
 
 pub use self::components::{Mount, Riding, Seat, SeatPlan, Vehicle};
-pub use self::riders::{Refusal, enter, leave};
+pub use self::riders::{Refusal, enter, leave, seat};
 pub use self::update::{follow_despawns, update};
 use crate::bodies;
 use crate::state::State;
@@ -33,6 +33,9 @@ pub fn fit(server: &mut Server, vehicle: Entity, plan: SeatPlan) -> Result<()> {
 fn check(server: &Server, vehicle: Entity, plan: &SeatPlan) -> Result<()> {
     if plan.mounts.len() > MAX_SEATS {
         return Err(Error::Limit("seats in a vehicle", MAX_SEATS));
+    }
+    if let Some(index) = plan.turrets.iter().find(|&&index| index >= plan.mounts.len()) {
+        return Err(Error::Invalid(format!("there is no seat {index} to be a turret: seats count from 0")));
     }
     bodies::check_parent(server, vehicle)
 }

@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use worldcast::glam::DVec3;
-use worldcast::{Entity, Error, Relevancy, Result, Server};
+use worldcast::limits::MAX_INT;
+use worldcast::{Entity, Error, Relevancy, Result, Server, Tick};
 
 use super::{Riding, Seat, SeatPlan, Vehicle};
 use crate::bodies::{self, Attachment, Lock};
@@ -69,6 +70,18 @@ fn take_seat(server: &mut Server, rider: Entity, vehicle: Entity, index: Option<
     Ok(index)
 }
 
+/// The entity of a vehicle's seat, to [attach](bodies::attach) things to, or to [aim](bodies::aim) if it is a turret.
+///
+/// What is attached stays when the rider leaves. A seat that is empty and carries nothing despawns, so do not keep the result.
+pub fn seat(server: &mut Server, vehicle: Entity, index: usize) -> Result<Entity, Refusal> {
+    let plan: SeatPlan = server.get(vehicle).ok_or(Refusal::NotAVehicle)?;
+    match seats_of(server, vehicle).into_iter().find(|(_, seat)| seat.index == index) {
+        _ if index >= plan.mounts.len() => Err(Refusal::NoSuchSeat),
+        Some((entity, _)) => Ok(entity),
+        None => Ok(server.as_system(|server| build(server, vehicle, &plan, index))?),
+    }
+}
+
 /// Takes `rider` out of its seat, and leaves it where the seat is. Returns whether it had one.
 pub fn leave(server: &mut Server, rider: Entity) -> Result<bool> {
     let Some(seat) = seat_of(server, rider) else { return Ok(false) };
@@ -107,7 +120,9 @@ fn build(server: &mut Server, vehicle: Entity, plan: &SeatPlan, index: usize) ->
 }
 
 fn mount(server: &mut Server, entity: Entity, vehicle: Entity, plan: &SeatPlan, index: usize) -> Result<()> {
-    let place = Attachment::new(vehicle, Lock::Weld, plan.mounts[index].offset).rotated(plan.mounts[index].rotation);
+    let lock = if plan.turrets.contains(&index) { Lock::Turret } else { Lock::Weld };
+    let mut place = Attachment::new(vehicle, lock, plan.mounts[index].offset).rotated(plan.mounts[index].rotation);
+    place.aim = server.get::<Attachment>(entity).map_or(place.aim, |before| before.aim);
     bodies::attach(server, entity, place.outliving())?;
     set_rule(server, entity, plan)
 }
@@ -139,15 +154,29 @@ pub(super) fn occupy(server: &mut Server, entity: Entity, index: usize, rider: E
     server.show(entity)
 }
 
-/// Empties a seat whose rider has gone. Hidden, it lingers on the clients that have it and reaches no others.
+/// What an empty seat has as its `expires` while it carries something.
+pub(super) const NEVER: Tick = MAX_INT as Tick;
+
+/// Whether anything but a rider is attached to a seat.
+pub(super) fn is_carrying(server: &Server, entity: Entity) -> bool {
+    server.children(entity).any(|child| seat_of(server, child).is_none())
+}
+
+/// Empties a seat whose rider has gone. Unless it carries something it is hidden, so that it lingers on the clients that have
+/// it and reaches no others.
 pub(super) fn clear(server: &mut Server, entity: Entity) -> Result<()> {
     let vehicle = server.parent(entity);
     let linger = vehicle.and_then(|vehicle| server.get::<SeatPlan>(vehicle)).map_or(0.0, |plan| plan.linger);
     // The extra second lets clients see the seat go out of view, which is timed by the clock and not in ticks.
-    let expires = Some(server.last_tick() + ((linger + 1.0) * server.tick_rate()).ceil() as u64);
+    let expires = server.last_tick() + ((linger + 1.0) * server.tick_rate()).ceil() as u64;
+    let stays = is_carrying(server, entity);
+    let expires = Some(if stays { NEVER } else { expires });
     server.update(entity, |seat: &mut Seat| (seat.rider, seat.player, seat.expires) = (None, "".into(), expires))?;
     server.set_owner(entity, None)?;
-    server.hide(entity)?;
+    match vehicle.and_then(|vehicle| server.get(vehicle)).filter(|_| stays) {
+        Some(plan) => set_rule(server, entity, &plan).and_then(|()| server.show(entity))?,
+        None => server.hide(entity)?,
+    }
     vehicle.map_or(Ok(()), |vehicle| recount(server, vehicle))
 }
 

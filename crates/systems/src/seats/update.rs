@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use worldcast::systems::{Claim, Feed};
 use worldcast::{ClientId, Component, Entity, Result, Server, Tick};
 
-use super::riders::{clear, leave, occupy, recount, refit, scrap, seat_of, seats_of, sitter};
+use super::riders::{NEVER, clear, is_carrying, leave, occupy, recount, refit, scrap, seat_of, seats_of, sitter};
 use super::{Riding, Seat, SeatPlan, Vehicle};
 use crate::reader::has;
 use crate::state::{State, component_id, feed};
@@ -26,6 +26,8 @@ pub(super) struct Seats {
     owned: BTreeMap<ClientId, BTreeSet<Entity>>,
     /// Under which player each of those is listed.
     owners: BTreeMap<Entity, ClientId>,
+    /// The seat of each thing that is carried.
+    carriers: BTreeMap<Entity, Entity>,
 }
 
 impl State for Seats {
@@ -36,7 +38,14 @@ impl State for Seats {
         }
         let (plans, written) = (feed(server, &[SeatPlan::NAME]), feed(server, &[Seat::NAME, Riding::NAME, "Parent"]));
         server.feed_audiences(written);
-        Self { plans, written, expiries: BTreeSet::new(), owned: BTreeMap::new(), owners: BTreeMap::new() }
+        Self {
+            plans,
+            written,
+            expiries: BTreeSet::new(),
+            owned: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            carriers: BTreeMap::new(),
+        }
     }
 }
 
@@ -106,6 +115,7 @@ impl Seats {
     }
 
     fn review(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
+        self.follow_cargo(server, entity)?;
         if !has::<Riding>(server, entity) {
             return self.review_seat(server, entity);
         } else if let Some(seat) = seat_of(server, entity) {
@@ -117,10 +127,22 @@ impl Seats {
         recount(server, vehicle)
     }
 
+    /// Looks at the seats that an entity has been attached to or has left, other than as a rider.
+    fn follow_cargo(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
+        let seat =
+            server.parent(entity).filter(|&parent| has::<Seat>(server, parent) && seat_of(server, entity).is_none());
+        let before = match seat {
+            Some(seat) => self.carriers.insert(entity, seat),
+            None => self.carriers.remove(&entity),
+        };
+        before.into_iter().chain(seat).filter(|_| before != seat).try_for_each(|seat| self.review_seat(server, seat))
+    }
+
     fn review_seat(&mut self, server: &mut Server, entity: Entity) -> Result<()> {
         self.set_owner(entity, None);
         let Some(seat) = server.get::<Seat>(entity) else { return Ok(()) };
-        if server.parent(entity).is_none() || seat.expires.is_some_and(|tick| tick < server.last_tick()) {
+        let carries = seat.expires.is_some() && is_carrying(server, entity);
+        if server.parent(entity).is_none() || seat.expires.is_some_and(|tick| tick < server.last_tick() && !carries) {
             return scrap(server, entity, &seat);
         }
         match (sitter(server, entity, &seat), seat.expires) {
@@ -131,11 +153,12 @@ impl Seats {
                     occupy(server, entity, seat.index, rider)
                 }
             },
-            (None, Some(tick)) => {
+            (None, Some(NEVER)) if carries => Ok(()),
+            (None, Some(tick)) if tick != NEVER && !carries => {
                 self.expiries.insert((tick, entity));
                 Ok(())
             }
-            (None, None) => clear(server, entity),
+            (None, _) => clear(server, entity),
         }
     }
 }

@@ -8,6 +8,6 @@ mod watch;
 pub(crate) use self::grid::Grid;
 pub(crate) use self::layer::{CellKey, Crowd};
 pub use self::rule::Relevancy;
-pub(crate) use self::rule::{Exit, Rule};
+pub use self::rule::{Exit, Rule};
 pub(crate) use self::watch::{Point, Source, WatchId};
 pub use self::watch::{Up, Viewpoint};

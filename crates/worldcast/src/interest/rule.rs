@@ -1,12 +1,14 @@
 //! The rule that says which clients an entity is relevant to.
 
+#![allow(missing_docs, reason = "`Rule` and `Exit` are public only to the systems, which store them")]
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::ClientId;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) enum Rule {
+pub enum Rule {
     /// Stands for one of the next three, by what the entity has.
     #[default]
     Default,
@@ -57,7 +59,7 @@ impl Rule {
 
 /// How an entity goes from a client that it stops being relevant to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Exit {
+pub enum Exit {
     /// Revoked when the client leaves its audience, and lingering otherwise.
     #[default]
     ByCause,

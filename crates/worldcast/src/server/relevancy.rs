@@ -33,6 +33,7 @@ impl Server {
 
     fn set_gate(&mut self, entity: Entity, gate: Gate) -> Result<()> {
         let index = self.world.check_audience(entity)?;
+        self.world.feeds.note_setting(entity);
         match self.world.policies[index as usize].ties.as_mut().and_then(|ties| ties.parked_gate.as_mut()) {
             Some(parked) => *parked = gate,
             None => self.world.set_gate(index, gate),
@@ -124,6 +125,7 @@ impl Server {
         let index = check_group(group).and(self.world.store.living(entity))?;
         let known = self.schema().audiences().iter().position(|name| &**name == audience);
         let bit = 1 << (FIRST_GROUP + known.ok_or_else(|| Error::Undeclared(audience.into()))? as u32);
+        self.world.feeds.note_setting(entity);
         self.world.repolicy(index, |policy| {
             let bindings = &mut policy.ties.get_or_insert_default().bindings;
             bindings.retain(|binding| binding.0 != bit);
@@ -137,6 +139,7 @@ impl Server {
     pub fn set_send_rate(&mut self, entity: Entity, hertz: f64) -> Result<()> {
         let index = self.world.store.living(entity)?;
         require(hertz > 0.0, || format!("a send rate must be above 0, not {hertz}"))?;
+        self.world.feeds.note_setting(entity);
         let period = ((self.world.config.tick_rate / hertz - 1e-6).ceil() as u16).max(1);
         if std::mem::replace(&mut self.world.policies[index as usize].period, period) != period {
             self.world.mark_relevancy_dirty(index);
@@ -148,6 +151,7 @@ impl Server {
     pub fn set_priority(&mut self, entity: Entity, priority: f32) -> Result<()> {
         let index = self.world.store.living(entity)?;
         require((1.0 / 64.0..=64.0).contains(&priority), || format!("a priority is from 1/64 to 64, not {priority}"))?;
+        self.world.feeds.note_setting(entity);
         // An entity with a priority of its own leaves its cell's region.
         if (std::mem::replace(&mut self.world.policies[index as usize].priority, priority) == 1.0) != (priority == 1.0)
         {

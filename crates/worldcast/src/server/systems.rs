@@ -3,13 +3,16 @@
 use std::any::Any;
 use std::panic::RefUnwindSafe;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
 use super::Server;
 use super::world::Gate;
 pub use super::world::{Claim, Feed};
-use crate::interest::{Exit, Rule, Source};
+use crate::interest::Source;
+pub use crate::interest::{Exit, Rule};
+use crate::schema::FIRST_GROUP;
 use crate::{ClientId, ComponentId, Entity, FieldId, Relevancy, Result, Tick};
 
 /// What one system keeps in a server.
@@ -24,6 +27,28 @@ pub struct Eye {
     pub position: glam::Vec3,
     /// How far away the farthest thing in view can be.
     pub range: f32,
+}
+
+/// What the game has set on an entity, beside its components, its parent and its owner.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[allow(missing_docs, reason = "each is as in `Relevancy`, or as in the server's method of that name")]
+pub struct EntitySettings {
+    pub rule: Rule,
+    pub exit: Exit,
+    pub linger: Option<Duration>,
+    pub keep: bool,
+    pub is_hidden: bool,
+    pub audiences: Vec<(String, String)>,
+    pub priority: Option<f32>,
+    pub send_rate: Option<f64>,
+    pub outlives_parent: bool,
+}
+
+impl EntitySettings {
+    /// Its rule, with the ways in which the entity leaves a view.
+    pub fn relevancy(&self) -> Relevancy {
+        Relevancy { rule: self.rule.clone(), exit: self.exit, linger: self.linger, keep: self.keep }
+    }
 }
 
 #[doc(hidden)]
@@ -51,6 +76,44 @@ impl Server {
     /// Has a feed also list every entity whose owner or rule is set.
     pub fn feed_audiences(&mut self, feed: Feed) {
         self.world.feeds.follow_audiences(feed);
+    }
+
+    /// Starts a list of the entities on which anything is written or [set](EntitySettings), or that despawn.
+    pub fn feed_everything(&mut self) -> Feed {
+        let all: Vec<_> = self.schema().components().iter().map(|component| component.id()).collect();
+        let feed = self.world.feeds.add(&all, std::iter::empty());
+        self.world.feeds.follow_settings(feed);
+        feed
+    }
+
+    /// A living entity's settings.
+    pub fn settings(&self, entity: Entity) -> Result<EntitySettings> {
+        let index = self.world.store.living(entity)?;
+        let (policy, Relevancy { rule, exit, linger, keep }) =
+            (self.world.policy(index), self.world.relevancy(index).clone());
+        let ties = policy.ties.as_deref();
+        let audience = |(bit, group): &(crate::schema::Access, Arc<str>)| {
+            (
+                self.schema().audiences()[bit.trailing_zeros() as usize - FIRST_GROUP as usize].to_string(),
+                group.to_string(),
+            )
+        };
+        Ok(EntitySettings {
+            rule,
+            exit,
+            linger,
+            keep,
+            is_hidden: ties.and_then(|ties| ties.parked_gate).unwrap_or(policy.gate) != Gate::Shown,
+            audiences: ties.into_iter().flat_map(|ties| &ties.bindings).map(audience).collect(),
+            priority: Some(policy.priority).filter(|&priority| priority != 1.0),
+            send_rate: (policy.period > 1).then(|| self.tick_rate() / f64::from(policy.period)),
+            outlives_parent: ties.is_some_and(|ties| ties.outlives_parent),
+        })
+    }
+
+    /// Whether a system keeps this component of the entity to itself.
+    pub fn is_claimed(&self, entity: Entity, component: ComponentId) -> bool {
+        self.world.store.living(entity).is_ok_and(|index| self.world.is_claimed(index, component))
     }
 
     /// Empties a feed. Each entity is there once, in the order of the first writes.

@@ -28,11 +28,13 @@ pub struct Seats {
     /// The seat of each connection that is plugged in. An index would not do: it is reused before a close is polled.
     routes: FxHashMap<Connection, usize>,
     rng: Rng,
+    /// How many of the first seats belong to a service that has gone.
+    stranded: usize,
 }
 
 impl Seats {
     pub fn new(seed: u64) -> Self {
-        Self { seats: Vec::new(), routes: FxHashMap::default(), rng: Rng::new(seed) }
+        Self { seats: Vec::new(), routes: FxHashMap::default(), rng: Rng::new(seed), stranded: 0 }
     }
 
     /// Connects a client, whose hello arrives at once, and returns its seat. One with no conditions is local.
@@ -63,8 +65,25 @@ impl Seats {
         self.routes.remove(&seat.connection);
     }
 
+    /// Ends every client, so that the seats can go on with another service.
+    pub fn strand_all(&mut self, now: Duration, reason: &Disconnect) {
+        for at in self.stranded..self.seats.len() {
+            self.unplug(at);
+            self.seats[at].client.handle_close(now, reason.clone());
+        }
+        self.stranded = self.seats.len();
+    }
+
+    /// Whether a seat's service has gone. Its connection may be another's by now.
+    pub fn is_stranded(&self, at: usize) -> bool {
+        at < self.stranded
+    }
+
     /// Has both sides learn that their transport has lost a seat's connection.
     pub fn cut(&mut self, service: &mut impl LocalService, now: Duration, at: usize) {
+        if self.is_stranded(at) {
+            return;
+        }
         self.unplug(at);
         let (seat, reason) = (&mut self.seats[at], Disconnect::new(Cause::Lost, "the connection was cut"));
         seat.client.handle_close(now, reason.clone());
@@ -73,6 +92,9 @@ impl Seats {
 
     /// Gives a seat a new connection to resume on.
     pub fn reconnect(&mut self, service: &mut impl LocalService, now: Duration, at: usize) {
+        if self.is_stranded(at) {
+            return;
+        }
         self.unplug(at);
         let seat = &mut self.seats[at];
         seat.connection = if seat.local { service.accept_local(now) } else { service.accept(now) };
@@ -99,8 +121,10 @@ impl Seats {
         time: Range<Duration>,
         mut handle: impl FnMut(usize, &mut Client, Event),
     ) {
+        let stranded = self.stranded;
         self.run_each(service, time.end, |at, seat, service| {
-            seat.run(service, time.clone(), &mut |client, event| handle(at, client, event));
+            let handle = &mut |client: &mut Client, event| handle(at, client, event);
+            if at < stranded { seat.poll_events(handle) } else { seat.run(service, time.clone(), handle) }
         });
     }
 

@@ -79,6 +79,12 @@ impl Claims {
 }
 
 impl World {
+    /// Whether a system keeps this component of a living entity to itself.
+    pub fn is_claimed(&self, index: u32, component: ComponentId) -> bool {
+        let is_named = |claim: &Claim| claim.components.contains(&self.store.schema[component].name());
+        self.claims.may_cover(component) && self.claims_on(Some(index)).any(is_named)
+    }
+
     /// The claims in force on a living entity, or on one that is about to be spawned.
     fn claims_on(&self, index: Option<u32>) -> impl Iterator<Item = &'static Claim> {
         let has = move |marker| index.is_some_and(|index| self.store.layout(index).find(marker).is_some());

@@ -24,6 +24,7 @@ impl World {
             self.unlist_child(index, self.parent(index));
             self.store.end(index, reason);
             self.claims.forget(index);
+            self.feeds.note_setting(self.store.entity(index));
             for &component in &self.store.layout(index).components {
                 self.feeds.note(self.store.entity(index), component);
             }

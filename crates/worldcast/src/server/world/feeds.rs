@@ -39,6 +39,8 @@ pub(crate) struct Feeds {
     followers: Vec<SmallVec<[Feed; 2]>>,
     /// The feeds that follow owners and rules.
     audience_followers: Vec<Feed>,
+    /// Those that follow every other setting too, and every end.
+    settings_followers: Vec<Feed>,
 }
 
 impl Feeds {
@@ -57,6 +59,11 @@ impl Feeds {
         self.audience_followers.push(feed);
     }
 
+    pub fn follow_settings(&mut self, feed: Feed) {
+        self.follow_audiences(feed);
+        self.settings_followers.push(feed);
+    }
+
     #[inline]
     pub fn follows(&self, component: ComponentId) -> bool {
         self.followers.get(usize::from(component.0)).is_some_and(|feeds| !feeds.is_empty())
@@ -71,6 +78,10 @@ impl Feeds {
 
     pub fn note_audience(&mut self, entity: Entity) {
         insert(&mut self.lists, &self.audience_followers, entity);
+    }
+
+    pub fn note_setting(&mut self, entity: Entity) {
+        insert(&mut self.lists, &self.settings_followers, entity);
     }
 
     pub fn take(&self, feed: Feed) -> Vec<Entity> {

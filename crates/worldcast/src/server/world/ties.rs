@@ -31,7 +31,7 @@ pub(crate) struct Ties {
     pub required_by: BTreeSet<u32>,
     /// The living children, by their order.
     pub children: BTreeSet<(u32, u32)>,
-    outlives_parent: bool,
+    pub outlives_parent: bool,
     /// The parent that despawned and left it behind, until it gets another.
     pub outlived: Option<Entity>,
     /// While a system keeps it from all clients, what the game has set.
@@ -216,6 +216,7 @@ impl World {
             self.place_child(child, parent, order)?;
         }
         self.ties_mut(child.index).outlives_parent = on_despawn == OnDespawn::Detach;
+        self.feeds.note_setting(child);
         self.retie(child.index);
         Ok(())
     }

@@ -1,0 +1,125 @@
+//! A zone's dealings with the store: what it waits for, and what makes each handler one transaction.
+
+use std::cell::{OnceCell, RefCell, RefMut};
+use std::collections::VecDeque;
+
+use mlua::{Function, IntoLuaMulti};
+use worldcast_systems::persistence::Persistence;
+use worldcast_systems::saves::{self, Pending, Receipt, Saves, together};
+
+use super::Runtime;
+use crate::fault::{Fault, Place, Result};
+use crate::limits::{MAX_CLOSING_ROUNDS, MAX_WAITING};
+
+/// Looks for an answer from the store and acts on it. It returns whether it is over. Its second argument is whether the zone
+/// is closing, so that no further tick will come.
+type Poll = Box<dyn FnMut(&Runtime, bool) -> bool>;
+
+#[derive(Default)]
+pub(crate) struct Store {
+    pub saves: OnceCell<Saves>,
+    /// Absent unless the script requires `@worldcast/persist`, and while another server is lent.
+    pub persistence: RefCell<Option<Persistence>>,
+    polls: RefCell<VecDeque<Poll>>,
+}
+
+/// What a script wants done once the store has answered.
+pub(crate) struct Callbacks {
+    on_done: Option<Function>,
+    on_failed: Option<Function>,
+    place: Place,
+}
+
+impl Callbacks {
+    /// A failure that the script does not handle is a fault of the line that asked.
+    pub fn run(&self, zone: &Runtime, outcome: saves::Result<impl IntoLuaMulti>) {
+        zone.note(match (outcome, &self.on_done, &self.on_failed) {
+            (Ok(answer), Some(on_done), _) => zone.invoke_vital(on_done, answer),
+            (Ok(_), None, _) => Ok(()),
+            (Err(error), _, Some(on_failed)) => zone.invoke_vital(on_failed, error.to_string()),
+            (Err(error), _, None) => Err(self.place.fault(error).into()),
+        });
+    }
+
+    /// Reports a fault of the script's own, and tells the script too.
+    pub fn fail(&self, zone: &Runtime, fault: Fault) {
+        self.on_failed.iter().for_each(|on_failed| zone.note(zone.invoke_vital(on_failed, fault.to_string())));
+        zone.note(Err(fault.into()));
+    }
+}
+
+impl Runtime {
+    pub fn saves(&self) -> Result<&Saves> {
+        self.require_running()?;
+        Ok(self.store.saves.get().ok_or("this host keeps no saves: give it some with `HostConfig::saves`")?)
+    }
+
+    pub fn persistence(&self) -> Result<RefMut<'_, Persistence>> {
+        let persistence = RefMut::filter_map(self.store.persistence.borrow_mut(), Option::as_mut);
+        Ok(persistence.map_err(|_| "the zone's entities have not been restored yet")?)
+    }
+
+    /// Has all that `job` saves be committed together, and with that the persistent entities if it changes any.
+    pub fn transact<T>(&self, job: impl FnOnce() -> T) -> T {
+        together(|| {
+            let mark = self.store.persistence.borrow_mut().as_mut().map(|it| it.mark(&self.server.borrow()));
+            let done = job();
+            if let Some((persistence, mark)) = self.store.persistence.borrow_mut().as_mut().zip(mark) {
+                persistence.join_transaction(&self.server.borrow(), mark);
+            }
+            done
+        })
+    }
+
+    /// Call it before asking the store, since it fails if too much waits already.
+    pub fn callbacks(&self, on_done: Option<Function>, on_failed: Option<Function>) -> Result<Callbacks> {
+        if self.store.polls.borrow().len() >= MAX_WAITING {
+            return Err(format!("{MAX_WAITING} functions already await the store").into());
+        }
+        Ok(Callbacks { on_done, on_failed, place: Place::current(self.lua()) })
+    }
+
+    /// Runs `poll` in each tick until it returns true.
+    pub fn await_store(&self, poll: impl FnMut(&Self, bool) -> bool + 'static) {
+        self.store.polls.borrow_mut().push_back(Box::new(poll));
+    }
+
+    pub fn await_commit(&self, receipt: Receipt, callbacks: Callbacks) {
+        self.await_store(move |zone, _| receipt.outcome().map(|outcome| callbacks.run(zone, outcome)).is_some());
+    }
+
+    pub fn await_read<T: 'static, A: IntoLuaMulti + 'static>(
+        &self,
+        mut read: Pending<T>,
+        callbacks: Callbacks,
+        show: fn(T) -> A,
+    ) {
+        self.await_store(move |zone, _| read.take().map(|outcome| callbacks.run(zone, outcome.map(show))).is_some());
+    }
+
+    /// Acts on the answers that have come, as far as the tick has time.
+    pub(super) fn poll_store(&self, is_closing: bool) {
+        let (since, mut polls) = (self.time_spent(), self.store.polls.take());
+        polls.retain_mut(|poll| !(is_closing || self.has_time(since)) || !poll(self, is_closing));
+        // Those that were asked for meanwhile come last.
+        polls.append(&mut self.store.polls.borrow_mut());
+        self.store.polls.replace(polls);
+    }
+
+    /// Waits for all that a zone which is closing has asked of the store, and for what that leads it to ask in turn.
+    pub(super) fn finish_with_store(&self) -> Result {
+        for _ in 0..MAX_CLOSING_ROUNDS {
+            let Some(saves) = self.store.saves.get().filter(|_| !self.store.polls.borrow().is_empty()) else {
+                return Ok(());
+            };
+            // What has been saved is tried again later. Locks and reads fail, and say so.
+            let is_failing = saves.flush().is_err();
+            self.poll_store(true);
+            if is_failing {
+                return Ok(());
+            }
+        }
+        Err(format!("the zone has closed while it was still asking the store, after {MAX_CLOSING_ROUNDS} rounds")
+            .into())
+    }
+}
