@@ -27,6 +27,7 @@ pub struct Context {
     /// How many have left on a journey that may yet be refused.
     pub(crate) kept_seats: usize,
     pub(crate) waits_for_every_return: bool,
+    open_until: Duration,
     /// Where clients have gone on journeys, for as long as an order names them.
     pub(crate) destinations: BTreeMap<ClientId, Address>,
     /// The client whose [`leave`](crate::Zone::leave) is running.
@@ -61,6 +62,7 @@ impl Context {
             returning: BTreeMap::new(),
             kept_seats: 0,
             waits_for_every_return: false,
+            open_until: Duration::ZERO,
             destinations: BTreeMap::new(),
             leaving: None,
             orders: Orders::default(),
@@ -159,11 +161,16 @@ impl Context {
         self.waits_for_every_return = true;
     }
 
+    /// Keeps an instance open until this [time](Self::now), even with nobody in it. It takes the place of any earlier time.
+    pub fn keep_open_until(&mut self, time: Duration) {
+        self.open_until = time;
+    }
+
     /// Whether nobody is in the zone, or is waited for.
     pub(crate) fn is_deserted(&mut self, now: Duration) -> bool {
         self.returning.retain(|_, until| now < *until);
         self.expected.retain(|_, until| now < *until);
-        self.players.is_empty() && self.expected.is_empty() && self.returning.is_empty()
+        self.players.is_empty() && self.expected.is_empty() && self.returning.is_empty() && now >= self.open_until
     }
 
     /// Forgets where those have gone whom no order names.

@@ -99,6 +99,10 @@ impl Account {
         }
     }
 
+    pub fn fence(&self) -> u64 {
+        lock(&self.state).fence.unwrap_or(0)
+    }
+
     /// The number of the committed revision.
     pub fn revision(&self) -> u64 {
         lock(&self.state).committed.number

@@ -21,6 +21,12 @@ pub trait SaveInternals {
     /// Keeps the saves' thread from writing it until the result is dropped. A flush still does.
     fn hold(&self) -> Hold;
 
+    /// Whether its transactions that are not yet committed have been given up.
+    fn is_lost(&self) -> bool;
+
+    /// The fence of this login, which is greater than that of any earlier one. It is 0 for a save that is never stored.
+    fn fence(&self) -> u64;
+
     /// Whether a store keeps it.
     fn is_stored(&self) -> bool;
 }

@@ -11,7 +11,8 @@ use crate::leases::Lease;
 use crate::shared::SharedStore;
 use crate::writer::{Ticket, Writer};
 use crate::{
-    Error, MAX_LOCKED_RECORDS, MAX_RECORD_BYTES, Pending, Receipt, Result, Saves, check_key, json, lock, together,
+    Error, MAX_LOCKED_RECORDS, MAX_RECORD_BYTES, Pending, Receipt, Result, Saves, Transaction, check_key, json, lock,
+    together,
 };
 
 /// Names a record.
@@ -197,15 +198,30 @@ impl Records<'_> {
         &mut self,
         values: impl IntoIterator<Item = (&'v RecordKey, &'v T)>,
     ) -> Result<()> {
-        let check =
-            |(key, value)| Ok((self.lease(key)?, json::write::<T>(value, "bytes in a record", MAX_RECORD_BYTES)?));
-        for (lease, json) in values.into_iter().map(check).collect::<Result<Vec<_>>>()? {
-            let json = Arc::<str>::from(json);
-            if std::mem::replace(&mut *lock(&lease.json), json.clone()) != json {
-                Batch::with(Some(self.writer), |batch| batch.bundle.add_record(lease, Some(json)));
-            }
-        }
+        let checked: Vec<_> = values.into_iter().map(|(key, value)| self.check(key, value)).collect::<Result<_>>()?;
+        checked.into_iter().for_each(|(lease, json)| self.write(lease, json));
         Ok(())
+    }
+
+    /// Sets a record and commits a player's transaction, or after an error does neither. It returns the revision.
+    pub fn commit_with<T: Serialize + DeserializeOwned>(
+        &mut self,
+        key: &RecordKey,
+        value: &T,
+        transaction: Transaction,
+    ) -> Result<u64> {
+        let (lease, json) = self.check(key, value)?;
+        transaction.commit().inspect(|_| self.write(lease, json))
+    }
+
+    fn check<T: Serialize + DeserializeOwned>(&self, key: &RecordKey, value: &T) -> Result<(&Arc<Lease>, Arc<str>)> {
+        Ok((self.lease(key)?, json::write(value, "bytes in a record", MAX_RECORD_BYTES)?.into()))
+    }
+
+    fn write(&self, lease: &Arc<Lease>, json: Arc<str>) {
+        if std::mem::replace(&mut *lock(&lease.json), json.clone()) != json {
+            Batch::with(Some(self.writer), |batch| batch.bundle.add_record(lease, Some(json)));
+        }
     }
 
     /// Tells when this update has been committed.

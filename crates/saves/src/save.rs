@@ -102,6 +102,14 @@ impl SaveInternals for Save {
         Hold(self.0.clone())
     }
 
+    fn is_lost(&self) -> bool {
+        self.0.lost.get().is_some()
+    }
+
+    fn fence(&self) -> u64 {
+        self.0.fence()
+    }
+
     fn is_stored(&self) -> bool {
         self.0.writer.is_some()
     }

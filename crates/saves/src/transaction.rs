@@ -35,6 +35,11 @@ impl Transaction {
         Self { save, base, edits: BTreeMap::new(), ledger: Vec::new(), notices: Vec::new() }
     }
 
+    /// The name of its player.
+    pub fn player(&self) -> &str {
+        self.save.player()
+    }
+
     /// A section, with the changes so far.
     pub fn get<S: Section>(&self) -> Result<Arc<S>> {
         self.edits.get(S::NAME).map_or_else(|| self.base.sections.get(), Edited::get)

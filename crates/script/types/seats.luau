@@ -16,7 +16,19 @@ export type Plan = {
 
 export type Refusal = "taken" | "full" | "no_such_seat" | "not_a_vehicle"
 
+export type Travel = {
+	key: string?,
+	settings: { [string]: any }?,
+	--- Its pose in the other zone, in place of the one that it has here.
+	position: vector?,
+	rotation: rotation.Rotation?,
+}
+
 type Module = {
+	--- Runs for a vehicle that has come from another zone, or has come back from a journey that was refused.
+	on_arrive: (handler: (vehicle: zone.Entity) -> ()) -> (),
+	--- Sends a vehicle to another zone with its riders and all that is attached to it. It needs a player aboard.
+	travel: (vehicle: zone.Entity, to: string, options: Travel?) -> (boolean?, "NotAllowed"?),
 	--- Makes an entity a vehicle, or changes its seats.
 	fit: (vehicle: zone.Entity, plan: Plan) -> (),
 	--- Takes or switches to the seat at `index`, from 0, or the first free one. Returns the index, or nil and why.

@@ -21,6 +21,7 @@ mod settings;
 mod signals;
 mod threads;
 mod tokens;
+mod trading;
 mod types;
 mod usage;
 mod walk;

@@ -170,6 +170,7 @@ impl Coordinator {
         let zone = self.zones.remove(id);
         let address = zone.address.clone();
         if zone.is_abandoned {
+            self.yield_zones_once_closed();
             players.into_iter().for_each(|migrant| self.send_abroad(migrant, &address, &zone.settings, None));
         } else {
             self.restart(&address);

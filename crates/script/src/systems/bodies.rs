@@ -9,7 +9,7 @@ use worldcast_systems::bodies::{self, Attachment, Body, Lock, Transform};
 use super::{Cx, Module, System};
 use crate::data::{Luau, Rotation, Vector, expected, read};
 use crate::fault::Result;
-use crate::zone::Handle;
+use crate::zone::{Handle, Runtime};
 
 #[derive(Default)]
 pub(super) struct Bodies {
@@ -127,7 +127,7 @@ impl System for Bodies {
         vec![(Body::NAME, Datum::record([("scale", scale.into()), ("mass", mass.into()), ("inertia", inertia.into())]))]
     }
 
-    fn check_key(&self, _: &str, table: &Value) -> Result {
+    fn check_key(&self, _: &Runtime, _: &str, table: &Value) -> Result {
         attachment(table).map(drop)
     }
 

@@ -14,8 +14,10 @@ use crate::zone::Player;
 
 #[derive(Default)]
 pub(super) struct Dialog {
-    dialogs: Dialogs,
+    pub dialogs: Dialogs,
     handlers: BTreeMap<QuestionId, Function>,
+    /// This tick's verdicts that no handler waited for, for the systems that come after.
+    pub unclaimed: Vec<(QuestionId, Verdict)>,
 }
 
 impl System for Dialog {
@@ -58,7 +60,12 @@ impl System for Dialog {
             cx.with(|Party(parties), cx| Ok(self.dialogs.follow(cx.server, parties)?))?;
         }
         self.dialogs.update(cx.server, cx.now)?;
+        self.unclaimed.clear();
         while let Some((id, verdict)) = self.dialogs.poll_verdict() {
+            let Some(handler) = self.handlers.remove(&id) else {
+                self.unclaimed.push((id, verdict));
+                continue;
+            };
             let (word, mut clients) = match verdict {
                 Verdict::Confirmed(clients) => ("confirmed", clients),
                 Verdict::Refused(client) => ("refused", vec![client]),
@@ -68,9 +75,7 @@ impl System for Dialog {
                 _ => ("cancelled", Vec::new()),
             };
             clients.retain(|&client| cx.name(client).is_some());
-            if let Some(handler) = self.handlers.remove(&id) {
-                cx.queue(Some(&clients), &handler, (word, Vec::from_iter(clients.iter().copied().map(Player))))?;
-            }
+            cx.queue(Some(&clients), &handler, (word, Vec::from_iter(clients.iter().copied().map(Player))))?;
         }
         Ok(())
     }

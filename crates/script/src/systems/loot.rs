@@ -1,17 +1,22 @@
 //! `@worldcast/loot`.
 
+use std::any::Any;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use mlua::{Function, IntoLuaMulti, MultiValue, Value};
 use serde::{Deserialize, Serialize};
+use worldcast::glam::Vec3;
 use worldcast::sim::Rng;
 use worldcast::{ClientId, Data, Disconnect, Entity, Incoming, SchemaBuilder};
-use worldcast_systems::loot::{self, Award, Catalog, Item, LootData, LootEvent, Rank, Reward};
+use worldcast_systems::loot::{self, Award, Catalog, Item, LootData, LootEvent, Progress, Rank, Reward};
 
-use super::{Cx, Module, System};
+use super::party::Party;
+use super::rewards::read_rewards;
+use super::{Cx, Module, Slot, System};
 use crate::data::{Luau, Plain, Short, Vector, read, to_json};
 use crate::fault::{Place, Result, unknown};
-use crate::zone::{Handle, Player, Runtime, room_for_handler};
+use crate::zone::{Handle, Name, Player, Runtime, room_for_handler};
 
 #[derive(Default)]
 pub(crate) struct Loot {
@@ -33,6 +38,9 @@ struct Terms {
     cooldown: Option<String>,
     source: Option<String>,
     data: BTreeMap<String, Luau<Value>>,
+    level: Option<u32>,
+    magic_find: f64,
+    party: bool,
 }
 
 /// What a spawn table has under `loot`, in its long form.
@@ -99,20 +107,51 @@ pub(super) fn admit<T>(cx: &mut Cx, client: ClientId, entered: loot::Result<T>) 
 }
 
 impl Loot {
-    fn running(&mut self) -> Result<&mut loot::Loot> {
+    pub(super) fn running(&mut self) -> Result<&mut loot::Loot> {
         Ok(self.running.as_mut().ok_or("loot has not started yet")?)
     }
 
-    fn award<'a>(
+    /// The zone's data, while the system is not running.
+    pub fn catalog_of(zone: &Runtime) -> Catalog {
+        let of = |slot: &Rc<Slot>| Some((&*slot.system() as &dyn Any).downcast_ref::<Self>()?.catalog.clone());
+        zone.slot::<Self>().as_ref().and_then(of).unwrap_or_default()
+    }
+
+    pub(super) fn add_callback(&mut self, cx: &Cx, name: String, handler: Function) -> Result {
+        room_for_handler(&self.callbacks)?;
+        cx.zone.keep_declared(name.len())?;
+        self.callbacks.push((name, handler, cx.place()));
+        Ok(())
+    }
+
+    /// Rolls the table that `what` names, or gives the rewards that it lists.
+    fn give(
         &mut self,
         cx: &mut Cx,
         client: ClientId,
-        mut award: Award<'a>,
-        terms: &'a Terms,
+        what: &Value,
+        at: Option<Vec3>,
+        terms: &Terms,
     ) -> Result<MultiValue> {
-        award = terms.price.iter().fold(award, |award, (currency, &amount)| award.price(currency, amount));
+        let table = what.as_string().map(|name| name.to_string_lossy());
+        let award = match &table {
+            Some(table) => Award::give(table),
+            None => {
+                let level = terms.level.unwrap_or(cx.save(client)?.get::<Progress>()?.level);
+                Award::exactly(read_rewards(what, &self.catalog, level, cx.rng)?)
+            }
+        };
+        self.award(cx, client, at.into_iter().fold(award, Award::at), terms)
+    }
+
+    fn award(&mut self, cx: &mut Cx, client: ClientId, award: Award, terms: &Terms) -> Result<MultiValue> {
+        let party_of = |Party(parties): &mut Party, _: &mut Cx| Ok(parties.of(client).map(str::to_owned));
+        let party = (terms.party && cx.has::<Party>()).then(|| cx.with(party_of)).transpose()?.flatten();
+        let mut award = terms.price.iter().fold(award, |award, (currency, &amount)| award.price(currency, amount));
         award = terms.cooldown.as_deref().into_iter().fold(award, Award::cooldown);
         award = terms.source.as_deref().into_iter().fold(award, Award::source);
+        award = party.as_deref().into_iter().fold(award, Award::party);
+        award = terms.level.into_iter().fold(award, Award::level).magic_find(terms.magic_find);
         for (key, value) in &terms.data {
             award = award.data(key, to_json(&value.0)?);
         }
@@ -182,31 +221,31 @@ impl System for Loot {
             this.catalog = Catalog::new(data)?;
             Ok(())
         })?;
-        module.declaration("on_callback", |this, cx, (name, handler): (String, _)| {
-            room_for_handler(&this.callbacks)?;
-            cx.zone.keep_declared(name.len())?;
-            this.callbacks.push((name, handler, cx.place()));
-            Ok(())
-        })?;
+        module.declaration("on_callback", |this, cx, (name, handler)| this.add_callback(cx, name, handler))?;
         module.handlers("on_received", |this| &mut this.on_received)?;
         module.handlers("on_level", |this| &mut this.on_level)?;
         module.handlers("on_opened", |this| &mut this.on_opened)?;
-        module.function("give", |this, cx, (Player(client), table, Plain(terms)): (_, String, _)| {
-            this.award(cx, client, Award::give(&table), &terms)
+        module.function("give", |this, cx, (Player(client), what, Plain(terms))| {
+            this.give(cx, client, &what, None, &terms)
         })?;
-        module.function(
-            "spawn",
-            |this, cx, (Player(client), table, Vector(at), Plain(terms)): (_, String, _, _)| {
-                this.award(cx, client, Award::spawn(&table, at), &terms)
-            },
-        )?;
+        module.function("spawn", |this, cx, (Player(client), what, Vector(at), Plain(terms))| {
+            this.give(cx, client, &what, Some(at), &terms)
+        })?;
+        type Kill = (Player, String, Vector, Plain<Option<Rank>>, Plain<Terms>);
         module.function(
             "killed",
-            |this, cx, (Player(client), source, Vector(at), Plain(rank)): (_, String, _, Plain<Option<Rank>>)| {
-                let outcome = this.running()?.killed(cx.server, client, &source, rank.unwrap_or_default(), at);
-                rewards(cx, outcome)
+            |this, cx, (Player(client), source, Vector(at), Plain(rank), Plain(terms)): Kill| {
+                let catalog = this.catalog.clone();
+                this.award(cx, client, catalog.kill_award(&source, rank.unwrap_or_default(), at)?, &terms)
             },
         )?;
+        module.function("send", |this, cx, (to, list, on_saved, on_failed): (Name, Value, _, _)| {
+            let (rewards, callbacks) =
+                (read_rewards(&list, &this.catalog, 1, cx.rng)?, cx.zone.callbacks(on_saved, on_failed)?);
+            let Some(name) = to.stored() else { return Ok(false) };
+            cx.zone.await_commit(this.catalog.send(cx.zone.saves()?, name, rewards)?, callbacks);
+            Ok(true)
+        })?;
         module.function("pay", |this, cx, (Player(client), Plain(price)): (_, Plain<Price>)| {
             let mut transaction = cx.save(client)?.begin()?;
             let paid = price.iter().try_for_each(|(name, &amount)| this.catalog.pay(&mut transaction, name, amount));
@@ -219,9 +258,19 @@ impl System for Loot {
         module.function("sell_item", |this, cx, (Player(client), Plain(id))| {
             answer(cx, this.running()?.sell_item(client, id).map(|_| true))
         })?;
-        module.function("take_item", |this, cx, (Player(client), Plain(id))| {
-            answer(cx, this.running()?.take_item(client, id).map(Plain))
+        module.function("take_item", |this, cx, (Player(client), Plain(id), Plain(count))| {
+            let taken = match count {
+                Some(count) => this.running()?.take_from_stack(client, id, count),
+                None => this.running()?.take_item(client, id),
+            };
+            answer(cx, taken.map(Plain))
         })?;
+        module.function(
+            "take",
+            |this, cx, (Player(client), name, Plain(count)): (_, String, Plain<Option<u32>>)| {
+                answer(cx, this.running()?.take_named(client, &name, count.unwrap_or(1)).map(Plain))
+            },
+        )?;
         module.query("profile", |this, _, Player(client)| Ok(this.running()?.profile(client).map(Handle)))
     }
 
@@ -242,7 +291,7 @@ impl System for Loot {
         })
     }
 
-    fn check_key(&self, _: &str, value: &Value) -> Result {
+    fn check_key(&self, _: &Runtime, _: &str, value: &Value) -> Result {
         Ok(self.catalog.check_interactable(&Chest::read(value)?.source)?)
     }
 

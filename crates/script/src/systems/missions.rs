@@ -1,17 +1,20 @@
 //! `@worldcast/missions`.
 
+use std::rc::Rc;
+
 use mlua::Function;
 use worldcast::sim::Rng;
-use worldcast::{ClientId, Disconnect, Incoming, SchemaBuilder, Server};
+use worldcast::{ClientId, Disconnect, Entity, Incoming, SchemaBuilder};
 use worldcast_systems::Fault as DataFault;
 use worldcast_systems::loot::Catalog;
-use worldcast_systems::missions::{self, Book, MissionData, MissionEvent, Stage};
+use worldcast_systems::missions::{self, Book, MissionData, MissionEvent, Reroll, Stage};
 use worldcast_systems::party::Parties;
 
+use super::conditions::{Conditions, ask_condition, take_conditions, while_asking};
 use super::loot::{Loot, admit, answer, define_once};
 use super::party::Party;
 use super::{Cx, Module, System};
-use crate::data::Plain;
+use crate::data::{Plain, read};
 use crate::fault::{Place, Result};
 use crate::zone::{Handle, Player};
 
@@ -20,17 +23,22 @@ pub(crate) struct Missions {
     data: MissionData,
     defined: Option<Place>,
     book: Option<Book>,
+    /// The functions that missions have as `start.when`, by mission.
+    conditions: Rc<Conditions>,
+    on_party_failed: Vec<Function>,
     on_stage: Vec<Function>,
     on_party_completed: Vec<Function>,
     running: Option<missions::Missions>,
     /// What happened in this tick, for the systems that come after.
     pub stages: Vec<(ClientId, String, Stage)>,
+    /// Likewise the missions of parties that have ended, each with whether it was completed.
+    pub party_endings: Vec<(String, bool)>,
 }
 
-fn with_parties<T>(cx: &mut Cx, job: impl FnOnce(&mut Server, &Parties) -> T) -> Result<T> {
+fn with_parties<T>(cx: &mut Cx, job: impl FnOnce(&mut Cx, &Parties) -> T) -> Result<T> {
     match cx.has::<Party>() {
-        true => cx.with(|Party(parties), cx| Ok(job(cx.server, parties))),
-        false => Ok(job(cx.server, &Parties::new())),
+        true => cx.with(|Party(parties), cx| Ok(job(cx, parties))),
+        false => Ok(job(cx, &Parties::new())),
     }
 }
 
@@ -48,8 +56,14 @@ impl Missions {
         Ok(self.book.as_ref().ok_or("missions have not been checked yet")?)
     }
 
-    fn running(&mut self) -> Result<&mut missions::Missions> {
+    pub fn running(&mut self) -> Result<&mut missions::Missions> {
         Ok(self.running.as_mut().ok_or("missions have not started yet")?)
+    }
+
+    /// Runs a command that may ask the script's conditions.
+    fn asking<T>(&mut self, cx: &mut Cx, command: impl FnOnce(&mut missions::Missions) -> T) -> Result<T> {
+        let (conditions, missions) = (self.conditions.clone(), self.running()?);
+        Ok(while_asking(cx, conditions, || command(missions)))
     }
 
     fn tell(&mut self, cx: &Cx, event: MissionEvent) -> Result {
@@ -61,13 +75,19 @@ impl Missions {
                     Stage::Resumed => ("resumed", None),
                     Stage::Objective(index) => ("objective", Some(index + 1)),
                     Stage::Completed => ("completed", None),
+                    Stage::Failed => ("failed", None),
                     _ => ("dropped", None),
                 };
                 self.on_stage
                     .iter()
                     .try_for_each(|each| cx.queue(Some(&[client]), each, (Player(client), &*mission, word, objective)))
             }
+            MissionEvent::PartyFailed { party, mission, .. } => {
+                self.party_endings.push((mission.clone(), false));
+                self.on_party_failed.iter().try_for_each(|each| cx.queue(None, each, (&*party, &*mission)))
+            }
             MissionEvent::PartyCompleted { party, mission, .. } => {
+                self.party_endings.push((mission.clone(), true));
                 self.on_party_completed.iter().try_for_each(|each| cx.queue(None, each, (&*party, &*mission)))
             }
             MissionEvent::Failed { error, .. } => Err(error.into()),
@@ -78,20 +98,26 @@ impl Missions {
 
 impl System for Missions {
     fn install(module: &Module<Self>) -> Result {
-        module.declaration("define", |this, cx, Plain(data)| {
-            this.data = data;
+        module.declaration("define", |this, cx, data| {
+            let (data, conditions) = take_conditions(cx.zone.lua(), data)?;
+            (this.data, this.conditions) = (read(&data)?, conditions.into());
             define_once(&mut this.defined, cx)
         })?;
         module.handlers("on_stage", |this| &mut this.on_stage)?;
         module.handlers("on_party_completed", |this| &mut this.on_party_completed)?;
+        module.handlers("on_party_failed", |this| &mut this.on_party_failed)?;
+        module.function("refresh", |this, cx, Player(client)| answer(cx, this.running()?.refresh(client)))?;
         module.function("report", |this, cx, arguments: (Player, String, Option<String>, Plain<Option<u32>>)| {
-            let ((Player(client), deed, target, Plain(count)), missions) = (arguments, this.running()?);
+            let (Player(client), deed, target, Plain(count)) = arguments;
             let (target, count) = (target.unwrap_or_default(), count.unwrap_or(1));
-            let outcome = with_parties(cx, |_, parties| missions.report(parties, client, &deed, &target, count))?;
+            let outcome = with_parties(cx, |cx, parties| {
+                this.asking(cx, |it| it.report(parties, client, &deed, &target, count))
+            })??;
             answer(cx, outcome.map(|()| true))
         })?;
         module.function("start", |this, cx, (Player(client), mission): (_, String)| {
-            answer(cx, this.running()?.start(client, &mission).map(|()| true))
+            let outcome = this.asking(cx, |missions| missions.start(client, &mission))?;
+            answer(cx, outcome.map(|()| true))
         })?;
         module.function("abandon", |this, cx, (Player(client), mission): (_, String)| {
             answer(cx, this.running()?.abandon(client, &mission).map(|()| true))
@@ -101,7 +127,8 @@ impl System for Missions {
             answer(cx, outcome.map(Handle))
         })?;
         module.function("reroll", |this, cx, (Player(client), Handle(mission))| {
-            answer(cx, this.running()?.reroll(client, mission).map(|_| true))
+            let outcome = this.asking(cx, |missions| missions.reroll(client, mission))?;
+            answer(cx, outcome.map(|_| true))
         })?;
         module.function("set_level", |this, cx, (Player(client), Plain(level))| {
             answer(cx, this.running()?.set_level(client, level))
@@ -129,6 +156,7 @@ impl System for Missions {
 
     fn start(&mut self, cx: &mut Cx) -> Result {
         self.running = Some(missions::Missions::new(self.book()?.clone(), Rng::new(cx.rng.next()), cx.wall));
+        self.running()?.set_condition(ask_condition);
         Ok(())
     }
 
@@ -143,13 +171,18 @@ impl System for Missions {
     }
 
     fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {
-        Ok(self.running()?.handle_call(cx.server, client, call))
+        let Some(Reroll {}) = call.get() else { return Ok(false) };
+        let outcome = self.asking(cx, |missions| missions.reroll(client, call.entity().unwrap_or(Entity::ABSENT)))?;
+        self.running().map(|missions| missions.reply(cx.server, client, call, outcome)).map(|()| true)
     }
 
     fn tick(&mut self, cx: &mut Cx) -> Result {
         self.stages.clear();
-        let (wall, missions) = (cx.wall, self.running()?);
-        let events = with_parties(cx, |server, parties| missions.update(server, parties, wall))?;
+        self.party_endings.clear();
+        let wall = cx.wall;
+        (!self.conditions.is_empty()).then(|| self.asking(cx, |missions| missions.supply_all(wall))).transpose()?;
+        let missions = self.running()?;
+        let events = with_parties(cx, |cx, parties| missions.update(cx.server, parties, wall))?;
         events.into_iter().for_each(|event| cx.zone.note(self.tell(cx, event)));
         Ok(())
     }

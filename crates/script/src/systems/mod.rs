@@ -6,9 +6,11 @@
 
 mod boards;
 mod bodies;
+mod conditions;
 mod context;
 mod dialog;
 mod endless;
+mod items;
 pub(crate) mod loot;
 mod mail;
 mod missions;
@@ -17,12 +19,16 @@ mod party;
 pub(crate) mod persist;
 pub(crate) mod physics;
 mod population;
+mod queue;
 mod records;
+mod rewards;
+mod runs;
 mod safe_zones;
 mod saves;
 mod score_timer;
 mod seats;
 mod slot;
+mod trade;
 
 use std::any::Any;
 
@@ -33,6 +39,7 @@ use worldcast_systems::population::HeatMap;
 pub(crate) use self::context::{Cx, Deferred};
 pub(crate) use self::slot::{Binding, Module, Slot, install};
 use crate::fault::Result;
+use crate::zone::Runtime;
 
 /// Every system that a script can require. A zone's hooks run in this order.
 pub(crate) const BINDINGS: &[Binding] = &[
@@ -53,8 +60,14 @@ pub(crate) const BINDINGS: &[Binding] = &[
     Binding::of::<boards::Boards>("boards", include_str!("../../types/boards.luau")).saves(),
     Binding::of::<mail::Mail>("mail", include_str!("../../types/mail.luau")).saves(),
     Binding::of::<loot::Loot>("loot", include_str!("../../types/loot.luau")).keys(&["loot"]).saves(),
+    Binding::of::<items::Items>("items", include_str!("../../types/items.luau"))
+        .keys(&["container", "vendor"])
+        .needs(&["loot"]),
+    Binding::of::<trade::Trade>("trade", include_str!("../../types/trade.luau")).needs(&["loot"]),
     Binding::of::<missions::Missions>("missions", include_str!("../../types/missions.luau")).saves(),
     Binding::of::<party::Party>("party", include_str!("../../types/party.luau")),
+    Binding::of::<runs::Runs>("runs", include_str!("../../types/runs.luau")),
+    Binding::of::<queue::Queue>("queue", include_str!("../../types/queue.luau")).needs(&["party", "runs"]),
     Binding::of::<dialog::Dialog>("dialog", include_str!("../../types/dialog.luau")),
     Binding::of::<endless::Endless>("endless", include_str!("../../types/endless.luau")).needs(&["party"]),
     Binding::of::<population::Population>("population", include_str!("../../types/population.luau")),
@@ -96,7 +109,7 @@ pub(crate) trait System: Any {
     }
 
     /// Checks what a prefab has under one of its [keys](Binding::keys). It comes before [`check`](Self::check).
-    fn check_key(&self, key: &str, value: &Value) -> Result {
+    fn check_key(&self, zone: &Runtime, key: &str, value: &Value) -> Result {
         Ok(())
     }
 
@@ -129,6 +142,9 @@ pub(crate) trait System: Any {
     fn leave(&mut self, cx: &mut Cx, client: ClientId, reason: &Disconnect) -> Result {
         Ok(())
     }
+
+    /// A journey of these players has been refused.
+    fn refused(&mut self, clients: &[ClientId]) {}
 
     /// Returns whether it has dealt with a player's call that the script's handler has let through.
     fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {

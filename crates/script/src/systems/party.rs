@@ -1,13 +1,14 @@
 //! `@worldcast/party`.
 
-use worldcast::{ClientId, Disconnect, SchemaBuilder};
+use worldcast::{Cause, ClientId, Disconnect, SchemaBuilder};
 use worldcast_systems::party::{self, Parties};
 
 use super::{Cx, Module, System};
+use crate::data::Plain;
 use crate::fault::Result;
-use crate::zone::Player;
+use crate::zone::{Name, Player};
 
-/// Where in its state a player carries its party's id from zone to zone.
+/// Where in its state a player carries its party's id from zone to zone. That serves in a host without saves too.
 const CARRIED: &str = "worldcast.party";
 
 #[derive(Default)]
@@ -37,6 +38,10 @@ impl System for Party {
         module.query("members", |this, _, id: String| {
             Ok(Vec::from_iter(this.0.members(&id).iter().copied().map(Player)))
         })?;
+        module.query("everyone", |this, _, id: String| Ok(Plain(this.0.everyone(&id))))?;
+        module.function("remove", |this, cx, (id, name): (String, Name)| {
+            Ok(this.0.remove(cx.server, &id, name.as_str())?)
+        })?;
         module.anywhere("group", |_, _, id: String| Ok(party::group(&id)))
     }
 
@@ -44,13 +49,36 @@ impl System for Party {
         party::declare(schema)
     }
 
+    fn start(&mut self, cx: &mut Cx) -> Result {
+        if let Ok(saves) = cx.zone.saves() {
+            self.0 = Parties::with_saves(saves.clone(), cx.zone.identity.address.name());
+        }
+        Ok(())
+    }
+
     fn join(&mut self, cx: &mut Cx, client: ClientId) -> Result {
+        let save = cx.save(client)?;
+        self.0.enter(cx.server, client, save)?;
         let id: Option<String> = cx.zone.state_of(client)?.raw_get(CARRIED)?;
         id.map_or(Ok(()), |id| self.enlist(cx, client, &id))
     }
 
-    fn leave(&mut self, cx: &mut Cx, client: ClientId, _: &Disconnect) -> Result {
-        self.0.leave(cx.server, client);
+    fn leave(&mut self, cx: &mut Cx, client: ClientId, reason: &Disconnect) -> Result {
+        // It may have been removed by its name.
+        if self.0.of(client).is_none() {
+            cx.zone.state_of(client)?.raw_set(CARRIED, mlua::Nil)?;
+        }
+        self.0.exit(cx.server, client, reason.cause() != Cause::Moved);
+        Ok(())
+    }
+
+    fn tick(&mut self, cx: &mut Cx) -> Result {
+        self.0.update(cx.server);
+        Ok(())
+    }
+
+    fn closed(&mut self, cx: &mut Cx) -> Result {
+        self.0.close(cx.server);
         Ok(())
     }
 }

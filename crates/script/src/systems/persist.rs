@@ -88,7 +88,7 @@ impl System for Persist {
         })
     }
 
-    fn check_key(&self, _: &str, value: &Value) -> Result {
+    fn check_key(&self, _: &Runtime, _: &str, value: &Value) -> Result {
         Ok(read::<bool>(value).map(drop)?)
     }
 

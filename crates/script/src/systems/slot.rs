@@ -162,7 +162,7 @@ impl Runtime {
     }
 
     /// Runs `job` on one of the zone's systems.
-    pub(super) fn with_system<S: System, T>(&self, job: impl FnOnce(&mut S, &mut Cx) -> Result<T>) -> Result<T> {
+    pub fn with_system<S: System, T>(&self, job: impl FnOnce(&mut S, &mut Cx) -> Result<T>) -> Result<T> {
         let slot = self.slot::<S>().ok_or("the script does not require a system that this needs")?;
         slot.run(self, |system, cx| job(downcast(system), cx))?
     }

@@ -1,7 +1,5 @@
 //! A world's loot, for tools that roll it.
 
-use std::any::Any;
-
 use worldcast_systems::loot::Catalog;
 
 use super::World;
@@ -12,9 +10,6 @@ impl World {
     /// Runs the top level of a zone's script, and gives the loot that it defines.
     #[doc(hidden)]
     pub fn loot(&self, zone: &str) -> Result<Catalog, Fault> {
-        let systems = self.load(zone)?.0.systems();
-        let catalog =
-            systems.iter().find_map(|slot| Some((&*slot.system() as &dyn Any).downcast_ref::<Loot>()?.catalog.clone()));
-        Ok(catalog.unwrap_or_default())
+        Ok(Loot::catalog_of(&self.load(zone)?.0))
     }
 }

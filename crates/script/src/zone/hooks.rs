@@ -30,6 +30,7 @@ impl Scripted {
         zone.clock.set(Clock { now: context.now(), wall: context.wall_clock() });
         let done = zone.lend(context.server_mut(), || job(zone));
         zone.hand_over_orders(context);
+        context.keep_open_until(zone.open_until.get());
         done
     }
 

@@ -89,6 +89,7 @@ impl Runtime {
             members: RefCell::default(),
             deferred: Deferred::default(),
             store: Store::default(),
+            open_until: Cell::default(),
             backlog: Backlog::default(),
             conduct: Conduct::default(),
             effects: Cell::new(0),

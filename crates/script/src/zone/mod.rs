@@ -43,6 +43,7 @@ pub(crate) use self::hooks::Scripted;
 use self::load::Program;
 pub(crate) use self::player::{Member, Name, Player};
 pub(crate) use self::store::Callbacks;
+pub(crate) use self::travel::Journey;
 use crate::fault::{Fault, Place, Result};
 use crate::sandbox::Sandbox;
 use crate::systems::Deferred;
@@ -81,6 +82,8 @@ pub(crate) struct Runtime {
     pub members: RefCell<BTreeMap<ClientId, Member>>,
     pub deferred: Deferred,
     pub store: store::Store,
+    /// The host's time until which an instance waits for players who may come back.
+    pub open_until: Cell<Duration>,
     backlog: backlog::Backlog,
     conduct: Conduct,
     effects: Cell<u64>,

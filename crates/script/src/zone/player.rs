@@ -47,6 +47,8 @@ pub(crate) struct Member {
     pub name: String,
     pub save: worldcast_systems::saves::Save,
     pub avatar: Option<Entity>,
+    /// Whether this is the first zone of its login.
+    pub has_logged_in: bool,
     pub(super) loaded: bool,
     pub(super) state: Table,
     /// Those that the script has put it in.
@@ -77,6 +79,7 @@ impl Member {
             name,
             save: player.save().clone(),
             avatar: None,
+            has_logged_in: player.origin().is_none(),
             loaded: false,
             state,
             groups: BTreeSet::new(),
@@ -138,6 +141,12 @@ impl IntoLua for Player {
 }
 
 impl Runtime {
+    /// All the players, unless one of them is still loading the zone.
+    pub fn members_once_loaded(&self) -> Vec<ClientId> {
+        let members = self.members.borrow();
+        if members.values().all(|member| member.loaded) { members.keys().copied().collect() } else { Vec::new() }
+    }
+
     /// A player's avatar, while that is alive.
     fn avatar(&self, client: ClientId) -> Result<Option<Entity>> {
         let server = self.server()?;

@@ -118,7 +118,7 @@ impl Runtime {
         self.server_mut()?.despawn(entity)?;
         for slot in self.systems() {
             for (key, value) in blueprint.keys.iter().filter(|key| slot.binding.keys.contains(&key.0.as_str())) {
-                slot.system().check_key(key, value).map_err(|error| inside(error, key))?;
+                slot.system().check_key(self, key, value).map_err(|error| inside(error, key))?;
             }
         }
         Ok(())

@@ -31,9 +31,9 @@ pub(super) struct Orders {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Journey {
-    key: Option<String>,
-    settings: Option<Luau<Value>>,
+pub(crate) struct Journey {
+    pub key: Option<String>,
+    pub settings: Option<Luau<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -53,7 +53,7 @@ impl Runtime {
     }
 
     /// Queues a journey, or a message if nobody travels.
-    fn order(&self, travellers: Option<Vec<ClientId>>, to: Address, data: Json) -> Result {
+    pub fn order(&self, travellers: Option<Vec<ClientId>>, to: Address, data: Json) -> Result {
         self.require_running()?;
         self.check_zone(to.name())?;
         let orders = &mut self.orders.borrow_mut().waiting;
@@ -66,7 +66,7 @@ impl Runtime {
         Ok(())
     }
 
-    pub(super) fn travel(&self, clients: Vec<ClientId>, to: String, Plain(journey): Plain<Journey>) -> Result {
+    pub fn travel(&self, clients: Vec<ClientId>, to: String, Plain(journey): Plain<Journey>) -> Result {
         // State that cannot travel is found here, where there is a line to name and the player can still stay.
         for &client in &clients {
             self.carried_state(client)?;
@@ -144,6 +144,10 @@ impl Runtime {
     /// A refusal that the script does not handle is a fault.
     pub(super) fn handle_refusal(&self, refusal: &Refusal) -> Result {
         let clients = if let Refusal::Journey { clients, .. } = refusal { &clients[..] } else { &[] };
+        self.each_system(|system, _| {
+            system.refused(clients);
+            Ok(())
+        });
         let is_present = |client: &ClientId| self.members.borrow().contains_key(client);
         let present: Vec<_> = clients.iter().copied().filter(is_present).map(Player).collect();
         let is_handled = !self.handlers(&Hook::Refused).is_empty();

@@ -3,11 +3,14 @@
 //! The [run](run) plays the players and the operator. The script in `world/` prints what it does, and the
 //! [model](model) holds that, what clients are told and what the store commits against the rules.
 //!
+//! The [economy] is a second kind of run, on SQLite, in which goods only change hands.
+//!
 //! `WORLDCAST_SEEDS=7` replays one seed, and `WORLDCAST_SEEDS=0..10000` runs a range. With `WORLDCAST_LOG=1` it prints
 //! each action and each entry of the journal.
 
 mod actions;
 mod cluster;
+mod economy;
 mod fleet;
 mod folder;
 mod journal;
@@ -101,8 +104,8 @@ fn seeds() -> Range<u64> {
     text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(first, end)| number(first)..number(end))
 }
 
-fn play(seed: u64, layout: Layout) -> Findings {
-    std::panic::catch_unwind(|| run::play(seed, layout)).unwrap_or_else(|_| Findings {
+fn catching_panics(play: impl FnOnce() -> Findings) -> Findings {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(play)).unwrap_or_else(|_| Findings {
         broken: BTreeMap::from([("nothing panics", "see the message above".into())]),
         reached: BTreeMap::new(),
     })
@@ -110,17 +113,17 @@ fn play(seed: u64, layout: Layout) -> Findings {
 
 #[test]
 fn the_host_and_the_systems_keep_their_promises_on_one_thread() {
-    play_every_seed(Layout::OneThread);
+    play_layout(Layout::OneThread);
 }
 
 #[test]
 fn the_host_and_the_systems_keep_their_promises_on_many_threads() {
-    play_every_seed(Layout::Threads);
+    play_layout(Layout::Threads);
 }
 
 #[test]
 fn the_host_and_the_systems_keep_their_promises_on_many_hosts() {
-    play_every_seed(Layout::Hosts);
+    play_layout(Layout::Hosts);
 }
 
 #[test]
@@ -131,17 +134,36 @@ fn rare_meetings_between_hosts_keep_the_promises_too() {
         (6286, "a member of a party reconnects while it loads"),
     ];
     for (seed, story) in stories {
-        let broken = play(seed, Layout::Hosts).broken;
+        let broken = run::play(seed, Layout::Hosts).broken;
         assert!(broken.is_empty(), "{story}: {broken:?}");
     }
 }
 
-fn play_every_seed(layout: Layout) {
+#[test]
+fn the_economy_conserves_every_item_and_coin() {
+    let is_batch = seeds() == DEFAULT_SEEDS || seeds().count() >= 1000;
+    play_every_seed(economy::play, if is_batch { economy::rare_paths() } else { Vec::new() });
+}
+
+fn play_layout(layout: Layout) {
+    let of_layout = if layout == Layout::Hosts { PATHS_BETWEEN_HOSTS } else { PATHS_OF_ONE_HOST };
+    let of_threads: &[_] = if layout == Layout::Threads { &["a party that comes back from the lounge"] } else { &[] };
+    let expected = match seeds().count() {
+        1000.. => [RARE_PATHS, RAREST_PATHS, of_layout, of_threads].concat(),
+        _ if seeds() == DEFAULT_SEEDS && layout == Layout::Hosts => [RARE_PATHS, of_layout].concat(),
+        _ if seeds() == DEFAULT_SEEDS => [RARE_PATHS, of_threads].concat(),
+        _ => Vec::new(),
+    };
+    play_every_seed(|seed| run::play(seed, layout), expected);
+}
+
+/// It also fails unless the seeds come across all the `expected` paths.
+fn play_every_seed(play: impl Fn(u64) -> Findings, expected: Vec<&str>) {
     let mut reached = BTreeMap::<&str, u64>::new();
     let mut seeds_by_rule = BTreeMap::<&str, Vec<u64>>::new();
     let mut failures = 0;
     for seed in seeds() {
-        let findings = play(seed, layout);
+        let findings = catching_panics(|| play(seed));
         for (path, count) in findings.reached {
             *reached.entry(path).or_default() += count;
         }
@@ -159,14 +181,6 @@ fn play_every_seed(layout: Layout) {
         println!("{} seeds break \"{rule}\", first {:?}", seeds.len(), &seeds[..seeds.len().min(5)]);
     }
     assert!(failures == 0, "{failures} of {} seeds failed", seeds().count());
-    let of_layout = if layout == Layout::Hosts { PATHS_BETWEEN_HOSTS } else { PATHS_OF_ONE_HOST };
-    let of_threads: &[_] = if layout == Layout::Threads { &["a party that comes back from the lounge"] } else { &[] };
-    let expected = match seeds().count() {
-        1000.. => [RARE_PATHS, RAREST_PATHS, of_layout, of_threads].concat(),
-        _ if seeds() == DEFAULT_SEEDS && layout == Layout::Hosts => [RARE_PATHS, of_layout].concat(),
-        _ if seeds() == DEFAULT_SEEDS => [RARE_PATHS, of_threads].concat(),
-        _ => Vec::new(),
-    };
     let missed: Vec<_> = expected.into_iter().filter(|path| !reached.contains_key(path)).collect();
     assert!(missed.is_empty(), "no run came across {missed:?}");
 }

@@ -109,7 +109,7 @@ impl Question {
         }
     }
 
-    fn check(&self) -> Checked {
+    pub(crate) fn check(&self) -> Checked {
         settings::name("text", &self.text)?;
         let bytes: usize = self.values.iter().map(|(name, value)| name.len() + value.len()).sum();
         require(

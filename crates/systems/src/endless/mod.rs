@@ -1,14 +1,16 @@
 //! Endless runs: level after level, each in a party's own instance.
 //!
 //! A [`Scenario`] says what the levels are. A [`Run`] is one party's way through it, and is all that passes from
-//! one level's zone to the next. [`Portals`] lead a party in.
+//! one level's zone to the next. [`Portals`] lead a party in, and a [`Flow`] puts these together with the other systems.
 
+mod flow;
 mod portals;
 mod scenario;
 
 use serde::{Deserialize, Serialize};
 use worldcast::SchemaBuilder;
 
+pub use self::flow::{Flow, FlowEvent, Plan, Systems};
 pub use self::portals::{EnterPortal, Portal, Portals};
 pub use self::scenario::{Challenge, Level, LevelKind, Scenario, Theme, TierMission};
 use crate::settings::{self, Checked, count, require};

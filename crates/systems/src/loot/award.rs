@@ -8,16 +8,16 @@ use worldcast::ground::{flat, lift};
 use worldcast::{ClientId, Component, Entity, Server};
 
 use super::catalog::data::{Action, SourceData};
-use super::grant::Grant;
+use super::grant::{Grant, Luck};
 use super::holdings::Owed;
 use super::pickups::Lying;
 use super::roll::Rolled;
 use super::zone::Later;
-use super::{Loot, LootEvent, MAX_PAID_DROPS, MAX_PICKUPS, Refusal, Result, Reward, require};
+use super::{Catalog, Loot, LootEvent, MAX_PAID_DROPS, MAX_PICKUPS, Refusal, Result, Reward, require};
 use crate::saves::PlayerData;
 use crate::settings::{self, ensure, find};
 
-/// A roll of a table for one player, on some terms. All of it that is saved is one transaction.
+/// A roll of a table for one player, or some exact rewards, on some terms. All of it that is saved is one transaction.
 #[derive(Debug, Clone)]
 #[must_use = "pass it to `Loot::award`"]
 pub struct Award<'a> {
@@ -27,17 +27,62 @@ pub struct Award<'a> {
     cooldown: Option<&'a str>,
     source: &'a str,
     data: Vec<(&'a str, serde_json::Value)>,
+    /// In place of a roll.
+    exact: Option<Vec<Reward>>,
+    luck: Luck,
+    party: Option<&'a str>,
+    /// How near to where it happens the player's avatar must be.
+    reach: Option<(Vec3, f32)>,
 }
 
 impl<'a> Award<'a> {
     /// Gives all that drops.
     pub fn give(table: &'a str) -> Self {
-        Self { table, at: None, price: Vec::new(), cooldown: None, source: table, data: Vec::new() }
+        Self {
+            table,
+            at: None,
+            price: Vec::new(),
+            cooldown: None,
+            source: table,
+            data: Vec::new(),
+            exact: None,
+            luck: Luck::default(),
+            party: None,
+            reach: None,
+        }
+    }
+
+    /// Gives these very rewards, such as 137 experience or an item that was [taken](Loot::take_item). No boon raises them.
+    pub fn exactly(rewards: impl IntoIterator<Item = Reward>) -> Self {
+        Self { exact: Some(Vec::from_iter(rewards)), ..Self::give("game") }
+    }
+
+    /// Scatters what has a physical form around `at`, instead of giving it.
+    pub fn at(self, at: Vec3) -> Self {
+        Self { at: Some(at), ..self }
+    }
+
+    /// Rolls its items at this level, in place of the player's.
+    pub fn level(mut self, level: u32) -> Self {
+        self.luck.level = Some(level);
+        self
+    }
+
+    /// Adds this many percent to the player's [magic find](super::MAGIC_FIND).
+    pub fn magic_find(mut self, percent: f64) -> Self {
+        self.luck.magic_find = percent;
+        self
+    }
+
+    /// Shows its drops to a [party](crate::party), whose first member to come takes each. Those that are paid for stay the
+    /// player's own, and those that are `open` everyone's.
+    pub fn party(self, party: &'a str) -> Self {
+        Self { party: Some(party), ..self }
     }
 
     /// Scatters what has a physical form around `at`, and gives the rest.
     pub fn spawn(table: &'a str, at: Vec3) -> Self {
-        Self { at: Some(at), ..Self::give(table) }
+        Self::give(table).at(at)
     }
 
     /// Costs this much of a currency, or of [`CREDITS`](super::CREDITS), even if nothing drops.
@@ -99,6 +144,22 @@ pub struct Interactable {
     pub price: BTreeMap<String, u32>,
 }
 
+impl Catalog {
+    /// The award of [`Loot::killed`], to give a [level](Award::level) or a [party](Award::party) first.
+    pub fn kill_award<'a>(&'a self, source: &'a str, rank: Rank, at: Vec3) -> Result<Award<'a>> {
+        let data = find("source", source, &self.data.sources)?;
+        let ranked = match rank {
+            Rank::Normal => &None,
+            Rank::Champion => &data.champion,
+            Rank::Elite => &data.elite,
+            Rank::MiniBoss => &data.mini_boss,
+        };
+        let table = ranked.as_ref().or(data.killed.as_ref());
+        let award = table.map_or_else(|| Award::exactly([]), |table| Award::of(data, table, at, source));
+        Ok(Award { reach: Some((at, data.kill_range())), ..award })
+    }
+}
+
 /// Drops.
 impl Loot {
     /// Rolls a table for a player, and returns what dropped. What is given shows once it is committed.
@@ -111,6 +172,11 @@ impl Loot {
 
     fn award_at_revision(&mut self, server: &mut Server, client: ClientId, award: Award) -> Result<(Vec<Reward>, u64)> {
         settings::name("source", award.source)?;
+        settings::within("magic_find", award.luck.magic_find, -1e9..=1e9)?;
+        award.luck.level.map(|level| settings::within("level", level, 1..=u32::MAX)).transpose()?;
+        award.party.map(crate::party::check_id).transpose()?;
+        award.exact.as_deref().map(|rewards| self.catalog.check_rewards(rewards)).transpose()?;
+        award.reach.map(|(at, range)| self.check_range(server, client, at, range)).transpose()?;
         if let Some(at) = award.at {
             settings::point(&at.to_array())?;
             if self.ground.len() >= MAX_PICKUPS {
@@ -120,7 +186,14 @@ impl Loot {
         let (mut rng, mut drops) = (self.rng.clone(), Vec::new());
         let (rewards, revision) = self.transact(client, |grant| {
             let is_paid = award.cooldown.is_some() || award.price.iter().any(|price| price.1 > 0);
-            let rolled = grant.roll(award.table, award.cooldown, award.source, &mut rng)?;
+            grant.heeds_boons = award.exact.is_none();
+            let rolled = match award.exact {
+                None => grant.roll(award.table, award.cooldown, award.source, award.luck, &mut rng)?,
+                Some(rewards) => {
+                    award.cooldown.map(|name| grant.start_cooldown(name, award.source)).transpose()?;
+                    rewards.into_iter().map(|reward| Rolled { reward, open: false, paid: false }).collect()
+                }
+            };
             award.price.iter().try_for_each(|price| grant.catalog.pay(grant.transaction, price.0, price.1))?;
             for (key, value) in award.data {
                 grant.transaction.edit::<PlayerData>()?.set(key, value)?;
@@ -131,24 +204,29 @@ impl Loot {
                 let Some(at) = award.at.filter(|_| may_lie && reward.kind().is_physical()) else {
                     return grant.give(reward, award.table);
                 };
-                let (owed, only_for) =
-                    (paid.then(|| owe(grant, &reward)).transpose()?, (paid || !open).then_some(client));
-                drops.push(Lying { reward: reward.clone(), at, only_for, owed });
+                let owed = paid.then(|| owe(grant, &reward)).transpose()?;
+                let group = award.party.filter(|_| !open).map(|party| crate::party::group(party).into());
+                let only_for = (paid || !(open || group.is_some())).then_some(client);
+                drops.push(Lying { reward: reward.clone(), at, only_for, owed, group, heeds_boons: grant.heeds_boons });
                 Ok(reward)
             });
             rewards.collect::<Result<Vec<_>>>()
         })?;
         self.rng = rng;
         for mut lying in drops {
-            let (angle, reach) = (self.rng.unit() as f32 * std::f32::consts::TAU, self.rng.unit().sqrt() as f32);
-            let spot = flat(server.up(), lying.at) + Vec2::from_angle(angle) * reach * self.catalog.data.scatter;
-            lying.at = lift(server.up(), spot, lying.at);
+            lying.at = self.scatter(server, lying.at);
             match lying.owed {
                 Some(_) => self.after(client, revision, Later::Drop(lying)),
                 None => self.ground.add(server, &self.catalog, lying, self.now)?,
             }
         }
         Ok((rewards, revision))
+    }
+
+    pub(super) fn scatter(&mut self, server: &Server, around: Vec3) -> Vec3 {
+        let (angle, reach) = (self.rng.unit() as f32 * std::f32::consts::TAU, self.rng.unit().sqrt() as f32);
+        let spot = flat(server.up(), around) + Vec2::from_angle(angle) * reach * self.catalog.data.scatter;
+        lift(server.up(), spot, around)
     }
 
     fn after(&mut self, client: ClientId, revision: u64, later: Later) {
@@ -167,18 +245,7 @@ impl Loot {
         at: Vec3,
     ) -> Result<Vec<Reward>> {
         let catalog = self.catalog.clone();
-        let data = find("source", source, &catalog.data.sources)?;
-        self.check_range(server, client, at, data.kill_range())?;
-        let ranked = match rank {
-            Rank::Normal => &None,
-            Rank::Champion => &data.champion,
-            Rank::Elite => &data.elite,
-            Rank::MiniBoss => &data.mini_boss,
-        };
-        match ranked.as_ref().or(data.killed.as_ref()) {
-            Some(table) => self.award(server, client, Award::of(data, table, at, source)),
-            None => Ok(Vec::new()),
-        }
+        self.award(server, client, catalog.kill_award(source, rank, at)?)
     }
 
     /// Makes an entity with a position a source that players can open. `label` tells it from others of that source,
@@ -224,7 +291,7 @@ impl Loot {
     }
 }
 
-fn owe(grant: &mut Grant, reward: &Reward) -> Result<u64> {
+pub(super) fn owe(grant: &mut Grant, reward: &Reward) -> Result<u64> {
     let owed = grant.transaction.edit::<Owed>()?;
     owed.last_id += 1;
     owed.rewards.insert(owed.last_id, reward.clone());

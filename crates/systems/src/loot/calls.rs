@@ -3,7 +3,7 @@
 use worldcast::{Call, ClientId, Entity, Incoming, Server};
 
 use super::callbacks::Callbacks;
-use super::grant::Notice;
+use super::grant::{Grant, Notice};
 use super::{Item, Kind, Loot, Progress, Refusal, Result, require};
 use crate::settings::find;
 
@@ -14,7 +14,7 @@ use crate::settings::find;
 #[call(from_any_client, reply = Option<Refusal>, rate = 30)]
 pub struct Interact {}
 
-/// Uses up an item whose prototype has a callback.
+/// Uses up an item, or one of a stack, whose prototype has a callback.
 #[derive(Debug, Clone, Call)]
 #[call(from_client, reply = Option<Refusal>, rate = 30)]
 pub struct UseItem {
@@ -22,7 +22,7 @@ pub struct UseItem {
     pub item: u64,
 }
 
-/// Turns an item into its prototype's value in credits.
+/// Turns an item or a whole stack into its prototype's value in credits.
 #[derive(Debug, Clone, Call)]
 #[call(from_client, reply = Option<Refusal>)]
 pub struct SellItem {
@@ -88,7 +88,7 @@ impl Loot {
         } else if let Some(UseItem { item }) = call.get() {
             self.use_item(client, item)
         } else if let Some(SellItem { item }) = call.get() {
-            self.sell_item(client, item)
+            require(self.catalog.data.sell_anywhere, Refusal::OutOfRange).and_then(|()| self.sell_item(client, item))
         } else if let Some(SpendPoint { power }) = call.get() {
             self.spend_point(client, &power)
         } else {
@@ -103,6 +103,12 @@ impl Loot {
         require(self.player(client)?.save.trouble().is_none(), Refusal::Unavailable)
     }
 
+    /// Does what a player has asked for as one transaction, and returns the revision that commits it.
+    pub(super) fn request(&self, client: ClientId, work: impl FnOnce(&mut Grant) -> Result<()>) -> Result<u64> {
+        self.check_store(client)?;
+        Ok(self.transact(client, work)?.1)
+    }
+
     /// Does [`Interact`], and returns the [revision](crate::saves::Save::revision) that commits it.
     pub fn interact(&mut self, server: &mut Server, client: ClientId, entity: Entity) -> Result<u64> {
         self.check_store(client)?;
@@ -115,46 +121,51 @@ impl Loot {
 
     /// Does [`UseItem`], and returns the revision that commits it.
     pub fn use_item(&mut self, client: ClientId, item: u64) -> Result<u64> {
-        self.check_store(client)?;
-        let used = self.transact(client, |grant| {
-            let item = grant.take(item)?;
+        self.request(client, |grant| {
+            let item = grant.take(item, Some(1))?;
             let callback = grant.catalog.data.items.get(&item.name).and_then(|prototype| prototype.callback.clone());
             let callback = callback.filter(|callback| !self.unusable.contains(callback));
             let callback = callback.ok_or(Refusal::NotAllowed)?;
             grant.transaction.edit::<Callbacks>()?.used.push((callback.clone(), item.clone()));
             grant.transaction.notify(Notice::Used { callback, item });
             Ok(())
-        });
-        Ok(used?.1)
+        })
     }
 
     /// Does [`SellItem`], and returns the revision that commits it.
     pub fn sell_item(&mut self, client: ClientId, item: u64) -> Result<u64> {
-        self.check_store(client)?;
-        let sold = self.transact(client, |grant| {
-            let item = grant.take(item)?;
-            grant.earn_credits(grant.catalog.data.items.get(&item.name).map_or(0, |prototype| prototype.value))
-        });
-        Ok(sold?.1)
+        self.request(client, |grant| {
+            let item = grant.take(item, None)?;
+            grant.earn_credits(grant.catalog.value(&item))
+        })
     }
 
     /// Does [`SpendPoint`], and returns the revision that commits it.
     pub fn spend_point(&mut self, client: ClientId, power: &str) -> Result<u64> {
-        self.check_store(client)?;
         let highest = *find("power", power, &self.catalog.data.powers)?;
-        let spent = self.transact(client, |grant| {
+        self.request(client, |grant| {
             let progress = grant.transaction.edit::<Progress>()?;
             let rank = progress.powers.entry(power.into()).or_default();
             require(*rank < highest, Refusal::NotAllowed)?;
             *rank += 1;
             progress.power_points = progress.power_points.checked_sub(1).ok_or(Refusal::CannotAfford)?;
             Ok(())
-        });
-        Ok(spent?.1)
+        })
     }
 
     /// Takes an item from a player for nothing, and returns it. No client can ask for this.
     pub fn take_item(&mut self, client: ClientId, item: u64) -> Result<Item> {
-        Ok(self.transact(client, |grant| grant.take(item))?.0)
+        Ok(self.transact(client, |grant| grant.take(item, None))?.0)
+    }
+
+    /// Takes `count` from one of a player's stacks, and returns those.
+    pub fn take_from_stack(&mut self, client: ClientId, item: u64, count: u32) -> Result<Item> {
+        Ok(self.transact(client, |grant| grant.take(item, Some(count)))?.0)
+    }
+
+    /// Takes `count` items of one prototype from a player, the oldest first, or else none. It suits a recipe or a toll.
+    pub fn take_named(&mut self, client: ClientId, name: &str, count: u32) -> Result<Vec<Item>> {
+        find("item", name, &self.catalog.data.items)?;
+        Ok(self.transact(client, |grant| grant.take_named(name, count))?.0)
     }
 }

@@ -8,12 +8,9 @@ use worldcast::sim::Rng;
 use super::callbacks::Callbacks;
 use super::catalog::check::money;
 use super::catalog::data::BoonData;
-use super::holdings::Overflow;
-use super::roll::{Roll, Rolled};
-use super::{
-    Boons, CREDITS, Catalog, Cooldowns, Inventory, Item, MAX_OVERFLOW, Progress, Refusal, Result, Reward, Titles,
-    Wallet, require,
-};
+use super::holdings::Equipped;
+use super::roll::{Quality, Roll, Rolled};
+use super::{Boons, CREDITS, Catalog, Cooldowns, Item, MAGIC_FIND, Progress, Refusal, Result, Reward, Titles, Wallet};
 use crate::calendar::unix_seconds;
 use crate::saves::Transaction;
 use crate::settings::find;
@@ -30,6 +27,15 @@ pub(super) struct Grant<'a> {
     pub catalog: &'a Catalog,
     pub transaction: &'a mut Transaction,
     pub wall: SystemTime,
+    /// Whether boons raise what is given. They do not for what the game has worked out, or what changes hands.
+    pub heeds_boons: bool,
+}
+
+/// What an award says of its items, in place of the player's level and beside its magic find.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Luck {
+    pub level: Option<u32>,
+    pub magic_find: f64,
 }
 
 /// Loot within a transaction of the game's own. After an error, drop the transaction.
@@ -42,25 +48,29 @@ impl Catalog {
         wall: SystemTime,
         rng: &mut Rng,
     ) -> Result<Vec<Reward>> {
-        let mut grant = Grant { catalog: self, transaction, wall };
-        let rolled = grant.roll(table, None, table, rng)?;
+        let mut grant = Grant::new(self, transaction, wall);
+        let rolled = grant.roll(table, None, table, Luck::default(), rng)?;
         rolled.into_iter().map(|rolled| grant.give(rolled.reward, table)).collect()
     }
 
     /// Takes an amount of a currency, or of [`CREDITS`], from the transaction's player.
     pub fn pay(&self, transaction: &mut Transaction, currency: &str, amount: u32) -> Result<()> {
+        self.withdraw(transaction, currency, amount.into())
+    }
+
+    pub(super) fn withdraw(&self, transaction: &mut Transaction, currency: &str, amount: u64) -> Result<()> {
         money(&self.data, currency)?;
         if amount > 0 {
             let Wallet { credits, currencies } = transaction.edit()?;
             let held = if currency == CREDITS { Some(credits) } else { currencies.get_mut(currency) };
-            *held.filter(|held| **held >= amount.into()).ok_or(Refusal::CannotAfford)? -= u64::from(amount);
+            *held.filter(|held| **held >= amount).ok_or(Refusal::CannotAfford)? -= amount;
         }
         Ok(())
     }
 }
 
 /// Adds up to the largest number that every client holds exactly.
-fn add(total: &mut u64, amount: u32) {
+fn add(total: &mut u64, amount: impl Into<u64>) {
     *total = total.saturating_add(amount.into()).min(MAX_INT as u64);
 }
 
@@ -68,13 +78,28 @@ fn level_at(experience: u64, levels: &[u64]) -> u32 {
     1 + levels.partition_point(|&needed| needed <= experience) as u32
 }
 
-impl Grant<'_> {
+impl<'a> Grant<'a> {
+    pub fn new(catalog: &'a Catalog, transaction: &'a mut Transaction, wall: SystemTime) -> Self {
+        Self { catalog, transaction, wall, heeds_boons: true }
+    }
+
     /// Rolls a table behind a cooldown, and starts the cooldowns of what dropped.
-    pub fn roll(&mut self, table: &str, cooldown: Option<&str>, source: &str, rng: &mut Rng) -> Result<Vec<Rolled>> {
+    pub fn roll(
+        &mut self,
+        table: &str,
+        cooldown: Option<&str>,
+        source: &str,
+        luck: Luck,
+        rng: &mut Rng,
+    ) -> Result<Vec<Rolled>> {
         let table = find("table", table, &self.catalog.data.tables)?;
-        let (level, cooldowns) = (Some(self.transaction.get::<Progress>()?.level), self.transaction.get()?);
+        let (level, cooldowns) = (self.transaction.get::<Progress>()?.level, self.transaction.get()?);
+        let worn = self.catalog.stats(self.transaction.get::<Equipped>()?.0.values()).remove(MAGIC_FIND).unwrap_or(0);
+        let quality =
+            Quality { level: luck.level.unwrap_or(level), magic_find: (worn as f64 + luck.magic_find).max(0.0) };
         let (catalog, now, (started, rolled)) = (self.catalog, unix_seconds(self.wall), Default::default());
-        let mut roll = Roll { catalog, rng, level, cooldowns: &cooldowns, source, now, started, rolled };
+        let mut roll =
+            Roll { catalog, rng, level: Some(level), quality, cooldowns: &cooldowns, source, now, started, rolled };
         match cooldown {
             Some(cooldown) => roll.table_behind(table, cooldown)?,
             None => roll.table(table),
@@ -85,6 +110,14 @@ impl Grant<'_> {
         Ok(roll.rolled)
     }
 
+    /// Starts a cooldown, unless it is running.
+    pub fn start_cooldown(&mut self, name: &str, source: &str) -> Result<()> {
+        let (cooldown, now) = (find("cooldown", name, &self.catalog.cooldowns)?, unix_seconds(self.wall));
+        let (key, cooldowns) = (cooldown.key(name, source), self.transaction.edit::<Cooldowns>()?);
+        super::require(!cooldowns.is_running(&key, now), Refusal::CoolingDown)?;
+        cooldowns.start(Cooldowns { until: [(key, cooldown.end(now))].into() }, now)
+    }
+
     /// Gives a reward, and returns it as it was received. `reason` is for the ledger.
     pub fn give(&mut self, mut reward: Reward, reason: &str) -> Result<Reward> {
         let data = &self.catalog.data;
@@ -93,7 +126,7 @@ impl Grant<'_> {
             Reward::Agent(name) => self.absorb(name)?,
             Reward::Credits(amount) => {
                 *amount = self.boosted(*amount, |boon| boon.credits)?;
-                self.earn_credits(*amount)?;
+                self.earn_credits((*amount).into())?;
             }
             Reward::Experience(amount) => *amount = self.earn_experience(*amount)?,
             Reward::PowerPoints(amount) => add(&mut self.transaction.edit::<Progress>()?.power_points, *amount),
@@ -129,14 +162,14 @@ impl Grant<'_> {
         Ok(reward)
     }
 
-    pub fn earn_credits(&mut self, amount: u32) -> Result<()> {
+    pub fn earn_credits(&mut self, amount: u64) -> Result<()> {
         add(&mut self.transaction.edit::<Wallet>()?.credits, amount);
         Ok(())
     }
 
     fn boosted(&self, amount: u32, factor: impl Fn(&BoonData) -> f64) -> Result<u32> {
         let (boons, now) = (self.transaction.get::<Boons>()?, unix_seconds(self.wall));
-        let running = boons.until.iter().filter(|boon| now < *boon.1);
+        let running = boons.until.iter().filter(|boon| self.heeds_boons && now < *boon.1);
         let factor: f64 = running.filter_map(|boon| self.catalog.data.boons.get(boon.0)).map(factor).product();
         Ok((f64::from(amount) * factor).round() as u32)
     }
@@ -164,61 +197,6 @@ impl Grant<'_> {
         if let Some(boon) = &agent.boon {
             let until = unix_seconds(self.wall) + i64::from(data.boons[boon].seconds);
             self.transaction.edit::<Boons>()?.until.insert(boon.clone(), until);
-        }
-        Ok(())
-    }
-
-    pub fn has_room(&mut self) -> Result<bool> {
-        self.fill_slots()?;
-        Ok(self.transaction.get::<Inventory>()?.items.len() < self.catalog.data.slots as usize)
-    }
-
-    fn store(&mut self, item: &mut Item) -> Result<()> {
-        let has_room = self.has_room()?;
-        let inventory = self.transaction.edit::<Inventory>()?;
-        inventory.last_id += 1;
-        item.id = inventory.last_id;
-        if has_room {
-            inventory.items.push(item.clone());
-        } else {
-            require((inventory.overflow as usize) < MAX_OVERFLOW, Refusal::InventoryFull)?;
-            inventory.overflow += 1;
-            self.transaction.edit::<Overflow>()?.0.push(item.clone());
-        }
-        Ok(())
-    }
-
-    /// Takes an item out of the inventory.
-    pub fn take(&mut self, id: u64) -> Result<Item> {
-        let items = &mut self.transaction.edit::<Inventory>()?.items;
-        let item = items.remove(items.iter().position(|item| item.id == id).ok_or(Refusal::Gone)?);
-        self.fill_slots().map(|()| item)
-    }
-
-    /// Undoes a [take](Self::take). If the slot has been filled since, the item is the first to wait for one.
-    pub fn put_back(&mut self, item: Item) -> Result<()> {
-        let has_room = self.has_room()?;
-        let inventory = self.transaction.edit::<Inventory>()?;
-        if has_room {
-            inventory.items.insert(inventory.items.partition_point(|older| older.id < item.id), item);
-        } else {
-            inventory.overflow += 1;
-            self.transaction.edit::<Overflow>()?.0.insert(0, item);
-        }
-        Ok(())
-    }
-
-    /// Moves waiting items into the free slots.
-    pub fn fill_slots(&mut self) -> Result<()> {
-        let inventory = self.transaction.get::<Inventory>()?;
-        let free = (self.catalog.data.slots as usize).saturating_sub(inventory.items.len());
-        if free > 0 && inventory.overflow > 0 {
-            let waiting = &mut self.transaction.edit::<Overflow>()?.0;
-            let moved: Vec<_> = waiting.drain(..free.min(waiting.len())).collect();
-            let left = waiting.len() as u32;
-            let inventory = self.transaction.edit::<Inventory>()?;
-            inventory.items.extend(moved);
-            inventory.overflow = left;
         }
         Ok(())
     }

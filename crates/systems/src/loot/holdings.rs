@@ -44,6 +44,10 @@ pub struct Inventory {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Overflow(pub Vec<Item>);
 
+/// The items that a player has equipped, by slot.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Equipped(pub BTreeMap<String, Item>);
+
 /// Levels, powers and bonuses.
 #[derive(Debug, Clone, PartialEq, Eq, Component, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -125,24 +129,32 @@ impl Vitals {
     }
 }
 
-// Stored JSON is a promise. To change one of these types, or an `Item` or a `Reward` in it, give its section an `impl` of
-// its own with a higher `VERSION` and a step in `migrate`.
+// Stored JSON is a promise. To change one of these types, or an `Item` or a `Reward` in it, raise its version.
 macro_rules! sections {
-    ($($section:ty: $name:literal)*) => {$(
+    ($($section:ty: $name:literal $version:literal)*) => {$(
         impl Section for $section {
             const NAME: &'static str = $name;
+            const VERSION: u32 = $version;
+
+            /// Each version so far has only added fields, which have defaults.
+            fn migrate(_: u32, _: &mut serde_json::Value) -> Result<(), String> {
+                Ok(())
+            }
         }
     )*};
 }
 
 sections! {
-    Wallet: "loot.wallet"
-    Inventory: "loot.inventory"
-    Overflow: "loot.overflow"
-    Progress: "loot.progress"
-    Titles: "loot.titles"
-    Boons: "loot.boons"
-    Owed: "loot.owed"
-    super::Cooldowns: "loot.cooldowns"
-    super::callbacks::Callbacks: "loot.callbacks"
+    Wallet: "loot.wallet" 1
+    Inventory: "loot.inventory" 2
+    Overflow: "loot.overflow" 2
+    Progress: "loot.progress" 1
+    Titles: "loot.titles" 1
+    Boons: "loot.boons" 1
+    Owed: "loot.owed" 2
+    super::Cooldowns: "loot.cooldowns" 1
+    super::callbacks::Callbacks: "loot.callbacks" 2
+    Equipped: "loot.equipment" 1
+    super::items::Stashes: "loot.stashes" 1
+    super::items::BuyBacks: "loot.sold" 1
 }

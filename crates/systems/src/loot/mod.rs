@@ -4,18 +4,22 @@
 //! rewards, runs the orbs, answers clients' calls, and shows each player what its [save](crate::saves) has committed.
 
 mod award;
+mod bag;
 mod callbacks;
 mod calls;
 mod catalog;
 mod cooldown;
 mod error;
+mod gifts;
 mod grant;
 mod holdings;
+pub mod items;
 mod openings;
 mod orbs;
 mod pickups;
 mod reward;
 mod roll;
+pub mod trade;
 mod zone;
 
 use worldcast::SchemaBuilder;
@@ -42,6 +46,14 @@ pub const MAX_ENTRIES: usize = 4096;
 pub const MAX_ROLL_STEPS: u64 = 10_000;
 /// Slots in an inventory.
 pub const MAX_SLOTS: u32 = 1000;
+/// Items in one stack.
+pub const MAX_STACK: u32 = 1_000_000;
+/// Affixes on an item that a game makes itself.
+pub const MAX_AFFIXES: usize = 64;
+/// Slots of equipment, and the stats of one prototype.
+pub const MAX_EQUIPMENT_SLOTS: usize = 64;
+/// Wares of one vendor.
+pub const MAX_WARES: usize = 256;
 /// Items that wait for a free slot. Past it a reward is refused, and its price and cooldown with it.
 pub const MAX_OVERFLOW: usize = 10_000;
 /// Drops that one player has paid for and left lying. Further ones are given instead.
@@ -55,6 +67,8 @@ pub const MAX_PICKUPS: usize = 100_000;
 
 /// The name under which credits stand in a price, and the agent that they appear as.
 pub const CREDITS: &str = "credits";
+/// The stat that raises the weights of rare items, in percent.
+pub const MAGIC_FIND: &str = "magic_find";
 
 /// Declares the components and calls of loot.
 pub fn declare(schema: SchemaBuilder) -> SchemaBuilder {

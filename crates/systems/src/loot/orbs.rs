@@ -90,7 +90,7 @@ impl Loot {
                 .filter(|_| has_moved)
                 .into_iter()
                 .flat_map(|at| self.ground.sleepers.locate_all_at_point(at.into()));
-            let is_for_it = |orb: &Entity| self.ground.placed[orb].lying.only_for.is_none_or(|only| only == client);
+            let is_for_it = |orb: &Entity| self.ground.placed[orb].lying.is_for(server, client);
             woken.extend(near.map(|sleeper| sleeper.data).filter(is_for_it));
         }
         woken.into_iter().for_each(|orb| self.ground.wake(orb, &self.catalog, self.now));
@@ -102,7 +102,8 @@ impl Loot {
         let (at, is_open) = (flat(server.up(), lying.at), lying.only_for.is_none());
         let own = lying.only_for.map(|client| Taker::of(server, client, self.players.get(&client)?));
         let takers = own.as_ref().map_or_else(|| all.get_or_init(|| self.takers(server)).as_slice(), Option::as_slice);
-        let near = Taker::within(takers, at, agent.reach());
+        let mut near = Taker::within(takers, at, agent.reach());
+        near.retain(|(taker, _)| lying.is_for(server, taker.client));
         let touching = near.first().filter(|nearest| nearest.1 <= agent.radius);
         if touching.is_some_and(|(taker, _)| self.collect(server, taker.client, orb).is_ok()) {
             return;

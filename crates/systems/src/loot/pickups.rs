@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rstar::RTree;
@@ -13,7 +14,7 @@ use super::catalog::data::{AgentData, ItemData};
 use super::grant::{Grant, Notice};
 use super::holdings::Owed;
 use super::orbs::Sleeper;
-use super::{Catalog, Kind, Loot, Refusal, Result, Reward, require};
+use super::{Catalog, Item, Kind, Loot, Refusal, Result, Reward, require};
 use crate::state::{State, feed};
 
 static DROP: Claim = Claim {
@@ -51,11 +52,13 @@ pub struct Pickup {
     pub rarity: String,
     /// An orb is picked up by coming near, and anything else by calling [`Interact`](super::Interact) on it.
     pub orb: bool,
-    /// Whether anyone may take it. Otherwise nobody else is sent it.
+    /// Whether anyone who is sent it may take it, which for a party's drop is any member. Otherwise nobody else is sent it.
     pub open: bool,
     /// It falls from 1 to 0 as an orb shrinks.
     #[field(range = 0..=1, precision = 0.05)]
     pub size: f32,
+    /// All about an item: its affixes, its level and its identity.
+    pub item: Option<Item>,
 }
 
 /// A drop as the server knows it.
@@ -65,6 +68,16 @@ pub(super) struct Lying {
     pub only_for: Option<ClientId>,
     /// Its number among its player's [`Owed`].
     pub owed: Option<u64>,
+    /// The group of the party that it is for, unless it is `only_for` one player.
+    pub group: Option<Arc<str>>,
+    pub heeds_boons: bool,
+}
+
+impl Lying {
+    pub fn is_for(&self, server: &Server, client: ClientId) -> bool {
+        let is_member = |group: &Arc<str>| server.group(group).any(|member| member == client);
+        self.only_for.map_or_else(|| self.group.as_ref().is_none_or(is_member), |only| only == client)
+    }
 }
 
 pub(super) struct Placed {
@@ -106,20 +119,24 @@ impl Ground {
 
     pub fn add(&mut self, server: &mut Server, catalog: &Catalog, lying: Lying, now: Duration) -> Result<()> {
         let (reward, agent) = (&lying.reward, catalog.agent_of(&lying.reward));
+        let item = if let Reward::Item(item) = reward { Some(Item { id: 0, ..item.clone() }) } else { None };
         let entity = server.spawn(Pickup {
             position: lying.at,
             kind: reward.kind(),
             name: look_of(reward).into(),
             amount: reward.amount(),
-            rarity: if let Reward::Item(item) = reward { item.rarity.clone() } else { String::new() },
+            rarity: item.as_ref().map(|item| item.rarity.clone()).unwrap_or_default(),
             orb: agent.is_some(),
             open: lying.only_for.is_none(),
             size: 1.0,
+            item,
         })?;
         server.claim(entity, &DROP)?;
         if let Some(client) = lying.only_for {
             server.set_relevancy(entity, Relevancy::clients([client]).and(Relevancy::near()))?;
             self.restricted.insert((client, entity));
+        } else if let Some(group) = &lying.group {
+            server.set_relevancy(entity, Relevancy::group(group).and(Relevancy::near()))?;
         }
         let wait = agent.map_or_else(|| item_of(catalog, reward).map_or(0.0, |item| item.seconds), |agent| agent.think);
         let due = now + Duration::from_secs_f64(wait);
@@ -204,7 +221,7 @@ impl Loot {
     /// Picks up a drop that appears as an item, and returns the revision that commits it.
     pub(super) fn pick_up(&mut self, server: &mut Server, client: ClientId, entity: Entity) -> Result<u64> {
         let lying = &self.ground.placed.get(&entity).filter(|_| server.contains(entity)).ok_or(Refusal::Gone)?.lying;
-        require(lying.only_for.is_none_or(|only| only == client), Refusal::Gone)?;
+        require(lying.is_for(server, client), Refusal::Gone)?;
         require(self.catalog.agent_of(&lying.reward).is_none(), Refusal::NotAllowed)?;
         let range = item_of(&self.catalog, &lying.reward).ok_or(Refusal::Gone)?.range;
         self.check_range(server, client, server.position(entity).ok_or(Refusal::Gone)?, range)?;
@@ -222,7 +239,10 @@ impl Loot {
         let revision = if is_saved {
             self.check_store(client)?;
             let give = |grant: &mut Grant| {
-                require(lying.reward.kind() != Kind::Item || grant.has_room()?, Refusal::InventoryFull)?;
+                if let Reward::Item(item) = &lying.reward {
+                    grant.require_room(item)?;
+                }
+                grant.heeds_boons = lying.heeds_boons;
                 settle(grant, lying)?;
                 grant.give(lying.reward.clone(), "")
             };

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use worldcast::Data;
 
+use crate::settings::one;
+
 /// One item, as it was rolled.
 #[derive(Debug, Clone, PartialEq, Eq, Data, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Item {
-    /// Counts the items that its player has ever had, from 1. It is 0 until the item is picked up or given.
+    /// What requests call it by. It counts the items that have ever come into this bag or container, from 1, and is 0 on
+    /// the ground.
     pub id: u64,
     /// Its prototype.
     #[field(interned)]
@@ -23,6 +26,23 @@ pub struct Item {
     pub tier: u32,
     /// For whatever else the game derives from it, such as the levels behind a portal.
     pub seed: u32,
+    /// Its identity, which stays the same wherever it goes. It is 0 until a player first has it, and for all that stacks.
+    #[serde(default)]
+    pub uid: u64,
+    /// How many there are in this stack.
+    #[serde(default = "one")]
+    pub count: u32,
+    /// The level that it was rolled at.
+    #[serde(default = "one")]
+    pub level: u32,
+}
+
+impl Item {
+    /// One plain item of a prototype, with no rarity and no affixes. Set its fields, and [give](super::Award::exactly) it.
+    pub fn new(name: &str) -> Self {
+        let (rarity, affixes) = (String::new(), BTreeMap::new());
+        Self { id: 0, name: name.into(), rarity, affixes, tier: 1, seed: 0, uid: 0, count: 1, level: 1 }
+    }
 }
 
 /// The twelve kinds of loot.
@@ -141,7 +161,7 @@ impl Reward {
 
     fn parts(&self) -> (Kind, &str, u32) {
         match self {
-            Self::Item(item) => (Kind::Item, &item.name, 1),
+            Self::Item(item) => (Kind::Item, &item.name, item.count),
             Self::Agent(name) => (Kind::Agent, name, 1),
             Self::Credits(amount) => (Kind::Credits, "", *amount),
             Self::Experience(amount) => (Kind::Experience, "", *amount),

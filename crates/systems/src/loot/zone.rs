@@ -21,7 +21,7 @@ use super::{
     Vitals, Wallet,
 };
 use crate::calendar::unix_seconds;
-use crate::saves::{Save, Section};
+use crate::saves::{Mailbox, Save, Section};
 
 static PROFILE: Claim = Claim {
     life: true,
@@ -103,6 +103,8 @@ pub struct Loot {
 
 pub(super) struct Player {
     pub save: Save,
+    /// Where its [gifts](super::Catalog::send) arrive.
+    pub gifts: Mailbox,
     pub profile: Entity,
     pub avatar: Option<Entity>,
     pub replies: Replies,
@@ -116,6 +118,8 @@ pub(super) struct Player {
     pub last_seen: Option<Vec2>,
     /// The most health and spirit that the data and its bonuses come to.
     maxima: [u32; 2],
+    /// What its equipment adds to those.
+    gear: [i64; 2],
     shown: Shown,
 }
 
@@ -194,6 +198,7 @@ impl Loot {
         let revision = save.revision();
         let profile = server.spawn(Profile { player: save.player().into(), slots: self.catalog.data.slots })?;
         let mut player = Player {
+            gifts: save.mailbox(super::gifts::TOPIC),
             save,
             profile,
             avatar: None,
@@ -203,6 +208,7 @@ impl Loot {
             spent: Vec::new(),
             last_seen: None,
             maxima: [0; 2],
+            gear: [0; 2],
             shown: Shown { revision, ..Shown::default() },
         };
         let private = server.set_owner(profile, client).and(server.set_relevancy(profile, Relevancy::owner()));
@@ -214,7 +220,7 @@ impl Loot {
         self.players.insert(client, player);
         // What cannot be given now stays owed.
         _ = self.transact(client, |grant| {
-            grant.fill_slots()?;
+            grant.fill_slots().and(grant.identify_all())?;
             if !grant.transaction.get::<Owed>()?.rewards.is_empty() {
                 let owed = std::mem::take(&mut grant.transaction.edit::<Owed>()?.rewards);
                 owed.into_values().try_for_each(|reward| grant.give(reward, "").map(drop))?;
@@ -262,6 +268,7 @@ impl Loot {
     }
 
     fn catch_up(&mut self, server: &mut Server, client: ClientId) -> Result<()> {
+        self.open_gifts(client);
         let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
         player.spent.clear();
         let may_be_owed = std::mem::take(&mut player.may_be_owed_callbacks);
@@ -308,6 +315,10 @@ impl Loot {
         self.events.push(LootEvent::Received { client, reward });
     }
 
+    pub(crate) fn save(&self, client: ClientId) -> Option<&Save> {
+        self.players.get(&client).map(|player| &player.save)
+    }
+
     pub(super) fn player(&self, client: ClientId) -> Result<&Player> {
         self.players.get(&client).ok_or(Error::NoPlayer(client))
     }
@@ -315,7 +326,7 @@ impl Loot {
     /// Does `work` as one transaction, and returns its result and its revision.
     pub(super) fn transact<T>(&self, client: ClientId, work: impl FnOnce(&mut Grant) -> Result<T>) -> Result<(T, u64)> {
         let mut transaction = self.player(client)?.save.begin()?;
-        let done = work(&mut Grant { catalog: &self.catalog, transaction: &mut transaction, wall: self.wall })?;
+        let done = work(&mut Grant::new(&self.catalog, &mut transaction, self.wall))?;
         Ok((done, transaction.commit()?))
     }
 }
@@ -335,16 +346,24 @@ impl Player {
         self.mirror::<Inventory>(server)?;
         self.mirror::<Titles>(server)?;
         self.mirror::<Cooldowns>(server)?;
-        if let Some(progress) = self.mirror::<Progress>(server)? {
-            let health = catalog.data.health.saturating_add(progress.health_bonus);
-            let maxima = [health, catalog.data.spirit.saturating_add(progress.endurance_bonus)];
-            let before = std::mem::replace(&mut self.maxima, maxima);
-            self.avatar.map_or(Ok(()), |avatar| shift_maxima(server, avatar, before, maxima))?;
+        if self.mirror::<Progress>(server)?.is_some() {
+            self.set_gear(server, catalog, self.gear)?;
         }
         let mut boons = Boons::clone(&*self.save.get()?);
         boons.until.retain(|_, until| unix_seconds(wall) < *until);
         self.shown.stale_at = boons.until.values().copied().min().unwrap_or(i64::MAX);
         Ok(server.as_system(|server| server.insert(self.profile, boons))?)
+    }
+
+    /// Works out its most health and spirit afresh, with what its equipment adds to them.
+    pub fn set_gear(&mut self, server: &mut Server, catalog: &Catalog, gear: [i64; 2]) -> Result<()> {
+        let progress = self.save.get::<Progress>()?;
+        let base = [(catalog.data.health, progress.health_bonus), (catalog.data.spirit, progress.endurance_bonus)];
+        let most =
+            |at: usize| (i64::from(base[at].0) + i64::from(base[at].1) + gear[at]).clamp(0, u32::MAX.into()) as u32;
+        let before = std::mem::replace(&mut self.maxima, [most(0), most(1)]);
+        self.gear = gear;
+        self.avatar.map_or(Ok(()), |avatar| shift_maxima(server, avatar, before, self.maxima))
     }
 
     /// Copies a committed section to the profile, and returns it if it has changed.

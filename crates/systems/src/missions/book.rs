@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
 use super::{MAX_CHOICES, MAX_OBJECTIVES, MAX_SLOTS, MAX_TEXT_BYTES};
-use crate::calendar::{Rollover, RolloverData, weekday};
+use crate::calendar::{Rollover, RolloverData, unix_seconds, weekday};
 use crate::loot::Catalog;
 use crate::settings::{
     Checked, any_weight, each, each_name, each_named, field, find, name, one, require, weight, within,
@@ -35,6 +36,8 @@ pub(super) struct Rule {
     pub start: Start,
     #[serde(default)]
     pub party: bool,
+    /// Its time limit.
+    pub seconds: Option<u32>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -53,6 +56,8 @@ pub(super) struct Start {
     pub level: Option<Span>,
     pub after: Vec<String>,
     pub once: bool,
+    /// Whether the game's own condition is asked too.
+    pub when: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -85,6 +90,12 @@ impl Category {
 }
 
 impl Rule {
+    /// When it fails if it starts now, in whole seconds that are no fewer than its own.
+    pub fn deadline(&self, now: SystemTime) -> Option<i64> {
+        let almost_a_second = Duration::from_nanos(999_999_999);
+        self.seconds.map(|seconds| unix_seconds(now + almost_a_second) + i64::from(seconds))
+    }
+
     /// Counts a deed towards the objectives that it suits. It returns those that this finished, or nothing if it
     /// changed nothing.
     pub fn count(&self, progress: &mut Vec<u32>, deed: &Deed) -> Option<Vec<usize>> {
@@ -159,7 +170,7 @@ fn check_text(text: &Option<String>) -> Checked {
 }
 
 fn check_rule(data: &MissionData, catalog: &Catalog, rule: &Rule) -> Checked {
-    check_text(&rule.text)?;
+    check_text(&rule.text).and(rule.seconds.map_or(Ok(()), |seconds| within("seconds", seconds, 1..=u32::MAX)))?;
     each("objectives", &rule.objectives, 1..=MAX_OBJECTIVES, |goal| {
         name("deed", &goal.deed).and(goal.target.as_ref().map_or(Ok(()), |target| name("target", target)))?;
         within("count", goal.count, 1..=u32::MAX).and(check_text(&goal.text))

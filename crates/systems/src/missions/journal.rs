@@ -8,6 +8,7 @@ use worldcast::sim::Rng;
 
 use super::book::{Deed, Rule};
 use super::{Book, MAX_SLOTS, Stage};
+use crate::calendar::unix_seconds;
 use crate::loot::{Progress, Refusal, Result, require};
 use crate::saves::{Section, Transaction};
 use crate::settings::find;
@@ -22,6 +23,12 @@ pub(super) struct Journal {
 
 impl Section for Journal {
     const NAME: &'static str = "missions";
+    const VERSION: u32 = 2;
+
+    /// Version 1 had no deadlines.
+    fn migrate(_: u32, _: &mut serde_json::Value) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +40,14 @@ pub(super) struct Held {
     pub progress: Vec<u32>,
     /// One that is done keeps its slot until its pool resets.
     pub done: bool,
+    /// When it fails, in seconds since 1970.
+    pub deadline: Option<i64>,
+}
+
+impl Journal {
+    pub fn next_deadline(&self) -> i64 {
+        self.held.iter().filter(|held| !held.done).filter_map(|held| held.deadline).min().unwrap_or(i64::MAX)
+    }
 }
 
 impl Held {
@@ -65,9 +80,11 @@ pub(super) struct Change<'a> {
     pub wall: SystemTime,
     /// The game's own level for the player, in place of loot's.
     pub level: Option<u32>,
+    /// The game's own start condition, by mission.
+    pub when: &'a dyn Fn(&str) -> bool,
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
     pub fn journal(&mut self) -> Result<&mut Journal> {
         Ok(self.transaction.edit()?)
     }
@@ -77,14 +94,16 @@ impl Change<'_> {
     }
 
     /// The test of whether a mission may start now.
-    pub fn may_start(&self) -> Result<impl Fn(&str, &Rule) -> bool + use<>> {
+    pub fn may_start(&self) -> Result<impl Fn(&str, &Rule) -> bool + use<'a>> {
         let journal = self.transaction.get::<Journal>()?;
         let level = self.level.unwrap_or(self.transaction.get::<Progress>()?.level);
+        let when = self.when;
         Ok(move |name: &str, rule: &Rule| {
             rule.start.level.is_none_or(|span| span.contains(level))
                 && rule.start.after.iter().all(|earlier| journal.completed.contains(earlier))
                 && !(rule.start.once && journal.completed.contains(name))
                 && journal.held.iter().all(|held| held.mission != name)
+                && (!rule.start.when || when(name))
         })
     }
 
@@ -99,6 +118,7 @@ impl Change<'_> {
     }
 
     pub fn add(&mut self, mission: &str, from: Option<(String, String)>) -> Result<()> {
+        let deadline = self.book.data.missions[mission].deadline(self.wall);
         let journal = self.journal()?;
         journal.last_id += 1;
         journal.held.push(Held {
@@ -107,8 +127,22 @@ impl Change<'_> {
             from,
             progress: Vec::new(),
             done: false,
+            deadline,
         });
         self.notify(mission, Stage::Started);
+        Ok(())
+    }
+
+    /// Takes away the missions whose time is up.
+    pub fn fail_overdue(&mut self) -> Result<()> {
+        let now = unix_seconds(self.wall);
+        if self.transaction.get::<Journal>()?.next_deadline() <= now {
+            let is_overdue = |held: &mut Held| !held.done && held.deadline.is_some_and(|deadline| deadline <= now);
+            for held in self.journal()?.held.extract_if(.., is_overdue).collect::<Vec<_>>() {
+                self.notify(&held.mission, Stage::Failed);
+                self.blacklist(&held)?;
+            }
+        }
         Ok(())
     }
 

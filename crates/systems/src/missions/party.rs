@@ -5,6 +5,7 @@ use worldcast::{ClientId, Entity, Relevancy, Server};
 use super::book::Deed;
 use super::view::JOINT;
 use super::{MAX_SLOTS, Mission, MissionEvent, Missions, Stage};
+use crate::calendar::unix_seconds;
 use crate::loot::{Refusal, Result, require};
 use crate::party::{Parties, group};
 use crate::settings::find;
@@ -14,6 +15,7 @@ pub(super) struct Joint {
     entity: Entity,
     progress: Vec<u32>,
     done: bool,
+    deadline: Option<i64>,
     /// Whether its entity shows all this.
     is_shown: bool,
     /// Those who were told that they are on it.
@@ -45,11 +47,21 @@ impl Missions {
         joint.extract_if(.., |old| old.done && old.is_shown).for_each(|old| _ = server.despawn(old.entity));
         let is_on_it = joint.iter().any(|old| old.mission == mission && !old.done && server.contains(old.entity));
         require(!is_on_it && joint.len() < MAX_SLOTS, Refusal::NotAllowed)?;
-        let entity = server.spawn(Mission::of(mission, rule, &[], false))?;
+        let deadline = rule.deadline(self.wall);
+        let entity = server.spawn(Mission { deadline, ..Mission::of(mission, rule, &[], false) })?;
         server.set_relevancy(entity, Relevancy::group(&group(party)))?;
         server.claim(entity, &JOINT)?;
         let (mission, (progress, done, members)) = (mission.into(), Default::default());
-        joint.push(Joint { mission, entity, progress, done, is_shown: true, members, greeting: Stage::Started });
+        joint.push(Joint {
+            mission,
+            entity,
+            progress,
+            done,
+            deadline,
+            is_shown: true,
+            members,
+            greeting: Stage::Started,
+        });
         Ok(entity)
     }
 
@@ -103,14 +115,26 @@ impl Missions {
             all.retain_mut(|joint| {
                 let is_alive = server.contains(joint.entity);
                 self.muster(joint, if is_alive { parties.members(party) } else { &[] });
-                if !is_alive || joint.members.is_empty() && joint.greeting != Stage::Started {
+                let has_failed =
+                    is_alive && !joint.done && joint.deadline.is_some_and(|due| due <= unix_seconds(self.wall));
+                if has_failed {
+                    joint.tell(&joint.members, Stage::Failed, &mut self.events);
+                    self.events
+                        .push(MissionEvent::PartyFailed { party: party.clone(), mission: joint.mission.clone() });
+                }
+                let is_deserted =
+                    joint.members.is_empty() && joint.greeting != Stage::Started && !self.waits_for_parties;
+                if !is_alive || has_failed || is_deserted {
                     _ = server.despawn(joint.entity);
                     return false;
                 }
                 if !std::mem::replace(&mut joint.is_shown, true) {
                     let rule = &self.book.data.missions[&joint.mission];
                     // The entity is alive, and the book's checks leave no value that it could refuse.
-                    let shown = Mission::of(&joint.mission, rule, &joint.progress, joint.done);
+                    let shown = Mission {
+                        deadline: joint.deadline,
+                        ..Mission::of(&joint.mission, rule, &joint.progress, joint.done)
+                    };
                     _ = server.as_system(|server| server.insert(joint.entity, shown));
                 }
                 true

@@ -46,11 +46,12 @@ fn draw<'a>(
 }
 
 impl Change<'_> {
-    /// Resets the pools whose time has come, and fills every empty slot that can be. Returns when the next reset is.
+    /// Fails what is overdue, resets the pools whose time has come, and fills every empty slot that can be. Returns when the next reset is.
     ///
     /// Pools that this book lacks are left alone, since another zone's may have them.
     pub fn supply(&mut self) -> Result<i64> {
         let (book, now, mut next) = (self.book, unix_seconds(self.wall), i64::MAX);
+        self.fail_overdue()?;
         for (name, pool) in &book.data.pools {
             let is_of_pool = |held: &Held| held.pool() == Some(name);
             if let Some(rollover) = book.rollovers.get(name) {

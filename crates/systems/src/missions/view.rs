@@ -37,6 +37,8 @@ pub struct Mission {
     pub reroll: Option<u32>,
     /// When its pool resets, in seconds since 1970.
     pub ends: Option<i64>,
+    /// When it fails unless it is done, in seconds since 1970.
+    pub deadline: Option<i64>,
 }
 
 /// One thing that a mission asks for.
@@ -68,6 +70,16 @@ impl Mission {
             Objective { text: goal.text.clone().unwrap_or_else(plain), progress, count: goal.count }
         });
         let (text, (pool, player, reroll, ends)) = (rule.text.as_deref().unwrap_or(name).into(), Default::default());
-        Self { name: name.into(), text, pool, player, objectives: objectives.collect(), done, reroll, ends }
+        Self {
+            name: name.into(),
+            text,
+            pool,
+            player,
+            objectives: objectives.collect(),
+            done,
+            reroll,
+            ends,
+            deadline: None,
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -32,6 +33,8 @@ pub enum Stage {
     Completed,
     /// It was abandoned, rerolled or reset before it was done, or the player has left the party that is on it.
     Dropped,
+    /// Its time ran out.
+    Failed,
 }
 
 /// What missions tell the game. Whatever is saved has been committed by then.
@@ -56,6 +59,14 @@ pub enum MissionEvent {
         /// The mission's name.
         mission: String,
     },
+    /// The time of a mission that a party was on together has run out.
+    #[non_exhaustive]
+    PartyFailed {
+        /// The party's id.
+        party: String,
+        /// The mission's name.
+        mission: String,
+    },
     /// A player's missions could not be shown, supplied or rewarded.
     #[non_exhaustive]
     Failed {
@@ -72,12 +83,17 @@ pub enum MissionEvent {
 pub struct Missions {
     pub(super) book: Book,
     rng: Rng,
-    wall: SystemTime,
+    pub(super) wall: SystemTime,
+    condition: AssertUnwindSafe<Box<Condition>>,
+    /// Whether a party's mission stays while none of the party is here.
+    pub(crate) waits_for_parties: bool,
     pub(super) players: BTreeMap<ClientId, Player>,
     /// By their party's id.
     pub(super) joint: BTreeMap<String, Vec<Joint>>,
     pub(super) events: Vec<MissionEvent>,
 }
+
+type Condition = dyn Fn(ClientId, &str) -> bool + Send + Sync;
 
 pub(super) struct Player {
     save: Save,
@@ -104,7 +120,20 @@ impl fmt::Debug for Missions {
 impl Missions {
     /// Starts with no players. `wall` is the date and time.
     pub fn new(book: Book, rng: Rng, wall: SystemTime) -> Self {
-        Self { book, rng, wall, players: BTreeMap::new(), joint: BTreeMap::new(), events: Vec::new() }
+        let condition: Box<Condition> = Box::new(|_, _| false);
+        let (condition, players, joint) = (AssertUnwindSafe(condition), BTreeMap::new(), BTreeMap::new());
+        Self { book, rng, wall, condition, waits_for_parties: false, players, joint, events: Vec::new() }
+    }
+
+    /// Gives the function that says whether a player may start a mission that has `when` in its `start`. Until there is one,
+    /// none of those can start.
+    pub fn set_condition(&mut self, condition: impl Fn(ClientId, &str) -> bool + Send + Sync + 'static) {
+        self.condition.0 = Box::new(condition);
+    }
+
+    /// Has the next update try again to fill a player's empty slots, since the [condition](Self::set_condition) may hold now.
+    pub fn refresh(&mut self, client: ClientId) -> Result<()> {
+        self.players.get_mut(&client).map(|player| player.due = 0).ok_or(Error::NoPlayer(client))
     }
 
     /// Its data.
@@ -203,16 +232,31 @@ impl Missions {
     pub fn handle_call(&mut self, server: &mut Server, client: ClientId, call: &Incoming) -> bool {
         let Some(Reroll {}) = call.get() else { return false };
         let outcome = self.reroll(client, call.entity().unwrap_or(Entity::ABSENT));
-        Replies::add(self.players.get_mut(&client).map(|player| &mut player.replies), server, client, call, outcome);
+        self.reply(server, client, call, outcome);
         true
+    }
+
+    /// The second half of [`handle_call`](Self::handle_call), for a caller whose condition needs the server.
+    #[doc(hidden)]
+    pub fn reply(&mut self, server: &mut Server, client: ClientId, call: &Incoming, outcome: Result<u64>) {
+        Replies::add(self.players.get_mut(&client).map(|player| &mut player.replies), server, client, call, outcome);
+    }
+
+    /// The part of an [`update`](Self::update) that may ask the condition, for the same caller.
+    #[doc(hidden)]
+    pub fn supply_all(&mut self, wall: SystemTime) {
+        self.wall = wall;
+        for client in Vec::from_iter(self.players.keys().copied()) {
+            let outcome = self.supply(client);
+            self.note(client, outcome);
+        }
     }
 
     /// Resets and fills pools, shows what has been committed, and returns what has happened. Call it before each tick.
     pub fn update(&mut self, server: &mut Server, parties: &Parties, wall: SystemTime) -> Vec<MissionEvent> {
-        self.wall = wall;
-        let clients: Vec<_> = self.players.keys().copied().collect();
-        for client in clients {
-            let outcome = self.supply(client).and(self.catch_up(server, client, parties.of(client)));
+        self.supply_all(wall);
+        for client in Vec::from_iter(self.players.keys().copied()) {
+            let outcome = self.catch_up(server, client, parties.of(client));
             self.note(client, outcome);
         }
         self.show_joint(server, parties);
@@ -224,7 +268,9 @@ impl Missions {
         if self.players.get(&client).ok_or(Error::NoPlayer(client))?.due > now {
             return Ok(());
         }
-        let due = self.change(client, |change| change.supply()).map(|done| done.0);
+        let due = self
+            .change(client, |change| Ok(change.supply()?.min(change.transaction.get::<Journal>()?.next_deadline())));
+        let due = due.map(|done| done.0);
         self.players.entry(client).and_modify(|player| player.due = *due.as_ref().unwrap_or(&(now + 1)));
         due.map(drop)
     }
@@ -257,10 +303,12 @@ impl Missions {
         client: ClientId,
         work: impl FnOnce(&mut Change) -> Result<T>,
     ) -> Result<(T, u64)> {
-        let player = self.players.get(&client).ok_or(Error::NoPlayer(client))?;
+        let player = self.players.get_mut(&client).ok_or(Error::NoPlayer(client))?;
         let (mut transaction, book, rng) = (player.save.begin()?, &self.book, &mut self.rng);
+        let when = &|mission: &str| (self.condition.0)(client, mission);
         let done =
-            work(&mut Change { book, transaction: &mut transaction, rng, wall: self.wall, level: player.level })?;
+            work(&mut Change { book, transaction: &mut transaction, rng, wall: self.wall, level: player.level, when })?;
+        player.due = player.due.min(transaction.get::<Journal>()?.next_deadline());
         Ok((done, transaction.commit()?))
     }
 }
@@ -287,6 +335,7 @@ impl Player {
                 player: self.save.player().into(),
                 reroll: book.data.pools.get(pool).and_then(|pool| pool.reroll).filter(|_| !held.done),
                 ends: journal.pools.get(pool).map(|state| state.ends).filter(|_| book.rollovers.contains_key(pool)),
+                deadline: held.deadline.filter(|_| !held.done),
                 ..Mission::of(&held.mission, rule, &held.progress, held.done)
             };
             let shown = match entity {

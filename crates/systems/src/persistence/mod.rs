@@ -21,7 +21,7 @@ use self::owners::Owners;
 use crate::loot::Result;
 use crate::saves::{self, Receipt, ZoneSave, together};
 pub use crate::snapshot::{Defaults, Misfit};
-use crate::snapshot::{Snapshot, restore};
+use crate::snapshot::{Restored, Snapshot, restore};
 
 /// How long a change waits for others before it is handed to the store.
 pub const INTERVAL: Duration = Duration::from_secs(2);
@@ -118,6 +118,13 @@ impl Persistence {
             self.referrers.remove(&entity).into_iter().flatten().chain([entity]).for_each(|it| self.changes.touch(it));
         }
         Ok(())
+    }
+
+    /// Keeps an entity that has come from another zone.
+    pub(crate) fn adopt(&mut self, server: &mut Server, Restored { entity, owner, misfits, .. }: &Restored) {
+        // It has just been spawned, and its owner's name has been stored before.
+        _ = self.keep(server, *entity).and(self.set_owner(server, *entity, owner.as_deref()));
+        self.misfits.extend((!misfits.is_empty()).then(|| (*entity, misfits.clone())));
     }
 
     /// Deletes an entity from the save, and leaves it in the zone.

@@ -3,12 +3,14 @@
 //! [`fit`] makes an entity a vehicle, and riders [`enter`] and [`leave`] it.
 
 mod components;
+mod convoy;
 mod riders;
 mod update;
 
 use worldcast::{Entity, Error, Result, SchemaBuilder, Server};
 
 pub use self::components::{Mount, Riding, Seat, SeatPlan, Vehicle};
+pub use self::convoy::{Arrival, Convoys, MAX_CONVOY, MAX_PACKED};
 pub use self::riders::{Refusal, enter, leave, seat};
 pub use self::update::{follow_despawns, update};
 use crate::bodies;

@@ -12,7 +12,7 @@ use serde_json::{Map, Value as Json};
 use worldcast::{Component, ComponentId, Data, Entity, Predicted, Server, Teleports, Value};
 
 pub use self::restore::Defaults;
-pub(crate) use self::restore::restore;
+pub(crate) use self::restore::{Restored, restore};
 use self::view::View;
 use crate::bodies::{self, Attachment, Transform};
 use crate::seats::{Riding, Seat};

@@ -10,11 +10,12 @@ use worldcast::{ComponentId, ComponentType, Entity, Error, FieldId, OnDespawn, R
 use super::values::{Decoder, encode, has_references};
 use super::{Misfit, Parent, Snapshot};
 use crate::bodies::{self, Attachment};
-use crate::seats;
+use crate::seats::{self, SeatPlan};
 
 /// By component, the values of fields that a stored entity lacks. Any other such field is zero.
 pub type Defaults = BTreeMap<String, Vec<(Arc<str>, Value)>>;
 
+#[derive(Debug)]
 pub(crate) struct Restored {
     pub id: u64,
     pub entity: Entity,
@@ -41,12 +42,30 @@ pub(crate) fn restore<E: From<Error>>(
         children.extend(parent.map(|parent| (parent, entity)));
         restored.push(Restored { id, entity, owner, misfits: Vec::new() });
     }
-    if unfinished.is_empty() && children.is_empty() {
-        return Ok(restored);
+    if !unfinished.is_empty() || !children.is_empty() {
+        finish(server, &mut restored, unfinished, children, defaults);
     }
+    for Restored { entity, .. } in &restored {
+        // The seats' next update reports a plan that is unsound here.
+        _ = server.get::<SeatPlan>(*entity).map(|plan| seats::fit(server, *entity, plan));
+    }
+    Ok(restored)
+}
+
+/// An entity's place among the restored, its stored components, and the misfits that it had.
+type Unfinished = (usize, BTreeMap<String, Map<String, Json>>, Vec<Misfit>);
+
+/// Does what has to wait until all the entities exist.
+fn finish(
+    server: &mut Server,
+    restored: &mut [Restored],
+    unfinished: Vec<Unfinished>,
+    mut children: Vec<(Parent, Entity)>,
+    defaults: &Defaults,
+) {
     let entities: FxHashMap<_, _> = restored.iter().map(|it| (it.id, it.entity)).collect();
     let ids = restored.iter().map(|it| (it.entity, it.id)).collect();
-    let filler = Filler { schema, defaults, entities: &entities, ids };
+    let filler = Filler { schema: server.schema().clone(), defaults, entities: &entities, ids };
     for (at, components, kept) in unfinished {
         restored[at].misfits = filler.fill(server, restored[at].entity, components, kept);
     }
@@ -55,7 +74,6 @@ pub(crate) fn restore<E: From<Error>>(
         // One whose parent can no longer take it stays without.
         _ = entities.get(&parent.id).map(|&entity| adopt(server, child, entity, &parent));
     }
-    Ok(restored)
 }
 
 /// The entity's components, if each field has a place and none refers to an entity.

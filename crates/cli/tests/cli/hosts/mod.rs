@@ -63,6 +63,13 @@ fn every_player_is_in_one_place_and_every_item_is_there_once_whatever_fails() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn fifty_kills_in_mid_trade_conserve_every_item_and_coin() {
+    let database = PostgresServer::default();
+    crate::trading::kill_in_mid_trade(&database.url(), || Postgres::connect(&database.url()).unwrap());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn migrate_copies_a_file_into_postgresql_once() {
     let (database, folder) = (PostgresServer::default(), tempfile::tempdir().unwrap());
     let path = folder.path().join("saves.db").display().to_string();

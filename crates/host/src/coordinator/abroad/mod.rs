@@ -15,6 +15,8 @@ use crate::{Address, Error};
 
 /// How often the cluster is told the host's load.
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a host that hands over keeps its claims for a zone that has not closed.
+const CLOSING_PATIENCE: Duration = Duration::from_secs(3);
 /// Bytes in a host's address. A WebSocket's close has room for little more.
 const MAX_ADVERTISED_BYTES: usize = 120;
 
@@ -32,6 +34,8 @@ pub(super) struct Abroad {
     fallbacks: Vec<String>,
     trouble: Option<String>,
     is_draining: bool,
+    /// While it hands over and has not told the cluster, the time at which it does so at the latest.
+    yields_by: Option<Duration>,
     next_report: Duration,
 }
 
@@ -56,6 +60,7 @@ impl Coordinator {
             fallbacks: Vec::new(),
             trouble: None,
             is_draining: false,
+            yields_by: None,
             next_report: self.clock.now(),
         }));
         self.ask(Request::Start(self.permanent_zones()));
@@ -77,10 +82,18 @@ impl Coordinator {
     pub fn hand_over(&mut self) -> bool {
         let abroad = self.abroad.as_mut().filter(|abroad| abroad.trouble.is_none() && !abroad.fallbacks.is_empty());
         let Some(abroad) = abroad else { return false };
-        abroad.is_draining = true;
-        self.ask(Request::Drain);
+        (abroad.is_draining, abroad.yields_by) = (true, Some(self.clock.now() + CLOSING_PATIENCE));
         self.zones.ids().into_iter().for_each(|id| self.abandon(id));
+        self.yield_zones_once_closed();
         true
+    }
+
+    /// Lets other hosts open this one's zones. Any sooner, they would fence off what those save as they close.
+    pub(super) fn yield_zones_once_closed(&mut self) {
+        let is_due = |latest: &mut Duration| self.clock.now() >= *latest || self.zones.iter().next().is_none();
+        if self.abroad.as_mut().and_then(|abroad| abroad.yields_by.take_if(is_due)).is_some() {
+            self.ask(Request::Drain);
+        }
     }
 
     /// Whether it has no players, and no player or message is still on its way to another host.
@@ -121,6 +134,7 @@ impl Coordinator {
         while let Some(notice) = self.abroad().cluster.poll() {
             self.heed(notice);
         }
+        self.yield_zones_once_closed();
         self.start_placed_journeys();
         self.see_off();
         let now = self.clock.now();

@@ -18,6 +18,16 @@ pub struct Findings {
     pub reached: BTreeMap<&'static str, u64>,
 }
 
+impl Findings {
+    pub fn break_rule(&mut self, rule: &'static str, example: String) {
+        self.broken.entry(rule).or_insert(example);
+    }
+
+    pub fn reach(&mut self, path: &'static str) {
+        *self.reached.entry(path).or_default() += 1;
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Ending {
     Shutdown,
@@ -73,11 +83,11 @@ impl Judge {
 
     pub fn fail(&mut self, rule: &'static str, example: fmt::Arguments) {
         self.log(format_args!("BROKEN: {rule}: {example}"));
-        self.findings.broken.entry(rule).or_insert_with(|| format!("at {:.1} s, {example}", self.now.as_secs_f64()));
+        self.findings.break_rule(rule, format!("at {:.1} s, {example}", self.now.as_secs_f64()));
     }
 
     pub fn reach(&mut self, path: &'static str) {
-        *self.findings.reached.entry(path).or_default() += 1;
+        self.findings.reach(path);
     }
 
     pub fn reach_if(&mut self, is_reached: bool, path: &'static str) {

@@ -1,17 +1,20 @@
 //! Checks of names, weights and ranges in the data.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use worldcast::limits::MAX_NAME_BYTES;
 
-use super::data::{AgentData, Content, CooldownData, EntryData, ItemData, LootData, Named, SourceData, TableData};
+use super::data::{
+    AgentData, Content, CooldownData, EntryData, ItemData, LootData, Named, SourceData, TableData, VendorData,
+};
 use crate::Fault;
 use crate::calendar::Rollover;
 use crate::loot::cooldown::{Cooldown, Length};
-use crate::loot::{CREDITS, MAX_ENTRIES, MAX_SLOTS};
+use crate::loot::{CREDITS, MAX_ENTRIES, MAX_EQUIPMENT_SLOTS, MAX_SLOTS, MAX_STACK, MAX_WARES};
 use crate::settings::{
-    Checked, WEIGHTS, any_weight, distance, each, each_name, each_named, ensure, field, find, require, seconds, weight,
-    within,
+    Checked, WEIGHTS, any_weight, count, distance, each, each_name, each_named, ensure, field, find, require, seconds,
+    weight, within,
 };
 
 const ANY_LENGTH: RangeInclusive<usize> = 0..=MAX_ENTRIES;
@@ -20,7 +23,7 @@ const FACTORS: RangeInclusive<f64> = 0.0..=1000.0;
 /// Checks all but the nesting of tables, and gives the cooldowns.
 pub(super) fn all(data: &LootData) -> Result<Named<Cooldown>, Fault> {
     within("slots", data.slots, 1..=MAX_SLOTS)?;
-    distance("scatter", data.scatter)?;
+    distance("scatter", data.scatter).and(distance("trade_range", data.trade_range))?;
     levels(&data.levels)?;
     for (key, names) in [("currencies", &data.currencies), ("titles", &data.titles), ("callbacks", &data.callbacks)] {
         each_name(key, names, ANY_LENGTH, |name| {
@@ -29,15 +32,28 @@ pub(super) fn all(data: &LootData) -> Result<Named<Cooldown>, Fault> {
         })?;
     }
     each_named("powers", &data.powers, |_, _| Ok(()))?;
-    each_named("vendors", &data.vendors, |_, vendor| levels(&vendor.levels))?;
+    each_named("vendors", &data.vendors, |_, each| vendor(data, each))?;
+    count("equipment", data.equipment.len(), 0..=MAX_EQUIPMENT_SLOTS)?;
+    each_named("equipment", &data.equipment, |_, _| Ok(()))?;
+    each_named("containers", &data.containers, |name, container| {
+        ensure(!name.contains('/'), "a container's name cannot have a `/`, which stands before its label")?;
+        within("slots", container.slots, 1..=MAX_SLOTS).and(distance("range", container.range))
+    })?;
     each_named("boons", &data.boons, |_, boon| {
         within("experience", boon.experience, FACTORS).and(within("credits", boon.credits, FACTORS))
     })?;
-    each_named("rarities", &data.rarities, |_, rarity| weight(rarity.weight))?;
+    each_named("rarities", &data.rarities, |_, rarity| {
+        weight(rarity.weight).and(within("magic_find", rarity.magic_find(), FACTORS))
+    })?;
     if !data.rarities.is_empty() {
         any_weight("rarities", data.rarities.values().map(|rarity| rarity.weight))?;
     }
-    each_named("affixes", &data.affixes, |_, affix| weight(affix.weight))?;
+    each_named("affixes", &data.affixes, |_, affix| {
+        optional("stat", &affix.stat, |stat| {
+            ensure((1..=MAX_NAME_BYTES).contains(&stat.len()), format_args!("must have 1 to {MAX_NAME_BYTES} bytes"))
+        })?;
+        weight(affix.weight).and(within("per_level", affix.per_level, 0.0..=1e6))
+    })?;
     each_named("items", &data.items, |_, each| item(data, each))?;
     each_named("agents", &data.agents, |name, each| agent(data, name, each))?;
     let mut cooldowns = Named::new();
@@ -57,7 +73,7 @@ fn levels(levels: &[u64]) -> Checked {
     })
 }
 
-fn listed(what: &str, name: &str, known: &[String]) -> Checked {
+pub(super) fn listed(what: &str, name: &str, known: &[String]) -> Checked {
     if known.iter().any(|other| other == name) { Ok(()) } else { Err(Fault::unknown(what, name, known)) }
 }
 
@@ -78,7 +94,29 @@ fn item(data: &LootData, item: &ItemData) -> Checked {
     if !item.affixes.is_empty() {
         any_weight("affixes", item.affixes.iter().map(|name| data.affixes[name].weight))?;
     }
+    within("stack", item.stack, 1..=MAX_STACK)?;
+    let is_plain = item.affixes.is_empty() && item.slot.is_none();
+    require(
+        item.stack == 1 || is_plain,
+        "stack",
+        "an item with `affixes` or a `slot` is one of a kind, and cannot stack",
+    )?;
+    let kinds: Vec<_> = data.equipment.values().cloned().collect();
+    optional("slot", &item.slot, |kind| listed("slot in `equipment` that takes", kind, &kinds))?;
+    count("stats", item.stats.len(), 0..=MAX_EQUIPMENT_SLOTS).and(each_named("stats", &item.stats, |_, _| Ok(())))?;
     distance("range", item.range).and(seconds("seconds", item.seconds))
+}
+
+fn vendor(data: &LootData, vendor: &VendorData) -> Checked {
+    levels(&vendor.levels).and(distance("range", vendor.range)).and(within("pays", vendor.pays, FACTORS))?;
+    vendor.restock.map_or(Ok(()), |seconds| within("restock", seconds, 1..=u32::MAX))?;
+    let mut seen = BTreeSet::new();
+    each("wares", &vendor.wares, 0..=MAX_WARES, |ware| {
+        let item = field("item", find("item", &ware.item, &data.items))?;
+        require(item.currency.is_none(), "item", "it stands for a currency, and never goes into a bag")?;
+        require(seen.insert(ware.item.clone()), "item", "the vendor already sells this")?;
+        each_named("price", &ware.price, |name, _| money(data, name))
+    })
 }
 
 fn agent(data: &LootData, name: &str, agent: &AgentData) -> Checked {

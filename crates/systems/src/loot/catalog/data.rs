@@ -11,6 +11,9 @@ use crate::{Fault, Span};
 
 pub type Named<T> = BTreeMap<String, T>;
 
+/// How near an avatar must be to use something, unless the data says.
+const REACH: f32 = 3.0;
+
 /// A game's loot, to be read with serde from any format and checked by [`Catalog::new`](super::Catalog::new).
 /// `docs/loot.md` describes its fields.
 #[derive(Debug, Clone, Deserialize)]
@@ -20,6 +23,8 @@ pub struct LootData {
     pub(in crate::loot) health: u32,
     pub(in crate::loot) spirit: u32,
     pub(in crate::loot) scatter: f32,
+    pub(in crate::loot) sell_anywhere: bool,
+    pub(in crate::loot) trade_range: f32,
     pub(in crate::loot) levels: Vec<u64>,
     pub(in crate::loot) currencies: Vec<String>,
     pub(in crate::loot) titles: Vec<String>,
@@ -35,39 +40,81 @@ pub struct LootData {
     pub(in crate::loot) cooldowns: Named<CooldownData>,
     pub(in crate::loot) tables: Named<TableData>,
     pub(in crate::loot) sources: Named<SourceData>,
+    /// For each slot, the kind of item that it takes.
+    pub(in crate::loot) equipment: Named<String>,
+    pub(in crate::loot) containers: Named<ContainerData>,
 }
 
 impl Default for LootData {
     fn default() -> Self {
-        let (levels, currencies, titles, callbacks, powers, vendors, boons) = Default::default();
-        let (rarities, affixes, items, agents, cooldowns, tables, sources) = Default::default();
         Self {
             slots: 40,
             health: 100,
             spirit: 100,
             scatter: 1.5,
-            levels,
-            currencies,
-            titles,
-            callbacks,
-            powers,
-            vendors,
-            boons,
-            rarities,
-            affixes,
-            items,
-            agents,
-            cooldowns,
-            tables,
-            sources,
+            sell_anywhere: true,
+            trade_range: 10.0,
+            levels: Vec::new(),
+            currencies: Vec::new(),
+            titles: Vec::new(),
+            callbacks: Vec::new(),
+            powers: Named::new(),
+            vendors: Named::new(),
+            boons: Named::new(),
+            rarities: Named::new(),
+            affixes: Named::new(),
+            items: Named::new(),
+            agents: Named::new(),
+            cooldowns: Named::new(),
+            tables: Named::new(),
+            sources: Named::new(),
+            equipment: Named::new(),
+            containers: Named::new(),
         }
     }
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct VendorData {
     pub levels: Vec<u64>,
+    pub range: f32,
+    /// The share of an item's value that it pays.
+    pub pays: f64,
+    /// Seconds from one restocking to the next.
+    pub restock: Option<u32>,
+    pub wares: Vec<WareData>,
+}
+
+impl Default for VendorData {
+    fn default() -> Self {
+        Self { levels: Vec::new(), range: REACH, pays: 1.0, restock: None, wares: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WareData {
+    pub item: String,
+    pub price: Named<u32>,
+    pub stock: Option<u32>,
+    /// The player's level with the vendor.
+    #[serde(default = "one")]
+    pub level: u32,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ContainerData {
+    pub slots: u32,
+    pub shared: bool,
+    pub range: f32,
+}
+
+impl Default for ContainerData {
+    fn default() -> Self {
+        Self { slots: 40, shared: false, range: REACH }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -86,6 +133,14 @@ pub struct RarityData {
     #[serde(default = "one")]
     pub weight: f64,
     pub affixes: Option<Span>,
+    magic_find: Option<f64>,
+}
+
+impl RarityData {
+    /// How strongly magic find raises its weight. Unless the data says, it does so for a rarity that has affixes.
+    pub fn magic_find(&self) -> f64 {
+        self.magic_find.unwrap_or(if self.affixes.is_some_and(|span| span.most() > 0) { 1.0 } else { 0.0 })
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -94,6 +149,13 @@ pub struct AffixData {
     #[serde(default = "one")]
     pub weight: f64,
     pub value: Option<Span>,
+    /// The levels of the items that may have it.
+    pub level: Option<Span>,
+    /// Added to its value for each level of the item above the first.
+    #[serde(default)]
+    pub per_level: f64,
+    /// The stat that it adds to, unless that has the affix's own name.
+    pub stat: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -108,12 +170,32 @@ pub struct ItemData {
     pub callback: Option<String>,
     pub range: f32,
     pub seconds: f64,
+    /// How many fit in one slot.
+    pub stack: u32,
+    /// Whether it can never pass to another player.
+    pub bound: bool,
+    pub slot: Option<String>,
+    pub stats: Named<i32>,
+    pub required_level: u32,
 }
 
 impl Default for ItemData {
     fn default() -> Self {
-        let (currency, rarities, affixes, value, callback) = Default::default();
-        Self { currency, rarities, affixes, tier: Span::of(1), value, callback, range: 3.0, seconds: 120.0 }
+        Self {
+            currency: None,
+            rarities: None,
+            affixes: Vec::new(),
+            tier: Span::of(1),
+            value: 0,
+            callback: None,
+            range: REACH,
+            seconds: 120.0,
+            stack: 1,
+            bound: false,
+            slot: None,
+            stats: Named::new(),
+            required_level: 1,
+        }
     }
 }
 
@@ -295,6 +377,6 @@ impl SourceData {
     }
 
     pub fn interact_range(&self) -> f32 {
-        self.range.unwrap_or(3.0)
+        self.range.unwrap_or(REACH)
     }
 }

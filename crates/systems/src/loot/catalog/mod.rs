@@ -3,13 +3,15 @@
 pub(super) mod check;
 pub(super) mod data;
 mod nesting;
+mod rewards;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::data::LootData;
 use self::data::{AgentData, Named};
 use super::cooldown::Cooldown;
-use super::{CREDITS, Reward};
+use super::{CREDITS, Item, Reward};
 use crate::Fault;
 use crate::settings::{ensure, find};
 
@@ -50,6 +52,35 @@ impl Catalog {
     #[doc(hidden)]
     pub fn check_table(&self, name: &str) -> Result<(), Fault> {
         find("table", name, &self.data.tables).map(drop)
+    }
+
+    /// How many of an item fit in one slot. One that the data lacks is left as it is.
+    pub(super) fn stack_size(&self, item: &Item) -> u32 {
+        self.data.items.get(&item.name).filter(|_| item.affixes.is_empty()).map_or(1, |prototype| prototype.stack)
+    }
+
+    /// Whether an item can never pass to another player. Nor can one that the data lacks, since other zones' may say so.
+    pub(super) fn is_bound(&self, item: &Item) -> bool {
+        self.data.items.get(&item.name).is_none_or(|prototype| prototype.bound)
+    }
+
+    /// What a whole stack is worth, in credits.
+    pub(super) fn value(&self, item: &Item) -> u64 {
+        u64::from(self.data.items.get(&item.name).map_or(0, |prototype| prototype.value)) * u64::from(item.count)
+    }
+
+    /// The sums of some items' stats: those of their prototypes, and their affixes.
+    pub fn stats<'a>(&self, items: impl IntoIterator<Item = &'a Item>) -> BTreeMap<String, i64> {
+        let mut sums = BTreeMap::<String, i64>::new();
+        for item in items {
+            let own = self.data.items.get(&item.name).into_iter().flat_map(|prototype| &prototype.stats);
+            let stat_of = |affix| self.data.affixes.get(affix).and_then(|data| data.stat.as_ref()).unwrap_or(affix);
+            let affixes = item.affixes.iter().map(|(affix, &value)| (stat_of(affix), i64::from(value)));
+            for (stat, value) in own.map(|(stat, &value)| (stat, value.into())).chain(affixes) {
+                *sums.entry(stat.clone()).or_default() += value;
+            }
+        }
+        sums
     }
 
     /// The agent that a physical reward appears as, unless it appears as an item.

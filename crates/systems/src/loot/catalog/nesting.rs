@@ -49,13 +49,14 @@ impl<'a> Walk<'a> {
     }
 
     fn entry(&mut self, entry: &'a EntryData, here: impl Fn(Fault) -> Fault) -> Result<Cost, Fault> {
-        let is_one_drop = match entry.content()?.1 {
+        // How many of its amount go in one drop.
+        let per_drop = match entry.content()?.1 {
             Content::Table(inner) => return self.nested(inner, here),
-            Content::Item(name) => self.data.items[name].currency.is_some(),
-            Content::Agent(name) => self.data.agents[name].currency.is_some(),
-            _ => true,
+            Content::Item(name) if self.data.items[name].currency.is_none() => self.data.items[name].stack,
+            Content::Agent(name) if self.data.agents[name].currency.is_none() => 1,
+            _ => u32::MAX,
         };
-        Ok(Cost { steps: entry.amount.filter(|_| !is_one_drop).map_or(1, Span::most).max(1).into(), depth: 0 })
+        Ok(Cost { steps: entry.amount.map_or(1, Span::most).div_ceil(per_drop).max(1).into(), depth: 0 })
     }
 
     fn nested(&mut self, inner: &'a str, here: impl Fn(Fault) -> Fault) -> Result<Cost, Fault> {

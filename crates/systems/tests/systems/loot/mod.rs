@@ -8,6 +8,7 @@ pub mod fixture;
 mod kinds;
 mod orbs;
 mod tables;
+mod upgrade;
 
 use serde_json::{Value, json};
 use worldcast::Call;

@@ -53,7 +53,8 @@ test.case("a crash at any moment leaves all of a transaction across players and 
 		end
 		world:crash()
 		test.equal(ann.status, "disconnected")
-		local pot = ask(world, "town", "records.get('pot', hear)")
+		-- It waits until a lock of the crashed server has lapsed.
+		local pot = ask(world, "town", "records.transaction({ pot = 'pot', note = records.here('note') }, function(values) hear(values.pot) end)")
 		outcomes[`{gold(world, world:join("Ann"))} {gold(world, world:join("Bob"))} {pot}`] = true
 		world:restart()
 	end

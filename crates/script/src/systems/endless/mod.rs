@@ -1,9 +1,12 @@
 //! `@worldcast/endless`.
 
+mod flow;
+
 use mlua::{Function, IntoLua};
 use worldcast::{ClientId, Incoming, SchemaBuilder};
 use worldcast_systems::endless::{self, EnterPortal, Portals, Run, Scenario};
 
+use self::flow::Playing;
 use super::missions::{Missions, check_mission};
 use super::party::Party;
 use super::{Cx, Module, System};
@@ -16,6 +19,8 @@ const RANGE: f32 = 4.0;
 
 #[derive(Default)]
 pub(super) struct Endless {
+    playing: Playing,
+    /// Those that a script opens itself.
     portals: Portals,
     on_enter: Vec<Function>,
     /// Until their missions have been checked.
@@ -43,6 +48,7 @@ impl System for Endless {
             }
             Ok(level)
         })?;
+        Playing::install(module)?;
         module.handlers("on_enter", |this| &mut this.on_enter)?;
         module.anywhere("next", |_, _, Plain(run): Plain<Run>| Ok(Plain(run.next())))?;
         module.function(
@@ -55,6 +61,7 @@ impl System for Endless {
 
     fn reload(&mut self, _: &mut Cx, fresh: Self) -> Result {
         self.on_enter = fresh.on_enter;
+        self.playing.reload(fresh.playing);
         Ok(())
     }
 
@@ -63,11 +70,15 @@ impl System for Endless {
     }
 
     fn check(&mut self, cx: &mut Cx) -> Result {
+        self.playing.check(cx)?;
         self.scenarios.drain(..).try_for_each(|(place, scenario)| check_missions(cx, &place, &scenario))
     }
 
     fn call(&mut self, cx: &mut Cx, client: ClientId, call: &Incoming) -> Result<bool> {
         let Some(EnterPortal {}) = call.get() else { return Ok(false) };
+        if self.playing.call(cx, client, call)? {
+            return Ok(true);
+        }
         let Some((portal, avatar)) = call.entity().zip(cx.avatar(client)) else { return Ok(true) };
         let run = cx.with(|Party(parties), cx| Ok(self.portals.enter(cx.server, parties, client, avatar, portal)))?;
         for (handler, run) in self.on_enter.iter().filter_map(|handler| Some((handler, run?))) {
@@ -77,6 +88,7 @@ impl System for Endless {
     }
 
     fn tick(&mut self, cx: &mut Cx) -> Result {
+        cx.zone.note(self.playing.tick(cx));
         cx.with(|Party(parties), cx| {
             self.portals.update(cx.server, parties);
             Ok(())

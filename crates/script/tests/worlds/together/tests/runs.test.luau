@@ -1,0 +1,113 @@
+local kit = require("./kit")
+local test = require("@worldcast/test")
+
+local await_zone, run = kit.await_zone, kit.run
+
+local function use_key(world: test.World, player: test.Player): test.Entity
+	local id = run(world, player, "return loot.give(player, { { item = 'key' } })[1].item.id")
+	test.equal(player:request("UseItem", { item = id }), { kind = "replied" })
+	return world:wait(function()
+		return player:find("Portal")
+	end)
+end
+
+local function keys(world: test.World, player: test.Player): number
+	world:run(1)
+	return #player:get("Inventory").Inventory.items
+end
+
+local function answer(world: test.World, button: number, ...: test.Player)
+	for _, player in { ... } do
+		local dialog = world:wait(function()
+			return player:find("Dialog")
+		end)
+		player:call("Answer", { dialog = dialog.Dialog.id, button = button })
+	end
+	world:run(1)
+end
+
+local function level(world: test.World, player: test.Player): string
+	await_zone(world, "rift", player)
+	return run(world, player, "local level, run = endless.current(); return `{run.level} {level.layout} {run.tier}`")
+end
+
+test.case("a run goes from the item to the score with no plumbing", function(world)
+	local ann, bob, cy = world:join("Ann"), world:join("Bob"), world:join("Cy")
+	run(world, ann, "party.join(zone.players()[2], party.join(player))")
+	local portal = use_key(world, ann)
+	test.equal(cy:find("Portal"), nil)
+	ann:call("EnterPortal", {}, portal)
+	answer(world, 2, bob)
+	test.equal(ann.zone, "town")
+	bob:call("EnterPortal", {}, bob:get("Portal"))
+	answer(world, 1, ann, bob)
+	test.equal({ level(world, ann), keys(world, ann) }, { "1 cave 2", 0 })
+	world:run(10)
+	run(world, bob, "missions.report(player, 'kill')")
+	answer(world, 1, ann, bob)
+	test.equal(level(world, bob), "2 lair 2")
+	bob:leave()
+	test.equal({ run(world, ann, "return endless.clear(), endless.clear()") }, { true, false })
+	world:run(20)
+	answer(world, 1, ann)
+	test.equal(level(world, ann), "3 vault 2")
+	local seconds = tonumber(world:output()[1]:match("scored (%d+)"))
+	test.near(seconds, 14, 2)
+	run(world, ann, "boards.open('rifts'):top(5, function(top) print(#top, top[1].name, math.round(top[1].score)) end)")
+	world:run(1)
+	assert(world:output()[1]:find(`1%sAnn%s{seconds}$`))
+	bob = world:join("Bob")
+	test.equal(level(world, bob), "3 vault 2")
+	bob:call("EnterPortal", {}, bob:get("Portal"))
+	answer(world, 1, ann, bob)
+	test.equal(level(world, ann), "4 cave 2")
+end)
+
+test.case("a key comes back unless the party has gone through, also after a crash", function(world)
+	local ann = world:join("Ann")
+	use_key(world, ann)
+	test.equal(keys(world, ann), 0)
+	run(world, ann, "party.leave(player)")
+	test.equal({ keys(world, ann), ann:find("Portal") }, { 1 })
+	use_key(world, ann)
+	world:run(1)
+	world:crash()
+	test.equal(keys(world, world:join("Ann")), 2)
+end)
+
+test.case("a run goes on after a crash, and ends when its mission runs out of time", function(world)
+	local ann = world:join("Ann")
+	ann:call("EnterPortal", {}, use_key(world, ann))
+	answer(world, 1, ann)
+	level(world, ann)
+	world:crash()
+	ann = world:join("Ann")
+	test.equal({ level(world, ann), keys(world, ann) }, { "1 cave 2", 0 })
+	test.near(ann:get("Mission").Mission.deadline - world:clock(), 58, 2)
+	world:run(50)
+	test.equal(ann.zone, "rift")
+	await_zone(world, "town", ann)
+	ann = world:join("Ann")
+	world:run(3)
+	test.equal(ann.zone, "town")
+end)
+
+test.case("a mission fails at its time limit, which runs while its player is away", function(world)
+	local ann = world:join("Ann")
+	run(world, ann, "missions.start(player, 'errand')")
+	world:run(8)
+	run(world, ann, "missions.report(player, 'go'); missions.start(player, 'errand')")
+	world:run(1)
+	ann:leave()
+	world:run(10)
+	ann = world:join("Ann")
+	world:run(1)
+	local log = table.concat(world:output(), " "):gsub("%[town%] ", "")
+	test.equal({ log, ann:find("Mission") }, { "started objective completed started failed" })
+end)
+
+test.case("a mission starts only if its function says so", function(world)
+	local ann = world:join("Ann")
+	test.equal({ run(world, ann, "return select(2, missions.start(player, 'secret'))") }, { "NotAllowed" })
+	test.equal(run(world, ann, "player.state.knows = true; return missions.start(player, 'secret')"), true)
+end)
