@@ -160,6 +160,7 @@ test("a player shoots a crate, collects its orb, and picks up a chest's item", {
   const world = edited(
     ["lib/treasure.luau", 'killed = "crate"', 'killed = "shards"'],
     ["lib/treasure.luau", 'interacted = "chest"', 'interacted = "gear"'],
+    ["lib/treasure.luau", '{ item = "sword" }, { item = "plank"', '{ item = "plank"'],
     ["zones/field.luau", "CAMP_RADIUS = 25", "CAMP_RADIUS = 100"],
   );
   const tab = await play(t, browser, await start(t, world), { zone: "field", name: "Ann" });
@@ -183,6 +184,39 @@ test("a player shoots a crate, collects its orb, and picks up a chest's item", {
   await approach([3, 0, -2], () => tab.keyboard.press("e").then(() => shows("#left", /Sword|Shield|Ring/)));
 });
 
+test("a player buys, equips, sells and builds, and trades with another", { skip }, async (t) => {
+  const world = edited(
+    ["zones/field.luau", "ground(-7, 3)", "ground(0, 2)"],
+    ["lib/building.luau", "LANDING = 5", "LANDING = 0"],
+  );
+  const server = await start(t, world);
+  const ann = await playUnlit(t, browser, server, { zone: "field", name: "Ann" });
+  const pressFor = (tab, panel, item, name) =>
+    tab.locator(`${panel} .line`, { hasText: item }).getByRole("button", { name }).first().click();
+  await pressFor(ann, "#shop", "Shield", "Buy");
+  await pressFor(ann, "#bag", "Shield", "Equip");
+  await sees(ann, "#equipment", "max health");
+  await pressFor(ann, "#bag", "Sword", "Sell");
+  await pressFor(ann, "#shop", "Sword", "Buy back");
+  await ann.keyboard.press("b");
+  await sees(ann, "#bag", "Plank × 3");
+
+  const bo = await playUnlit(t, browser, server, { zone: "field", name: "Bo" });
+  await sees(ann, ".keys", "trade");
+  await ann.keyboard.press("t");
+  await press(bo, /^Trade$/);
+  await pressFor(ann, "#bag", "Plank", "Offer");
+  await sees(bo, "#trade", "Plank × 3");
+  await press(bo, "+");
+  await sees(ann, "#trade", "10 credits");
+  await press(ann, "Confirm");
+  await sees(bo, "#trade", "confirmed");
+  if (process.env.SHOT) await bo.screenshot({ path: process.env.SHOT });
+  await press(bo, "Confirm");
+  await sees(bo, "#bag", "Plank × 9");
+  await sees(ann, "#left .line", /Credits30/);
+});
+
 test("a player rerolls a mission, answers the party's dialog, and sees the run's timer go", { skip }, async (t) => {
   const world = edited(["lib/quests.luau", "reroll = 25", "reroll = 0"]);
   const tab = await play(t, browser, await start(t, world), { zone: "field" });
@@ -201,7 +235,7 @@ test("a player rerolls a mission, answers the party's dialog, and sees the run's
 test("an invited player joins a party, which goes through a portal once both agree", { skip }, async (t) => {
   const world = edited(
     ["lib/invitations.luau", "timeout = 20", "timeout = 300"],
-    ["lib/portals.luau", "buttons = BUTTONS,", "buttons = BUTTONS, timeout = 300,"],
+    ["lib/rifts.luau", 'placement = "bottom",', "$& timeout = 300,"],
   );
   const [server, name] = [await start(t, world), `${MARKUP}$&{from}`.padEnd(128, "W")];
   const host = await playUnlit(t, browser, server, { zone: "field", name });

@@ -35,3 +35,7 @@ pub use crate::span::Span;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/saves.md")]
 struct SavesManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/records.md")]
+struct RecordsManual;

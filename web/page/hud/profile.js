@@ -1,14 +1,10 @@
-// What a player has: health, money, items, a party and missions.
+// What a player has: health, money, a party and missions, and who leads the boards.
 
 import { el } from "../common/dom.js";
-import { ask, single, words } from "../play/game.js";
+import { ask, hasCall, single, words } from "../play/game.js";
 
 /** @import { Entity, RemoteClient } from "../../client/src/index.js" */
-/** @typedef {{ id: number, name: string, rarity: string, affixes: Map<string, number> }} Item */
 /** @typedef {{ text: string, progress: number, count: number }} Objective */
-
-/** The demo's items that do something when they are used. */
-const USABLE = ["rift_key"];
 
 /** @param {string} name @param {string | number} value */
 const fact = (name, value) => el("div.line", {}, el("span.grow.dim", {}, name), el("span.figure", {}, `${value}`));
@@ -29,27 +25,13 @@ export function status(client, avatar) {
 }
 
 /** @param {RemoteClient} client */
-export function inventory(client) {
-  /** @type {Item[]} */
-  const items = single(client, "Inventory")?.items ?? [];
-  const line = (/** @type {Item} */ { id, name, rarity, affixes }) =>
-    el(
-      "div.line",
-      { title: [rarity, ...Array.from(affixes, (affix) => affix.join(" "))].join(", ") },
-      el("span", { class: `grow ${rarity}` }, words(name)),
-      USABLE.includes(name) && el("button.primary", { onclick: () => ask(client, "UseItem", { item: id }) }, "Use"),
-      el("button", { onclick: () => ask(client, "SellItem", { item: id }) }, "Sell"),
-    );
-  return items.length > 0 && el("div.card", {}, el("h2", {}, "Items"), items.map(line));
-}
-
-/** @param {RemoteClient} client */
 export function party(client) {
-  /** @type {string[]} */
-  const members = single(client, "Party")?.members ?? [];
-  const mayLeave = client.schema?.calls.some(({ name }) => name === "LeaveParty");
-  const leave = mayLeave && el("button", { onclick: () => ask(client, "LeaveParty") }, "Leave");
-  const names = members.map((name) => el("p.grow", {}, name));
+  /** @type {{ name: string, zone?: string }[]} */
+  const members = single(client, "Party")?.everyone ?? [];
+  const leave = hasCall(client, "LeaveParty") && el("button", { onclick: () => ask(client, "LeaveParty") }, "Leave");
+  const names = members.map(({ name, zone }) =>
+    zone === client.zone ? el("p", {}, name) : el("p.dim", {}, `${name} · ${zone ?? "offline"}`),
+  );
   return members.length > 1 && el("div.card", {}, el("div.line", {}, el("h2.grow", {}, "Party"), leave), names);
 }
 
@@ -68,3 +50,12 @@ export function missions(client) {
   });
   return lines.length > 0 && el("div.card", { id: "missions" }, el("h2", {}, "Missions"), lines);
 }
+
+/** @param {RemoteClient} client */
+export const leaders = (client) =>
+  client.entities("Leaders").map((entity) => {
+    /** @type {{ board: string, top: { name: string, score: number }[] }} */
+    const { board, top } = client.get(entity, "Leaders");
+    const lines = top.map(({ name, score }, at) => fact(`${at + 1}. ${name}`, Math.round(score)));
+    return top.length > 0 && el("div.card.leaders", {}, el("h2", {}, words(board)), lines);
+  });

@@ -49,6 +49,9 @@ export function ask(client, name, args, entity) {
   );
 }
 
+/** @param {RemoteClient} client @param {string} call */
+export const hasCall = (client, call) => client.schema?.calls.some(({ name }) => name === call);
+
 /** A line of help. @param {Record<string, string>} keys What each does. */
 export const hints = (keys) =>
   el(

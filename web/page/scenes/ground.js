@@ -1,9 +1,11 @@
-// A zone on foot, from above: walk, drive, fight and pick things up.
+// A zone on foot, from above: walk, drive, fight, build, trade and pick things up.
 
 import { alarmNotice, mayFire, pose } from "../../client/src/index.js";
+import { container, equipment, inventory, shop } from "../hud/items.js";
 import { run, safety, seats } from "../hud/place.js";
-import { inventory, missions, party, status } from "../hud/profile.js";
-import { ask, hints, own, single, toast, words } from "../play/game.js";
+import { leaders, missions, party, status } from "../hud/profile.js";
+import { invitations, trade } from "../hud/trade.js";
+import { ask, hasCall, hints, own, single, toast, words } from "../play/game.js";
 import { modelsOf } from "../render/stage.js";
 import { distance, minus, ring } from "../render/vectors.js";
 import { drawDrops, drawFigures, drawSafeZones, drawShots, modelsOfLevel } from "./terrain.js";
@@ -22,10 +24,26 @@ const SHOT_SECONDS = 0.25;
 const DEEDS = /** @type {const} */ ([
   ["Pickup", "pick up", "Interact", 3],
   ["Interactable", "open", "Interact", 4],
+  ["Container", "open", "OpenContainer", 4],
+  ["Barricade", "take down", "Demolish", 4],
   ["Portal", "enter the portal", "EnterPortal", 4],
   ["Vehicle", "board", "Board", 6],
   ["Character", "invite to a party", "Invite", 4],
 ]);
+const SHOP_REACH = 4;
+const TRADE_REACH = 10;
+
+/**
+ * The entities with a component that are in reach, the nearest first.
+ * @param {Game["client"]} client @param {string} component @param {Numbers} here @param {number} reach
+ */
+function within(client, component, here, reach) {
+  const found = client.entities(component).flatMap((entity) => {
+    const at = client.get(entity, "Pickup")?.position ?? pose(client, entity)?.position;
+    return at ? [{ entity, at, range: distance(at, here) }] : [];
+  });
+  return found.filter(({ range }) => range <= reach).sort((a, b) => a.range - b.range);
+}
 
 /** @implements {Scene} */
 export class Ground {
@@ -36,6 +54,8 @@ export class Ground {
   #held = { fire: false, jump: false };
   /** What the use key would do. @type {{ word: string, call: string, entity?: Entity, at?: Numbers } | undefined} */
   #deed;
+  /** The vendor that is in reach, and the nearest other player. @type {{ shop?: Entity, other?: Entity }} */
+  #near = {};
 
   /** @param {Game} game */
   constructor(game) {
@@ -53,6 +73,7 @@ export class Ground {
     const from = name === "Shot" && entity && pose(client.shown, entity)?.position;
     if (from) this.#shots.push({ from, to: args.to, hit: args.hit, life: 1 });
     else if (name === "Banner") toast(args.text);
+    else if (name === "TradeEnded") toast(`Trade: ${words(args.ending).toLowerCase()}`);
     else if (name === "Received") toast(`+${args.amount} ${words(args.name || args.kind)}`);
   }
 
@@ -116,6 +137,11 @@ export class Ground {
     const riding = client.get(avatar, "Riding");
     this.#deed = riding ? { word: "get off", call: "Alight" } : this.#nearestDeed(avatar, here);
     if (this.#deed && controls.recent.pressed.has("KeyE")) ask(client, this.#deed.call, {}, this.#deed.entity);
+    const [shop] = within(client, "Shop", here, SHOP_REACH);
+    const others = hasCall(client, "AskTrade") ? within(client, "Character", here, TRADE_REACH) : [];
+    this.#near = { shop: shop?.entity, other: others.find(({ entity }) => entity !== avatar)?.entity };
+    if (this.#near.other && controls.recent.pressed.has("KeyT")) ask(client, "AskTrade", {}, this.#near.other);
+    if (controls.recent.pressed.has("KeyB") && hasCall(client, "Build")) ask(client, "Build", { yaw: this.#aim.yaw });
     const seat = [1, 2, 3, 4].findIndex((digit) => controls.recent.pressed.has(`Digit${digit}`));
     if (riding && seat >= 0) ask(client, "Board", { seat }, riding.vehicle);
   }
@@ -125,16 +151,14 @@ export class Ground {
     const { client } = this.#game;
     const mates = single(client, "Party")?.members ?? [];
     const isUsable = (/** @type {Entity} */ entity) =>
-      entity !== avatar && !client.get(entity, "Pickup")?.orb && !mates.includes(client.get(entity, "Name")?.text);
-    const offered = DEEDS.filter(([, , call]) => client.schema?.calls.some(({ name }) => name === call));
-    const deeds = offered.flatMap(([component, word, call, reach]) =>
-      client.entities(component).flatMap((entity) => {
-        const at = client.get(entity, "Pickup")?.position ?? pose(client, entity)?.position;
-        const range = at ? distance(at, here) : Infinity;
-        return range <= reach && isUsable(entity) ? [{ word, call, entity, at, range }] : [];
-      }),
+      entity !== avatar &&
+      !client.get(entity, "Pickup")?.orb &&
+      !mates.includes(client.get(entity, "Name")?.text) &&
+      (client.owns(entity) || !client.get(entity, "Barricade"));
+    const deeds = DEEDS.filter(([, , call]) => hasCall(client, call)).flatMap(([component, word, call, reach]) =>
+      within(client, component, here, reach).map((found) => ({ word, call, ...found })),
     );
-    return deeds.sort((a, b) => a.range - b.range).at(0);
+    return deeds.sort((a, b) => a.range - b.range).find(({ entity }) => isUsable(entity));
   }
 
   panels() {
@@ -146,12 +170,17 @@ export class Ground {
       Shift: "run",
       Space: "jump",
       Click: "fire",
+      ...(hasCall(client, "Build") && { B: "build" }),
+      ...(this.#near.other && { T: "trade" }),
       ...(this.#deed && { E: this.#deed.word }),
     };
+    const vendor = this.#near.shop && client.get(this.#near.shop, "Shop") && shop(client, this.#near.shop);
+    const counter = trade(client) ?? container(client) ?? vendor;
+    const bag = inventory(client, counter?.handOver);
     return {
       top: [run(client), ...safety(client, avatar)],
-      left: [status(client, avatar), seats(client, avatar), party(client), inventory(client)],
-      right: [missions(client)],
+      left: [status(client, avatar), seats(client, avatar), party(client), equipment(client), bag],
+      right: [...invitations(client), counter?.card, missions(client), ...leaders(client)],
       bottom: [hints(keys)],
     };
   }

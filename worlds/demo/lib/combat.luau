@@ -88,7 +88,7 @@ zone.on_input("Controls", function(player: zone.Player, controls: physics.Contro
 		zone.after(RELOAD, function()
 			reloading[player] = nil
 		end)
-		combat.fire(player.avatar, physics.aim(controls))
+		combat.fire(player.avatar, physics.aim(controls), DAMAGE + (player.state.extra_damage or 0))
 	end
 end)
 

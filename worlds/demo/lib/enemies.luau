@@ -3,6 +3,7 @@
 
 local combat = require("./combat")
 local declare = require("@worldcast/declare")
+local leaders = require("./leaders")
 local loot = require("./treasure")
 local missions = require("./quests")
 local navigation = require("@worldcast/navigation")
@@ -106,6 +107,9 @@ combat.on_kill(function(victim: zone.Entity, killer: zone.Entity?)
 			loot.killed(sharer, kind, victim.position, foe and foe.rank)
 		end
 		missions.report(player, if foe then "kill" else "break", kind)
+		if foe then
+			leaders.count_kill(player)
+		end
 	end
 	victim:despawn()
 end)

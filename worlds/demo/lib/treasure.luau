@@ -2,10 +2,12 @@
 -- The demo's loot. See what a table gives with `worldcast roll --table chest`.
 
 local declare = require("@worldcast/declare")
+local items = require("@worldcast/items")
 local loot = require("@worldcast/loot")
 local zone = require("@worldcast/zone")
 
 local LAST_LEVEL = 60
+local GEAR_AFFIXES = { "keen", "sturdy", "lucky" }
 
 local levels: { number } = {}
 for level = 2, LAST_LEVEL do
@@ -18,7 +20,22 @@ loot.define({
 	titles = { "Lucky", "Giant Slayer", "Regular" },
 	callbacks = { "banner", "portal" },
 	powers = { might = 10, haste = 5 },
-	vendors = { smith = { levels = { 100, 400, 1000 } } },
+	sell_anywhere = false,
+	equipment = { hand = "weapon", arm = "shield", finger = "ring" },
+	containers = { stash = { range = 4 } },
+	vendors = {
+		smith = {
+			levels = { 100, 400, 1000 },
+			range = 4,
+			restock = 600,
+			wares = {
+				{ item = "plank", price = { credits = 2 } },
+				{ item = "sword", price = { credits = 40 } },
+				{ item = "shield", price = { credits = 30 } },
+				{ item = "ring", price = { shards = 10 }, stock = 3, level = 2 },
+			} :: { loot.Ware },
+		},
+	},
 	boons = { insight = { seconds = 60, experience = 1.5 }, fortune = { seconds = 60, credits = 2 } },
 
 	rarities = {
@@ -27,16 +44,17 @@ loot.define({
 		epic = { weight = 5, affixes = 3 },
 	},
 	affixes = {
-		keen = { weight = 3, value = { 1, 10 } },
-		sturdy = { weight = 3, value = { 5, 25 } },
-		swift = { value = { 1, 5 } },
+		keen = { weight = 3, value = { 1, 10 }, per_level = 0.5, stat = "damage" },
+		sturdy = { weight = 3, value = { 5, 25 }, per_level = 1, stat = "max_health" },
+		lucky = { value = { 5, 25 }, stat = "magic_find" },
 		crowded = { value = { 10, 50 } },
 		bountiful = { value = { 10, 50 } },
 	},
 	items = {
-		sword = { affixes = { "keen", "sturdy", "swift" }, value = 20 },
-		shield = { affixes = { "keen", "sturdy", "swift" }, value = 15 },
-		ring = { rarities = { rare = 4, epic = 1 }, affixes = { "keen", "sturdy", "swift" }, value = 60 },
+		sword = { slot = "weapon", stats = { damage = 5 }, affixes = GEAR_AFFIXES, value = 20 },
+		shield = { slot = "shield", stats = { max_health = 20 }, affixes = GEAR_AFFIXES, value = 15 },
+		ring = { slot = "ring", rarities = { rare = 4, epic = 1 }, affixes = GEAR_AFFIXES, value = 60 },
+		plank = { stack = 50, rarities = { common = 1 }, value = 1 },
 		rift_key = { callback = "portal", tier = { 1, 3 }, affixes = { "crowded", "bountiful" }, value = 10 },
 		crystal = { currency = "shards" },
 	},
@@ -52,6 +70,7 @@ loot.define({
 	cooldowns = {
 		shards = { seconds = 360 },
 		free_key = { seconds = 120 },
+		kit = { seconds = 86400 },
 		chest = { seconds = 10, per_source = true },
 		boss = { reset = { at = "06:00", time_zone = "America/New_York" }, per_source = true },
 		weekly = { reset = { day = "tuesday", at = "06:00", time_zone = "America/New_York" } },
@@ -59,6 +78,7 @@ loot.define({
 
 	tables = {
 		gear = { entries = { { item = "sword", weight = 5 }, { item = "shield", weight = 4 }, { item = "ring" } } },
+		kit = { pick = "all", entries = { { item = "sword" }, { item = "plank", amount = 6 }, { credits = 50 } } },
 		rift_key = { entries = { { item = "rift_key" } } },
 		orbs = {
 			no_drop = 0.4,
@@ -137,6 +157,10 @@ declare.call("Banner", { fields = { text = "string" } })
 
 loot.on_callback("banner", function(player: zone.Player)
 	zone.call("Banner", { text = `{player.name} has made a great find` })
+end)
+
+items.on_equip(function(player: zone.Player, stats: items.Stats)
+	player.state.extra_damage = stats.damage
 end)
 
 return loot

@@ -92,7 +92,9 @@ end
 
 --- Uses the player's rift key, asks the party to go through, and returns the key.
 local function open_portal(world: test.World, player: test.Player)
-	local key = player:get("Inventory").Inventory.items[1]
+	local key = world:wait(function()
+		return player:get("Inventory").Inventory.items[1]
+	end)
 	test.equal(player:request("UseItem", { item = key.id }).reply, nil)
 	player:call("EnterPortal", {}, world:wait(function()
 		return player:find("Portal")
@@ -127,9 +129,13 @@ test.case("the field is populated around the camp, and a hunt earns loot", funct
 	world:wait(function()
 		local orb = ann:find("Pickup", { kind = "Credits" })
 		walk_to(world, ann, (orb or avatar(ann)).position, 0.5)
-		return ann:get("Wallet").Wallet.credits > 0
+		return ann:get("Wallet").Wallet.credits > 50
 	end)
 	test.equal(bo:get("Progress").Progress.experience, 0)
+	world:restart()
+	bo = world:join("Bo", FIELD)
+	world:run(4)
+	test.equal(bo:get("Leaders", { board = "kills" }).Leaders.top[1].name, "Ann")
 end)
 
 test.case("new ground is populated ahead of a walker", function(world: test.World)

@@ -1,12 +1,14 @@
 --!strict
--- A public hunting ground around a quiet camp. A rift key opens a portal from here.
+-- A public hunting ground around a quiet camp, with a smith and a stash. A rift key opens a portal from here.
 
+require("../lib/building")
 require("../lib/invitations")
+require("../lib/rifts")
+require("@worldcast/trade")
 local enemies = require("../lib/enemies")
+local leaders = require("../lib/leaders")
 local loot = require("../lib/treasure")
-local party = require("@worldcast/party")
 local population = require("@worldcast/population")
-local portals = require("../lib/portals")
 local travel = require("../lib/travel")
 local zone = require("@worldcast/zone")
 
@@ -14,6 +16,8 @@ local BOUND = 250
 local CAMP_RADIUS = 25
 
 travel.offer({ "town" })
+leaders.show("kills")
+leaders.show("rift_times", { lowest_first = true })
 
 local function ground(x: number, z: number): vector
 	return vector.create(x, 0, z)
@@ -79,6 +83,18 @@ population.spawner("warlord", {
 zone.on_start(function()
 	population.black_out(vector.zero, CAMP_RADIUS)
 	zone.spawn({ Transform = { position = ground(-8, -6) }, Look = { model = "town/tent.obj" } })
+	zone.spawn({
+		Transform = { position = ground(-7, 3) },
+		Look = { model = "people/raider.obj" },
+		Name = { text = "Smith" },
+		vendor = "smith",
+	})
+	zone.spawn({
+		Transform = { position = ground(-2, -8) },
+		Look = { model = "props/chest.obj" },
+		Name = { text = "Stash" },
+		container = "stash",
+	})
 	for label, position in CHESTS do
 		zone.spawn({
 			Transform = { position = position },
@@ -88,23 +104,20 @@ zone.on_start(function()
 	end
 end)
 
-zone.on_join(function(player: zone.Player)
-	enemies.admit(player)
-	-- So that anyone can try a rift at once.
+local function has_key(player: zone.Player): boolean
 	for _, item in loot.profile(player).Inventory.items do
 		if item.name == "rift_key" then
-			return
+			return true
 		end
 	end
-	loot.give(player, "rift_key", { cooldown = "free_key" })
-end)
+	return false
+end
 
-loot.on_callback("portal", function(player: zone.Player, key: any)
-	local affixes: { string } = {}
-	for affix in key.affixes do
-		table.insert(affixes, affix)
+zone.on_join(function(player: zone.Player)
+	enemies.admit(player)
+	-- So that anyone can try a rift, and all else, at once.
+	if not has_key(player) then
+		loot.give(player, "rift_key", { cooldown = "free_key" })
 	end
-	table.sort(affixes)
-	local at = assert(player.avatar).position + ground(0, -3)
-	portals.open(party.of(player) or party.join(player), at, { seed = key.seed, tier = key.tier, affixes = affixes }, 0)
+	loot.give(player, "kit", { cooldown = "kit" })
 end)

@@ -142,7 +142,7 @@ fn rare_meetings_between_hosts_keep_the_promises_too() {
 #[test]
 fn the_economy_conserves_every_item_and_coin() {
     let is_batch = seeds() == DEFAULT_SEEDS || seeds().count() >= 1000;
-    play_every_seed(economy::play, if is_batch { economy::rare_paths() } else { Vec::new() });
+    play_every_seed(economy::play, if is_batch { economy::rare_paths(seeds().count()) } else { Vec::new() });
 }
 
 fn play_layout(layout: Layout) {

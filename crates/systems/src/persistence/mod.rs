@@ -6,11 +6,12 @@
 mod changes;
 mod owners;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use worldcast::systems::Feed;
 use worldcast::{ClientId, Entity, Server};
@@ -21,7 +22,7 @@ use self::owners::Owners;
 use crate::loot::Result;
 use crate::saves::{self, Receipt, ZoneSave, together};
 pub use crate::snapshot::{Defaults, Misfit};
-use crate::snapshot::{Restored, Snapshot, restore};
+use crate::snapshot::{Live, Restored, Snapshot, restore};
 
 /// How long a change waits for others before it is handed to the store.
 pub const INTERVAL: Duration = Duration::from_secs(2);
@@ -49,7 +50,7 @@ pub struct Persistence {
     owners: Owners,
     misfits: BTreeMap<Entity, Vec<Misfit>>,
     /// For an entity that is not kept, those that were stored with a reference to it.
-    referrers: FxHashMap<Entity, Vec<Entity>>,
+    referrers: FxHashMap<Entity, FxHashSet<Entity>>,
     /// When the oldest change that has not been handed over was first seen.
     waiting_since: Option<Duration>,
 }
@@ -265,23 +266,23 @@ impl Persistence {
     /// Turns an entity into its row, unless it is persistent no more.
     fn prepare(&mut self, server: &Server, entity: Entity) {
         let Some(id) = self.id(entity).filter(|_| self.is_stored()) else { return };
-        let mut id_of = |target| {
-            let id = self.ids.get(&target).copied();
-            if id.is_none() && server.contains(target) {
-                let referrers = self.referrers.entry(target).or_default();
-                referrers.extend((referrers.last() != Some(&entity)).then_some(entity));
-                if referrers.len() == referrers.capacity() {
-                    referrers.sort_unstable();
-                    referrers.dedup();
-                    referrers.reserve(referrers.len());
-                }
-            }
+        let passing = RefCell::new(Vec::new());
+        let id_of = |target| {
+            let id = self.id(target);
+            passing.borrow_mut().extend((id.is_none() && server.contains(target)).then_some(target));
             id
         };
-        let mut snapshot = Snapshot::of(server, entity, &mut id_of);
+        let mut snapshot = Live::of(server, entity, &id_of);
         snapshot.owner = self.owners.name(entity).map(Into::into);
-        snapshot.keep(self.misfits.get(&entity).map_or(&[], Vec::as_slice));
-        self.changes.set(id, Some(serde_json::to_string(&snapshot).expect("its keys are strings")));
+        let json = match self.misfits.get(&entity) {
+            None => serde_json::to_string(&snapshot),
+            Some(misfits) => serde_json::to_string(&snapshot.with_misfits(misfits)),
+        };
+        self.changes.set(id, Some(json.expect("its keys are strings")));
+        passing
+            .into_inner()
+            .into_iter()
+            .for_each(|target| _ = self.referrers.entry(target).or_default().insert(entity));
     }
 }
 

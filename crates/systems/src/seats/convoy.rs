@@ -20,7 +20,7 @@ use crate::persistence::{Defaults, Misfit, Persistence};
 use crate::reader::has;
 use crate::saves::{Save, Section, together};
 use crate::settings::ensure;
-use crate::snapshot::{Restored, Snapshot, restore};
+use crate::snapshot::{Live, Restored, Snapshot, restore};
 
 /// Entities that travel with one vehicle, itself included.
 pub const MAX_CONVOY: usize = 1024;
@@ -183,15 +183,16 @@ impl Convoys {
             (self.rng.next() >> 12, entities.iter().copied().zip(0..).collect());
         let mut transaction = self.carrier(&riders, &entities, persistence.as_deref())?.begin()?;
         let (mut snapshots, mut persistent) = (Vec::new(), Vec::new());
+        let id_of = |target| places.get(&target).map(|&at| at as u64);
         for (at, &entity) in entities.iter().enumerate() {
-            let mut snapshot = Snapshot::of(server, entity, &mut |target| places.get(&target).map(|&at| at as u64));
+            let (mut snapshot, mut misfits) = (Live::of(server, entity, &id_of), Vec::new());
             snapshot.owner = server.owner(entity).and_then(|owner| Some(self.players.get(&owner)?.player().into()));
             if let Some(persistence) = persistence.as_deref_mut().filter(|it| it.id(entity).is_some()) {
                 snapshot.owner = persistence.owner(server, entity).map(Into::into);
-                snapshot.keep(persistence.misfits().get(&entity).map_or(&[], Vec::as_slice));
+                misfits = persistence.misfits().get(&entity).cloned().unwrap_or_default();
                 persistent.push(at);
             }
-            snapshots.push(snapshot);
+            snapshots.push(snapshot.with_misfits(&misfits));
         }
         let (from, pose) = (self.zone.clone(), pose.map(|pose| (pose.position.into(), pose.rotation.to_array())));
         let lasts = !persistent.is_empty();

@@ -8,20 +8,23 @@ mod view;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use worldcast::{Component, ComponentId, Data, Entity, Predicted, Server, Teleports, Value};
 
 pub use self::restore::Defaults;
 pub(crate) use self::restore::{Restored, restore};
+use self::values::Encoded;
 use self::view::View;
 use crate::bodies::{self, Attachment, Transform};
 use crate::seats::{Riding, Seat};
 
+/// The fields of each, by name.
+type StoredComponents = BTreeMap<String, Map<String, Json>>;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Snapshot {
-    /// The fields of each, by name.
-    components: BTreeMap<String, Map<String, Json>>,
+pub(crate) struct Snapshot<Components: Default = StoredComponents> {
+    components: Components,
     #[serde(skip_serializing_if = "is_default")]
     parent: Option<Parent>,
     /// The name of its owner.
@@ -68,10 +71,13 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl Snapshot {
-    /// Takes all but the owner of a living entity. References lead only to entities that have ids. What a system works out
-    /// for itself is left out.
-    pub fn of(server: &Server, entity: Entity, id_of: &mut impl FnMut(Entity) -> Option<u64>) -> Self {
+/// A living entity, to be serialised as it is. That saves a tick the making of JSON's tree.
+pub(crate) type Live<'a> = Snapshot<BTreeMap<&'a str, Encoded<'a>>>;
+
+impl<'a> Live<'a> {
+    /// Takes all but the owner of an entity. References lead only to entities that have ids. What a system works out for
+    /// itself is left out.
+    pub fn of(server: &'a Server, entity: Entity, id_of: &'a dyn Fn(Entity) -> Option<u64>) -> Self {
         let settings = server.settings(entity).unwrap_or_default();
         let parent =
             Parent::of(server, entity, id_of).map(|parent| Parent { outlives: settings.outlives_parent, ..parent });
@@ -93,26 +99,27 @@ impl Snapshot {
                 ),
                 None => (name, server.value(entity, id).unwrap_or_default()),
             };
-            if let Json::Object(fields) = values::encode(&value, id_of) {
-                components.insert(name.into(), fields);
-            }
+            components.insert(name, Encoded(value, id_of));
         }
         Self { components, parent, owner: None, view: settings.into(), kept: Vec::new() }
     }
 
-    /// Adds the values that did not fit when the entity was last made.
-    pub fn keep(&mut self, misfits: &[Misfit]) {
+    /// Copies it, with the values that did not fit when the entity was last made.
+    pub fn with_misfits(self, misfits: &[Misfit]) -> Snapshot {
+        let Self { components, parent, owner, view, .. } = self;
+        let fields = |value| if let Json::Object(fields) = json!(value) { fields } else { Map::new() };
+        let mut components: StoredComponents = components.into_iter().map(|it| (it.0.into(), fields(it.1))).collect();
         for Misfit { component, field, stand_in, .. } in misfits {
-            if let Some(fields) = self.components.get_mut(component).filter(|it| it.get(field) == stand_in.as_ref()) {
+            if let Some(fields) = components.get_mut(component).filter(|it| it.get(field) == stand_in.as_ref()) {
                 fields.remove(field);
             }
         }
-        self.kept = misfits.into();
+        Snapshot { components, parent, owner, view, kept: misfits.into() }
     }
 }
 
 impl Parent {
-    fn of(server: &Server, entity: Entity, id_of: &mut impl FnMut(Entity) -> Option<u64>) -> Option<Self> {
+    fn of(server: &Server, entity: Entity, id_of: &dyn Fn(Entity) -> Option<u64>) -> Option<Self> {
         let parent = server.parent(entity)?;
         let order = server.value(entity, ComponentId::PARENT)?.member("order")?.get()?;
         let seat = server.get::<Seat>(parent).map(|seat| seat.index);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use worldcast::{ComponentId, ComponentType, Entity, Error, FieldId, OnDespawn, Result, Schema, Server, Value};
 
-use super::values::{Decoder, encode, has_references};
-use super::{Misfit, Parent, Snapshot};
+use super::values::{Decoder, Encoded, has_references};
+use super::{Misfit, Parent, Snapshot, StoredComponents};
 use crate::bodies::{self, Attachment};
 use crate::seats::{self, SeatPlan};
 
@@ -53,7 +53,7 @@ pub(crate) fn restore<E: From<Error>>(
 }
 
 /// An entity's place among the restored, its stored components, and the misfits that it had.
-type Unfinished = (usize, BTreeMap<String, Map<String, Json>>, Vec<Misfit>);
+type Unfinished = (usize, StoredComponents, Vec<Misfit>);
 
 /// Does what has to wait until all the entities exist.
 fn finish(
@@ -105,7 +105,7 @@ impl Filler<'_> {
         &self,
         server: &mut Server,
         entity: Entity,
-        components: BTreeMap<String, Map<String, Json>>,
+        components: StoredComponents,
         kept: Vec<Misfit>,
     ) -> Vec<Misfit> {
         let misfit = |component: &str, field: &str, value| Misfit {
@@ -163,7 +163,7 @@ impl Filler<'_> {
             let value = server
                 .field(entity, field)
                 .filter(|_| !filled.contains(&field) || self.gave(server, entity, field, misfit));
-            misfit.stand_in = value.map(|value| encode(&value, &mut |entity| self.ids.get(&entity).copied()));
+            misfit.stand_in = value.map(|value| json!(Encoded(value, &|entity| self.ids.get(&entity).copied())));
         }
     }
 

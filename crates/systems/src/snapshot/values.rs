@@ -1,33 +1,47 @@
 //! Fields' values as JSON. The JSON says what each value is, so that it can be tried against a type that has changed.
 
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Value as Json, json};
+use serde::{Serialize, Serializer};
+use serde_json::Value as Json;
 use worldcast::{Entity, Type, Value};
 
 const ENTITY: &str = "$entity";
 const BYTES: &str = "$bytes";
 const MAP: &str = "$map";
 
-/// A reference to an entity that has no id is absent.
-pub(super) fn encode(value: &Value, id_of: &mut impl FnMut(Entity) -> Option<u64>) -> Json {
-    match value {
-        Value::Bool(value) => json!(value),
-        Value::Int(value) => json!(value),
-        Value::Float(value) => json!(value),
-        Value::Vec2(parts) => json!(parts),
-        Value::Vec3(parts) => json!(parts),
-        Value::Rotation(parts) => json!(parts),
-        Value::Text(text) => json!(**text),
-        Value::Bytes(bytes) => json!({ BYTES: BASE64_STANDARD.encode(bytes) }),
-        Value::Entity(entity) => id_of(*entity).map_or(Json::Null, |id| json!({ ENTITY: id })),
-        Value::Struct(members) => members.iter().map(|(name, member)| (&**name, encode(member, id_of))).collect(),
-        Value::List(items) => items.iter().map(|item| encode(item, id_of)).collect(),
-        Value::Map(entries) => {
-            let pairs = entries.iter().map(|(key, value)| [encode(key, id_of), encode(value, id_of)]);
-            json!({ MAP: Vec::from_iter(pairs.filter(|pair| !pair[0].is_null())) })
+/// A value, ready to be serialised. A reference to an entity that has no id is absent.
+pub(crate) struct Encoded<'a, V = Value>(pub V, pub &'a dyn Fn(Entity) -> Option<u64>);
+
+impl<V: Borrow<Value>> Serialize for Encoded<'_, V> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (id_of, part) = (self.1, |value| Encoded::<&Value>(value, self.1));
+        match self.0.borrow() {
+            Value::Bool(value) => value.serialize(out),
+            Value::Int(value) => value.serialize(out),
+            Value::Float(value) => value.serialize(out),
+            Value::Vec2(parts) => parts.serialize(out),
+            Value::Vec3(parts) => parts.serialize(out),
+            Value::Rotation(parts) => parts.serialize(out),
+            Value::Text(text) => out.serialize_str(text),
+            Value::Bytes(bytes) => out.collect_map([(BYTES, BASE64_STANDARD.encode(bytes))]),
+            Value::Entity(entity) => id_of(*entity).map(|id| BTreeMap::from([(ENTITY, id)])).serialize(out),
+            Value::Struct(members) => out.collect_map(members.iter().map(|(name, member)| (&**name, part(member)))),
+            Value::List(items) => out.collect_seq(items.iter().map(part)),
+            Value::Map(entries) => {
+                let is_absent = |key: &Value| match key {
+                    Value::Entity(entity) => id_of(*entity).is_none(),
+                    other => *other == Value::None,
+                };
+                let pairs =
+                    entries.iter().filter(|(key, _)| !is_absent(key)).map(|(key, value)| [part(key), part(value)]);
+                out.collect_map([(MAP, Vec::from_iter(pairs))])
+            }
+            _ => out.serialize_none(),
         }
-        _ => Json::Null,
     }
 }
 

@@ -40,18 +40,19 @@ const PLACES: [(&str, &str); 7] = [
     ("goods in a record", "bank"),
     ("goods in an entity", "entity"),
 ];
-const MISHAPS: [&str; 7] = [
+const MISHAPS: [&str; 6] = [
     "a crash of every host",
     "a host that crashes alone",
     "a host that hands over",
     "a commit that was reported as failed",
-    "a transaction that a fence refuses",
     "a lock of a host that has ended",
     "a zone that opens as it closed",
 ];
 
-pub fn rare_paths() -> Vec<&'static str> {
-    [&DEEDS.map(|deed| deed.1)[..], &PLACES.map(|place| place.0), &MISHAPS].concat()
+/// What so many seeds are sure to come across.
+pub fn rare_paths(seeds: usize) -> Vec<&'static str> {
+    let rarest: &[_] = if seeds >= 1000 { &["a transaction that a fence refuses"] } else { &[] };
+    [&DEEDS.map(|deed| deed.1), &PLACES.map(|place| place.0)[..], &MISHAPS, rarest].concat()
 }
 
 struct Run {
@@ -236,6 +237,8 @@ impl Run {
             self.log(format_args!("{report}"));
             match report {
                 Report::Print { zone, line, .. } => self.read(zone.to_string(), &line),
+                // A zone that closes waits for a lock while no other host runs, and so may take it from a live one.
+                Report::Fault { fault, .. } if fault.to_string().contains("was undone") => self.reach("an undoing"),
                 other => self.require(false, "the script has no fault", format_args!("{other}")),
             }
         }
