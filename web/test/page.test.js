@@ -211,7 +211,6 @@ test("a player buys, equips, sells and builds, and trades with another", { skip 
   await sees(ann, "#trade", "10 credits");
   await press(ann, "Confirm");
   await sees(bo, "#trade", "confirmed");
-  if (process.env.SHOT) await bo.screenshot({ path: process.env.SHOT });
   await press(bo, "Confirm");
   await sees(bo, "#bag", "Plank × 9");
   await sees(ann, "#left .line", /Credits30/);

@@ -180,7 +180,7 @@ export class Ground {
     return {
       top: [run(client), ...safety(client, avatar)],
       left: [status(client, avatar), seats(client, avatar), party(client), equipment(client), bag],
-      right: [...invitations(client), counter?.card, missions(client), ...leaders(client)],
+      right: [...invitations(client), counter?.card, ...leaders(client), missions(client)],
       bottom: [hints(keys)],
     };
   }

@@ -1,7 +1,10 @@
 --!strict
 -- The demo's endless run: two challenges, a boss and a treasure room to each theme. A rift key opens its portal.
 
+local dialog = require("@worldcast/dialog")
 local endless = require("@worldcast/endless")
+
+local BUTTONS: { dialog.Button } = { { text = "rift.go", style = "primary" }, { text = "rift.stay" } }
 
 local SCENARIO: endless.Scenario = {
 	levels = 4,
@@ -32,7 +35,7 @@ endless.define({
 	question = {
 		text = "rift.enter",
 		placement = "bottom",
-		buttons = { { text = "rift.go", style = "primary" }, { text = "rift.stay" } },
+		buttons = BUTTONS,
 	},
 })
 

@@ -80,7 +80,8 @@ impl System for Mail {
 
     fn tick(&mut self, cx: &mut Cx) -> Result {
         for (&client, mailboxes) in &self.mailboxes {
-            for mailbox in mailboxes.iter().filter(|it| Rc::strong_count(it) == 1 && !it.0.is_empty()).cloned() {
+            for mailbox in mailboxes.iter().filter(|it| Rc::strong_count(it) == 1 && !it.0.is_empty()) {
+                let mailbox = mailbox.clone();
                 cx.zone.queue(Some(&[client]), move |zone| open_letters(zone, client, &mailbox));
             }
         }
