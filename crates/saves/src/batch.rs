@@ -14,6 +14,7 @@ thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
     /// One batch for each [`Saves`](crate::Saves) that has been used in them, and one for saves that are never stored.
     static OPEN: RefCell<Vec<Batch>> = const { RefCell::new(Vec::new()) };
+    static COUNTS_AS_SAVED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `job`, and commits all that it saves on this thread as one transaction: players' sections, records, mail, scores
@@ -43,6 +44,7 @@ pub fn together<T>(job: impl FnOnce() -> T) -> T {
     impl Drop for Scope {
         fn drop(&mut self) {
             if DEPTH.replace(DEPTH.get() - 1) == 1 {
+                COUNTS_AS_SAVED.set(false);
                 OPEN.take().into_iter().for_each(Batch::seal);
             }
         }
@@ -55,7 +57,12 @@ pub fn together<T>(job: impl FnOnce() -> T) -> T {
 
 /// Whether the [`together`] that is running on this thread has anything to store so far.
 pub fn has_saved() -> bool {
-    OPEN.with_borrow(|open| open.iter().any(|batch| batch.writer.is_some() && batch.has_changes()))
+    COUNTS_AS_SAVED.get() || OPEN.with_borrow(|open| open.iter().any(|it| it.writer.is_some() && it.has_changes()))
+}
+
+/// Has [`has_saved`] hold for the rest of this [`together`], which has made something that may be saved at any moment.
+pub fn count_as_saved() {
+    COUNTS_AS_SAVED.set(DEPTH.get() > 0);
 }
 
 /// Tells whether a change has been committed, along with all that was saved [together] with it.
@@ -122,6 +129,10 @@ impl Batch {
 
     fn has_changes(&self) -> bool {
         !self.accounts.is_empty() || !self.bundle.is_empty()
+    }
+
+    pub fn has_only_records(&self) -> bool {
+        self.accounts.is_empty() && self.bundle.len() == self.bundle.records.len()
     }
 
     fn seal(self) {

@@ -46,7 +46,7 @@ impl Bundle {
         self.len() == 0
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         let unfenced = self.overwrites.len() + self.letters.len() + self.scores.len();
         self.players.len() + self.zones.len() + self.records.len() + unfenced
     }

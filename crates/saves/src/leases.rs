@@ -46,6 +46,12 @@ struct Request {
     is_hurried: bool,
 }
 
+impl Request {
+    fn new(keys: Vec<RecordKey>) -> Self {
+        Self { keys, stage: RequestStage::Waiting(Duration::ZERO), is_hurried: false }
+    }
+}
+
 enum RequestStage {
     /// For this long so far.
     Waiting(Duration),
@@ -68,7 +74,7 @@ pub(crate) struct Leases {
 impl Leases {
     pub fn ask(&mut self, keys: Vec<RecordKey>) -> u64 {
         let number = serial();
-        self.requests.insert(number, Request { keys, stage: RequestStage::Waiting(Duration::ZERO), is_hurried: false });
+        self.requests.insert(number, Request::new(keys));
         self.has_news = true;
         number
     }
@@ -82,6 +88,7 @@ impl Leases {
 
     /// Ends a request whose turn has come, or that has failed. Its leases are in use until [`end_use`](Self::end_use).
     pub fn begin_use(&mut self, number: u64) -> Option<Result<Vec<Arc<Lease>>>> {
+        self.ask_again_if_overwritten(number);
         let Request { keys, stage, .. } = self.requests.get(&number)?;
         let held = || keys.iter().map(|key| &self.held[key]);
         let outcome = match stage {
@@ -98,8 +105,19 @@ impl Leases {
         Some(outcome)
     }
 
+    /// A request that has yet to have its turn must not build on a value that this host has replaced.
+    fn ask_again_if_overwritten(&mut self, number: u64) {
+        let Some(Request { keys, stage: RequestStage::Granted, .. }) = self.requests.get(&number) else { return };
+        if keys.iter().any(|key| self.held[key].is_overwritten) {
+            let again = Request::new(keys.clone());
+            self.withdraw(number);
+            self.requests.insert(number, again);
+        }
+    }
+
     /// Returns whether the request is still waiting.
     pub fn hurry(&mut self, number: u64) -> bool {
+        self.ask_again_if_overwritten(number);
         self.requests.get_mut(&number).is_some_and(|request| {
             request.is_hurried = true;
             match request.stage {

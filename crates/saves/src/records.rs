@@ -148,9 +148,7 @@ impl RecordLock {
             })
         }))
     }
-}
 
-impl RecordLock {
     /// Does the saves' work on this thread until [`try_update`](Self::try_update) has its answer, which can take 20 s. It
     /// is for a zone that is closing, and has no further tick to poll in.
     pub fn wait(&self) {
@@ -221,6 +219,14 @@ impl Records<'_> {
     fn write(&self, lease: &Arc<Lease>, json: Arc<str>) {
         if std::mem::replace(&mut *lock(&lease.json), json.clone()) != json {
             Batch::with(Some(self.writer), |batch| batch.bundle.add_record(lease, Some(json)));
+        }
+    }
+
+    /// Gives up all that has been saved [together] with this update, if that is anything but records. Call it when a record
+    /// refuses its value after a player has paid. The players and zones in it end with [`Error::Undone`].
+    pub fn undo(&mut self, reason: &str) {
+        if !Batch::with(Some(self.writer), |batch| batch.has_only_records()) {
+            self.leases.iter().for_each(|lease| _ = lease.lost.set(Error::Undone(reason.into())));
         }
     }
 

@@ -36,6 +36,8 @@ pub(crate) const MAX_HANDLERS: usize = 10_000;
 pub(crate) const MAX_WAITING: usize = 100_000;
 /// How often a zone that is closing asks the store again, for what the last answers have led its script to ask.
 pub(crate) const MAX_CLOSING_ROUNDS: usize = 32;
+/// How long an empty instance stays open for records that it waits to change. It outlasts the lock of a dead host.
+pub(crate) const MAX_HELD_OPEN: std::time::Duration = std::time::Duration::from_secs(6);
 /// Topics of mail that one zone receives.
 pub(crate) const MAX_TOPICS: usize = 64;
 /// Letters that one player receives on one topic in a tick.

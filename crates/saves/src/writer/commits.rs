@@ -54,8 +54,6 @@ impl Commits {
                 Ok(write) => shared.push((bundle, write)),
             }
         }
-        self.flights
-            .extend((!plain.is_empty()).then_some(Flight { bundles: plain, payload: Payload::Players(writes) }));
         let (mut group, mut weight) = (Vec::new(), 0);
         for (bundle, write) in shared {
             if weight > 0 && weight + write.weight() > COMMIT_BYTES {
@@ -68,6 +66,9 @@ impl Commits {
         if !group.is_empty() || !unlock.is_empty() {
             self.push(group, unlock);
         }
+        // Last, since a player may have picked up what an entity that is deleted above has dropped.
+        let players = Flight { bundles: plain, payload: Payload::Players(writes) };
+        self.flights.extend(Some(players).filter(|flight| !flight.bundles.is_empty()));
     }
 
     fn push(&mut self, group: Vec<(Bundle, BundleWrite)>, unlock: Vec<(RecordKey, i64)>) {

@@ -23,7 +23,7 @@ thread_local! {
 /// A condition that fails counts as false.
 pub(super) fn ask_condition(client: ClientId, mission: &str) -> bool {
     let Some((zone, conditions)) = ASKED.with_borrow(Clone::clone) else { return false };
-    let answer = conditions.get(mission).map(|condition| zone.invoke_question(condition, Player(client)));
+    let answer = conditions.get(mission).map(|condition| zone.invoke_condition(condition, Player(client)));
     answer.is_some_and(|answer| answer.map_err(|error| zone.note(Err(error))).unwrap_or(false))
 }
 

@@ -69,12 +69,14 @@ impl System for Party {
             cx.zone.state_of(client)?.raw_set(CARRIED, mlua::Nil)?;
         }
         self.0.exit(cx.server, client, reason.cause() != Cause::Moved);
+        cx.zone.store.has_party_tasks.set(self.0.is_busy());
         Ok(())
     }
 
     fn tick(&mut self, cx: &mut Cx) -> Result {
         self.0.update(cx.server);
-        Ok(())
+        cx.zone.store.has_party_tasks.set(self.0.is_busy());
+        Ok(self.0.take_failure().map_or(Ok(()), Err)?)
     }
 
     fn closed(&mut self, cx: &mut Cx) -> Result {

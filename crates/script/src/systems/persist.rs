@@ -50,7 +50,9 @@ impl Persist {
     fn keep(&mut self, cx: &mut Cx, entity: Entity) -> Result {
         let persistence = &mut *cx.zone.persistence()?;
         if !persistence.is_stored() && !std::mem::replace(&mut self.has_warned, true) {
-            cx.zone.print("nothing persists here: that takes a permanent zone or an instance with a key".into());
+            cx.zone.print(
+                "nothing persists here: that takes a permanent zone or an instance with a key of your own".into(),
+            );
         }
         Ok(persistence.keep(cx.server, entity)?)
     }

@@ -93,7 +93,9 @@ impl System for Queue {
         zone.begin_questions();
         let rule = |server: &mut Server, name: &str, tickets: &[&Ticket], is_whole: bool| {
             let Some(rule) = self.defined.get(name).and_then(|defined| defined.1.as_ref()) else { return true };
-            let answer = fault.is_none().then(|| zone.ask(server, rule, (AsLuau(json!(tickets)), is_whole)));
+            let answer = fault
+                .is_none()
+                .then(|| zone.lend(server, || zone.invoke_condition(rule, (AsLuau(json!(tickets)), is_whole))));
             answer.is_some_and(|answer| answer.map_err(|error| fault = Some(error)).unwrap_or(false))
         };
         let journeys =

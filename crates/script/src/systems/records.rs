@@ -66,10 +66,12 @@ fn update(
 ) -> Result {
     let (mut lock, mut callbacks, place) =
         (zone.saves()?.lock_records(keys)?, Some(callbacks), Place::current(zone.lua()));
+    let waits = zone.store.hold_open();
     zone.await_store(move |zone, is_closing| {
         if is_closing {
             lock.wait();
         }
+        let _waits = &waits;
         let update = |records: &mut Locked| zone.transact(|| change(zone, records)).map(|()| records.receipt());
         let Some(outcome) = lock.try_update(update) else { return false };
         let callbacks = callbacks.take().expect("a lock has one outcome");
@@ -102,17 +104,30 @@ fn named_keys(zone: &Runtime, keys: &Table) -> Result<Vec<(String, RecordKey)>> 
 fn run_transaction(zone: &Runtime, records: &mut Locked, keys: &[(String, RecordKey)], change: &Function) -> Result {
     let values = zone.lua().create_table()?;
     keys.iter().try_for_each(|(name, key)| Ok(values.raw_set(&**name, value_of(zone, records, key)?)?) as Result)?;
-    let ran = zone.invoke_vital(change, &values);
+    let ran = zone.invoke_vital(change, &values).and_then(|returned: Value| match returned.is_table() {
+        true if returned != Value::Table(values.clone()) => {
+            Err("a transaction's function edits its table, and returns none".into())
+        }
+        _ => Ok(()),
+    });
+    set_or_undo(records, |records| set_values(records, keys, &values)).and(ran)
+}
+
+/// The script cannot know beforehand that a record will refuse its value, so what it has saved along with that is undone.
+fn set_or_undo(records: &mut Locked, set: impl FnOnce(&mut Locked) -> Result) -> Result {
+    set(records).inspect_err(|error| records.undo(&format!("a record refused its value: {error}")))
+}
+
+fn set_values(records: &mut Locked, keys: &[(String, RecordKey)], values: &Table) -> Result {
     let mut changed = Vec::new();
     for (name, key) in keys {
         changed.push((key, to_json(&values.raw_get(&**name)?).map_err(|fault| fault.inside(name))?));
         values.raw_set(&**name, Value::Nil)?;
     }
     if let Some(stray) = values.pairs::<Value, Value>().next() {
-        return ran.and(Err(format!("`{}` is not among the transaction's keys", stray?.0.to_string()?).into()));
+        return Err(format!("`{}` is not among the transaction's keys", stray?.0.to_string()?).into());
     }
-    records.set_all(changed.iter().map(|(key, json)| (*key, json)))?;
-    ran
+    Ok(records.set_all(changed.iter().map(|(key, json)| (*key, json)))?)
 }
 
 impl System for Records {
@@ -137,7 +152,7 @@ impl System for Records {
         module.function("update", |_, cx, (Key(key), change, on_saved, on_failed): (_, Function, _, _)| {
             update(cx.zone, vec![key.clone()], cx.zone.callbacks(on_saved, on_failed)?, move |zone, records| {
                 let new: Value = zone.invoke_vital(&change, value_of(zone, records, &key)?)?;
-                if new.is_nil() { Ok(()) } else { Ok(records.set(&key, &to_json(&new)?)?) }
+                if new.is_nil() { Ok(()) } else { set_or_undo(records, |it| Ok(it.set(&key, &to_json(&new)?)?)) }
             })
         })?;
         module.function("transaction", |_, cx, (keys, change, on_saved, on_failed): (Table, Function, _, _)| {

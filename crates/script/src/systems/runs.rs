@@ -55,7 +55,7 @@ impl System for Runs {
         self.change(cx, |runs| runs.update(cx.now, cx.wall))??.into_iter().try_for_each(|journey| travel(cx, journey))
     }
 
-    fn closed(&mut self, _: &mut Cx) -> Result {
-        Ok(self.running()?.finish()?)
+    fn closed(&mut self, cx: &mut Cx) -> Result {
+        Ok(self.running()?.close(cx.now)?)
     }
 }

@@ -6,6 +6,7 @@ use mlua::{Function, MultiValue, Value};
 use serde::Deserialize;
 use worldcast::sim::Rng;
 use worldcast::{Cause, ClientId, Disconnect, Entity, SchemaBuilder};
+use worldcast_host::Address;
 use worldcast_systems::bodies::{self, Transform};
 use worldcast_systems::persistence::Misfit;
 use worldcast_systems::seats::{self, Arrival, Convoys, Mount, Refusal, SeatPlan};
@@ -43,10 +44,11 @@ impl Seats {
             rotation: spec.rotation.map_or(now.rotation, Into::into),
         };
         let pose = Some(pose).filter(|_| spec.position.is_some() || spec.rotation.is_some());
+        let address = spec.key.as_ref().map_or_else(|| to.clone(), |key| Address::instance(&to, key).to_string());
         let persistence = cx.zone.persistence().ok();
         let riders = self
             .convoys()?
-            .depart(cx.server, vehicle, (&to, pose), persistence.as_deref(), |it| avatars.get(&it).copied());
+            .depart(cx.server, vehicle, (&address, pose), persistence.as_deref(), |it| avatars.get(&it).copied());
         drop(persistence);
         if let Ok(riders) = &riders {
             let journey = Plain(Journey { key: spec.key, settings: spec.settings });
@@ -133,7 +135,7 @@ impl System for Seats {
     }
 
     fn start(&mut self, cx: &mut Cx) -> Result {
-        self.convoys = Some(Convoys::new(cx.zone.identity.address.name(), Rng::new(cx.rng.next())));
+        self.convoys = Some(Convoys::new(&cx.zone.identity.address.to_string(), Rng::new(cx.rng.next())));
         self.tick(cx)
     }
 
@@ -141,6 +143,11 @@ impl System for Seats {
         let (player, mut persistence) = ((client, cx.save(client)?), cx.zone.persistence().ok());
         let arrivals =
             self.convoys()?.enter(cx.server, player, persistence.as_deref_mut(), || cx.zone.all_defaults(), cx.now)?;
+        if self.convoys()?.holds_back(client) {
+            cx.zone.print(
+                "a persistent vehicle stays in its rider's save, since this zone does not store entities".into(),
+            );
+        }
         for Arrival { vehicle, misfits, .. } in arrivals {
             for Misfit { component, field, .. } in misfits {
                 let name = format!("{component}.{field}");

@@ -145,6 +145,18 @@ impl Runtime {
         answer
     }
 
+    /// Asks a [question](Self::invoke_question), and reports it if that changes anything.
+    pub fn invoke_condition(&self, function: &Function, arguments: impl IntoLuaMulti) -> Result<bool> {
+        let (effects, answer) = (self.effect_count(), self.invoke_question(function, arguments));
+        if self.effect_count() != effects {
+            self.note(Err(self
+                .place_of(function)
+                .fault("this condition may only read, but has changed something")
+                .into()));
+        }
+        answer
+    }
+
     fn invoke_within<R: FromLuaMulti>(
         &self,
         limit: Duration,

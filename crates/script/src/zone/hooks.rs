@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use worldcast::{Cause, ClientId, Disconnect, ServerEvent};
 use worldcast_host::{Address, Context, Refusal, Zone};
 use worldcast_systems::population::HeatMap;
+use worldcast_systems::runs;
 
 use super::handlers::Hook;
 use super::reloading::{Action, Reloading};
@@ -30,7 +31,7 @@ impl Scripted {
         zone.clock.set(Clock { now: context.now(), wall: context.wall_clock() });
         let done = zone.lend(context.server_mut(), || job(zone));
         zone.hand_over_orders(context);
-        context.keep_open_until(zone.open_until.get());
+        context.keep_open_until(zone.open_until.get().max(zone.store.open_until()));
         done
     }
 
@@ -77,7 +78,9 @@ impl Zone for Scripted {
     fn start(&mut self, context: &mut Context) -> Result {
         context.wait_for_every_return();
         context.saves().into_iter().for_each(|saves| _ = self.zone.store.saves.set(saves.clone()));
-        let stored = self.zone.has_system("persist").then(|| context.open_save()).transpose()?.unwrap_or_default();
+        // Nobody would ever open a match or a level again.
+        let lasts = self.zone.has_system("persist") && !runs::is_run(&self.zone.identity.settings);
+        let stored = lasts.then(|| context.open_save()).transpose()?.unwrap_or_default();
         let (started, zone) = (self.enter(context, |zone| zone.start(stored)), &self.zone);
         match &started {
             Ok(()) => zone.note_dependencies(),
@@ -113,6 +116,7 @@ impl Zone for Scripted {
         }
         let state = self.enter(context, |zone| {
             let cause = if reason.cause() == Cause::Moved { "moved".into() } else { reason.to_string() };
+            zone.store.note_leave(zone.clock.get().now);
             zone.each_system(|system, cx| system.before_leave(cx, client));
             zone.finish_backlog(Some(client));
             if let Some(fault) = zone.fire_vital(&Hook::Leave, (Player(client), cause)) {

@@ -1,7 +1,9 @@
 //! A zone's dealings with the store: what it waits for, and what makes each handler one transaction.
 
-use std::cell::{OnceCell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
 
 use mlua::{Function, IntoLuaMulti};
 use worldcast_systems::persistence::Persistence;
@@ -9,7 +11,7 @@ use worldcast_systems::saves::{self, Pending, Receipt, Saves, together};
 
 use super::Runtime;
 use crate::fault::{Fault, Place, Result};
-use crate::limits::{MAX_CLOSING_ROUNDS, MAX_WAITING};
+use crate::limits::{MAX_CLOSING_ROUNDS, MAX_HELD_OPEN, MAX_WAITING};
 
 /// Looks for an answer from the store and acts on it. It returns whether it is over. Its second argument is whether the zone
 /// is closing, so that no further tick will come.
@@ -21,6 +23,27 @@ pub(crate) struct Store {
     /// Absent unless the script requires `@worldcast/persist`, and while another server is lent.
     pub persistence: RefCell<Option<Persistence>>,
     polls: RefCell<VecDeque<Poll>>,
+    /// Shared by all that waits for a lock.
+    holds: Rc<()>,
+    /// While there are any, it is as if the zone were [held open](Self::hold_open).
+    pub has_party_tasks: Cell<bool>,
+    last_leave: Cell<Duration>,
+}
+
+impl Store {
+    /// While the result is kept, an empty instance runs on for a time. As it closed it would wait, and its thread with it.
+    pub fn hold_open(&self) -> Rc<()> {
+        self.holds.clone()
+    }
+
+    pub(super) fn note_leave(&self, now: Duration) {
+        self.last_leave.set(now);
+    }
+
+    pub(super) fn open_until(&self) -> Duration {
+        let is_held = Rc::strong_count(&self.holds) > 1 || self.has_party_tasks.get();
+        if is_held { self.last_leave.get() + MAX_HELD_OPEN } else { Duration::ZERO }
+    }
 }
 
 /// What a script wants done once the store has answered.

@@ -114,6 +114,8 @@ struct Gate {
     /// The player whose item opened it, and the item's pledge, until the party has gone through.
     opener: Option<(ClientId, u64)>,
     question: Option<QuestionId>,
+    /// Those who have been sent through. It closes behind them, or one who came later could play the level again.
+    sent: Vec<ClientId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -190,7 +192,7 @@ impl Flow {
             [("run", json!(run)), ("seconds", json!(seconds)), ("party", json!(party))].map(|it| (it.0.into(), it.1)),
         );
         let to = Destination::new(id, &self.plan.zone, &format!("{id}-{}", run.level), settings);
-        self.gates.insert(portal, Gate { party, to, run: next.run, opener: None, question: None });
+        self.gates.insert(portal, Gate { party, to, run: next.run, opener: None, question: None, sent: Vec::new() });
         Ok(portal)
     }
 
@@ -229,7 +231,7 @@ impl Flow {
         if let Verdict::Confirmed(clients) = verdict {
             // One who has gone has had its item back, and its portal is about to close.
             gate.opener.map(|(client, pledge)| systems.loot.settle_pledge(client, pledge, false)).transpose()?;
-            gate.opener = None;
+            (gate.opener, gate.sent) = (None, clients.clone());
             systems.runs.move_on(&gate.to, systems.wall)?;
             self.events.push(FlowEvent::Travel(Journey { clients: clients.clone(), to: gate.to.clone() }));
         }
@@ -290,9 +292,10 @@ impl Flow {
         if self.progress.is_none() {
             self.portals.update(systems.server, systems.parties);
         }
-        self.gates.retain(|&portal, Gate { party, opener, .. }| {
-            let stays =
-                systems.server.contains(portal) && opener.is_none_or(|it| systems.parties.of(it.0) == Some(party));
+        self.gates.retain(|&portal, Gate { party, opener, sent, .. }| {
+            let stays = systems.server.contains(portal)
+                && sent.iter().all(|&it| systems.loot.save(it).is_some())
+                && opener.is_none_or(|it| systems.parties.of(it.0) == Some(party));
             if !stays {
                 _ = systems.server.despawn(portal);
                 // A player who has left the zone gets its item in the next.

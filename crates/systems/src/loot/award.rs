@@ -6,6 +6,7 @@ use serde::Deserialize;
 use worldcast::glam::{Vec2, Vec3};
 use worldcast::ground::{flat, lift};
 use worldcast::{ClientId, Component, Entity, Server};
+use worldcast_saves::internal::count_as_saved;
 
 use super::catalog::data::{Action, SourceData};
 use super::grant::{Grant, Luck};
@@ -213,6 +214,8 @@ impl Loot {
             rewards.collect::<Result<Vec<_>>>()
         })?;
         self.rng = rng;
+        // A persistent crate that has broken must not come back once its drops have been picked up.
+        (!drops.is_empty()).then(count_as_saved);
         for mut lying in drops {
             lying.at = self.scatter(server, lying.at);
             match lying.owed {

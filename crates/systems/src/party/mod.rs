@@ -173,7 +173,17 @@ impl Parties {
         self.follow_store(server, false);
     }
 
-    /// Waits until the store has what this zone knows. Call it as the zone closes.
+    /// Whether the store has yet to be told something, so that a [close](Self::close) would wait for it.
+    pub fn is_busy(&self) -> bool {
+        self.shared.as_ref().is_some_and(Rosters::is_busy)
+    }
+
+    /// Takes the error of a party's record that cannot be read. That party is shown as far as this zone knows it.
+    pub fn take_failure(&mut self) -> Option<crate::saves::Error> {
+        self.shared.as_mut()?.failure.take()
+    }
+
+    /// Waits until the store has what this zone knows, unless it is failing. Call it as the zone closes.
     pub fn close(&mut self, server: &mut Server) {
         self.follow_store(server, true);
     }

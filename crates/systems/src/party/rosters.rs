@@ -56,6 +56,8 @@ pub(super) struct Rosters {
     tasks: Vec<(String, Task, Option<RecordLock>)>,
     /// For each party that has members here.
     watches: BTreeMap<String, (RecordWatch, Vec<Member>)>,
+    /// The latest that trying again would not mend.
+    pub failure: Option<Error>,
 }
 
 /// What a look at the store has found.
@@ -82,7 +84,12 @@ fn edit(save: &Save, change: impl FnOnce(&mut Membership)) -> Result<()> {
 
 impl Rosters {
     pub fn new(saves: Saves, zone: &str) -> Self {
-        Self { saves, zone: zone.into(), players: BTreeMap::new(), tasks: Vec::new(), watches: BTreeMap::new() }
+        let (players, watches) = (BTreeMap::new(), BTreeMap::new());
+        Self { saves, zone: zone.into(), players, tasks: Vec::new(), watches, failure: None }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.tasks.is_empty()
     }
 
     /// Returns the party that the player is in.
@@ -156,10 +163,13 @@ impl Rosters {
             }
         });
         tasks.retain_mut(|(party, task, lock)| {
-            lock.iter().filter(|_| waits).for_each(RecordLock::wait);
+            lock.iter().filter(|_| waits && self.saves.trouble().is_none()).for_each(RecordLock::wait);
             let outcome =
                 lock.as_mut().and_then(|lock| lock.try_update(|records| self.run(records, party, task, &mut news)));
             lock.take_if(|_| outcome.is_some());
+            if let Some(Ok(Err(error @ Error::Unreadable(_))) | Err(error @ Error::Unreadable(_))) = &outcome {
+                self.failure = Some(error.clone());
+            }
             matches!(outcome, None | Some(Err(Error::Unavailable(_) | Error::Undone(_))))
         });
         self.tasks = tasks;

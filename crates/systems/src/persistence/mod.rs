@@ -45,6 +45,8 @@ pub struct Persistence {
     save: ZoneSave,
     written: Feed,
     ids: FxHashMap<Entity, u64>,
+    /// The ids that living entities have had. Stored references lead to one again if it is kept again.
+    released: FxHashMap<Entity, u64>,
     last_id: u64,
     changes: Changes,
     owners: Owners,
@@ -88,6 +90,7 @@ impl Persistence {
             save,
             written: server.feed_everything(),
             ids: restored.iter().map(|it| (it.entity, it.id)).collect(),
+            released: FxHashMap::default(),
             last_id,
             changes: Changes::default(),
             owners: Owners::default(),
@@ -111,8 +114,9 @@ impl Persistence {
     pub fn keep(&mut self, server: &Server, entity: Entity) -> Result<()> {
         server.settings(entity)?;
         if self.id(entity).is_none() {
-            self.last_id += 1;
-            self.ids.insert(entity, self.last_id);
+            let id = self.released.remove(&entity).unwrap_or(self.last_id + 1);
+            self.last_id = self.last_id.max(id);
+            self.ids.insert(entity, id);
             self.owners.follow(server, entity);
             let header = Header { format: FORMAT, last_id: self.last_id };
             self.changes.set(HEADER, serde_json::to_string(&header).ok());
@@ -132,6 +136,7 @@ impl Persistence {
     pub fn release(&mut self, server: &Server, entity: Entity) {
         if let Some(id) = self.ids.remove(&entity) {
             self.changes.set(id, None);
+            self.released.extend(server.contains(entity).then_some((entity, id)));
             self.owners.set(entity, None);
             self.misfits.remove(&entity);
             // What is attached to it is stored by its place in the world from now on.
@@ -257,6 +262,7 @@ impl Persistence {
                 (true, false) => {}
                 (false, _) => {
                     self.release(server, entity);
+                    self.released.remove(&entity);
                     self.referrers.remove(&entity);
                 }
             }
@@ -279,10 +285,14 @@ impl Persistence {
             Some(misfits) => serde_json::to_string(&snapshot.with_misfits(misfits)),
         };
         self.changes.set(id, Some(json.expect("its keys are strings")));
-        passing
-            .into_inner()
-            .into_iter()
-            .for_each(|target| _ = self.referrers.entry(target).or_default().insert(entity));
+        for target in passing.into_inner() {
+            let referrers = self.referrers.entry(target).or_default();
+            if referrers.len() == referrers.capacity() {
+                referrers.retain(|&referrer| server.contains(referrer));
+                referrers.reserve(referrers.len());
+            }
+            referrers.insert(entity);
+        }
     }
 }
 

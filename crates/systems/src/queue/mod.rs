@@ -105,6 +105,8 @@ pub struct Queues {
     queues: BTreeMap<String, Queue>,
     /// The matches that this zone has taken out, until that is committed.
     departing: Vec<(Receipt, Local, Destination)>,
+    /// It waits for an update that has no journeys to give.
+    failure: Option<Error>,
 }
 
 #[derive(Debug)]
@@ -133,7 +135,7 @@ fn key(queue: &str) -> RecordKey {
 impl Queues {
     /// Starts with no queue. No two zones may have the same `rng`.
     pub fn new(saves: Saves, rng: Rng) -> Self {
-        Self { saves, rng, queues: BTreeMap::new(), departing: Vec::new() }
+        Self { saves, rng, queues: BTreeMap::new(), departing: Vec::new(), failure: None }
     }
 
     /// Adds a queue, or changes its rules. Every zone must give one name the same.
@@ -205,7 +207,6 @@ impl Queues {
         (now, wall): (Duration, SystemTime),
         mut rule: impl FnMut(&mut Server, &str, &[&Ticket], bool) -> bool,
     ) -> Result<Vec<Journey>> {
-        let mut outcome = Ok(());
         for (name, queue) in &mut self.queues {
             if queue.lock.is_none() && now >= queue.due && !(queue.tickets.is_empty() && queue.withdrawn.is_empty()) {
                 (queue.due, queue.lock) = (now + ROUND, Some(self.saves.lock_records([key(name)])?));
@@ -224,16 +225,19 @@ impl Queues {
             match lock.try_update(round) {
                 None => queue.lock = Some(lock),
                 // While the store is away the players wait on, and the host's log says why.
-                Some(round) => outcome = outcome.and(round.unwrap_or(Ok(()))),
+                Some(round) => self.failure = self.failure.take().or(round.ok().and_then(Result::err)),
             }
         }
         let mut journeys = Vec::new();
         for (receipt, Local { clients, entity, .. }, to) in self.departing.extract_if(.., |it| it.0.outcome().is_some())
         {
             _ = server.as_system(|server| server.despawn(entity));
-            journeys.extend((receipt.outcome() == Some(Ok(()))).then_some(Journey { clients, to }));
+            match receipt.outcome() {
+                Some(Err(error)) => self.failure = Some(error.into()),
+                _ => journeys.push(Journey { clients, to }),
+            }
         }
-        if journeys.is_empty() { outcome.map(|()| journeys) } else { Ok(journeys) }
+        self.failure.take_if(|_| journeys.is_empty()).map_or(Ok(journeys), Err)
     }
 }
 

@@ -46,6 +46,11 @@ impl Destination {
     }
 }
 
+/// Whether these are the settings of a run's instance.
+pub fn is_run(settings: &Value) -> bool {
+    settings.get(SETTING).is_some()
+}
+
 /// Players for the game to send somewhere, with `Context::travel`.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -149,11 +154,16 @@ impl Runs {
         self.saves.as_ref().zip(at.run()).map_or(Ok(()), set)
     }
 
-    /// Ends the run that is in this zone, so that nobody is sent back to it. Call it as the zone closes too.
+    /// Ends the run that is in this zone, so that nobody is sent back to it.
     pub fn finish(&mut self) -> Result<()> {
         let here = self.here.take().filter(|_| !self.has_moved_on);
         let run = here.as_ref().and_then(Destination::run);
         self.saves.as_ref().zip(run).map_or(Ok(()), |(saves, run)| saves.set_record(key(run), &()).map(drop))
+    }
+
+    /// Learns that the zone is closing. That ends its run, unless players are still waited for, as at a shutdown.
+    pub fn close(&mut self, now: Duration) -> Result<()> {
+        if now < self.open_until() { Ok(()) } else { self.finish() }
     }
 
     /// Runs in each tick, and returns the journeys of those who have come back.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use worldcast::glam::{DQuat, DVec3};
 use worldcast::sim::Rng;
@@ -42,7 +42,7 @@ impl Section for Luggage {
 #[derive(Clone, Serialize, Deserialize)]
 struct Packed {
     convoy: u64,
-    /// It comes out in either of the zones with these names.
+    /// It comes out in either of the zones at these [places](place).
     from: String,
     to: String,
     pose: Option<([f64; 3], [f64; 4])>,
@@ -65,6 +65,8 @@ struct Departure {
     to: String,
     pose: Option<Transform>,
     riders: Vec<(ClientId, Entity)>,
+    /// All else that was aboard.
+    cargo: FxHashSet<Entity>,
 }
 
 /// A vehicle that has come to this zone.
@@ -101,17 +103,22 @@ fn convoy_of(server: &Server, vehicle: Entity, is_avatar: impl Fn(Entity) -> boo
     (all, avatars)
 }
 
+/// An address without the key that a host has made up, for an instance that had none or for a copy of a zone.
+fn place(address: &str) -> &str {
+    address.split_once("#~").filter(|(_, key)| !key.starts_with('~')).map_or(address, |(name, _)| name)
+}
+
 impl Convoys {
-    /// Takes the zone's name.
+    /// Takes the zone's address, such as `town` or `base#ann`.
     pub fn new(zone: &str, rng: Rng) -> Self {
         let (players, arrived, riders) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        Self { zone: zone.into(), rng, players, departures: Vec::new(), arrived, riders }
+        Self { zone: place(zone).into(), rng, players, departures: Vec::new(), arrived, riders }
     }
 
-    /// Readies a vehicle for a journey to the zone named `to`, and returns the players aboard. Send those there with
+    /// Readies a vehicle for a journey to the address `to`, and returns the players aboard. Send those there with
     /// `Context::travel`, and the vehicle goes as they do. There it has this `pose`, or else the one that it had.
     ///
-    /// It is refused if no player is aboard, or only guests while some of it is persistent.
+    /// It is refused if it is about to leave already, if no player is aboard, or only guests while some of it is persistent.
     pub fn depart(
         &mut self,
         server: &Server,
@@ -126,8 +133,11 @@ impl Convoys {
         let riders: Vec<_> = avatars.into_iter().filter_map(|avatar| Some((server.owner(avatar)?, avatar))).collect();
         self.carrier(&riders, &entities, persistence)?;
         let clients = riders.iter().map(|rider| rider.0).collect();
-        self.departures.retain(|other| other.vehicle != vehicle && server.contains(other.vehicle));
-        self.departures.push(Departure { vehicle, to: to.into(), pose, riders });
+        let has_rider = |it: &Departure| it.riders.iter().any(|rider| self.players.contains_key(&rider.0));
+        self.departures.retain(|other| server.contains(other.vehicle) && has_rider(other));
+        require(self.departures.iter().all(|other| other.vehicle != vehicle), Refusal::NotAllowed)?;
+        let cargo = entities.into_iter().collect();
+        self.departures.push(Departure { vehicle, to: place(to).into(), pose, riders, cargo });
         Ok(clients)
     }
 
@@ -174,10 +184,13 @@ impl Convoys {
         departure: Departure,
         mut persistence: Option<&mut Persistence>,
     ) -> Result<()> {
-        let Departure { vehicle, to, pose, riders } = departure;
+        let Departure { vehicle, to, pose, riders, cargo } = departure;
         // One who has boarded since stays behind.
-        let is_avatar =
-            |it| server.owner(it).is_some() && (has::<Riding>(server, it) || riders.iter().any(|rider| rider.1 == it));
+        let is_avatar = |it| {
+            !cargo.contains(&it)
+                && server.owner(it).is_some()
+                && (has::<Riding>(server, it) || riders.iter().any(|rider| rider.1 == it))
+        };
         let (entities, _) = convoy_of(server, vehicle, is_avatar);
         let (convoy, places): (_, FxHashMap<_, _>) =
             (self.rng.next() >> 12, entities.iter().copied().zip(0..).collect());
@@ -216,7 +229,7 @@ impl Convoys {
     }
 
     /// Takes in a player, and spawns the vehicles that it has brought for this zone. That includes one which has left from here,
-    /// if its journey came to nothing.
+    /// if its journey came to nothing. One that is persistent is [held back](Self::holds_back) unless this zone stores it.
     pub fn enter(
         &mut self,
         server: &mut Server,
@@ -226,7 +239,8 @@ impl Convoys {
         now: Duration,
     ) -> Result<Vec<Arrival>> {
         self.players.insert(client, save.clone());
-        let is_due = |packed: &Packed| packed.to == self.zone || packed.from == self.zone;
+        let stores = persistence.as_ref().is_some_and(|it| it.is_stored());
+        let is_due = |it: &Packed| [&it.to, &it.from].contains(&&self.zone) && (stores || it.persistent.is_empty());
         let luggage = save.begin()?.get::<Luggage>()?;
         let due: Vec<_> = luggage.vehicles.iter().filter(|packed| is_due(packed)).collect();
         if due.is_empty() && luggage.seat.is_none() {
@@ -242,6 +256,12 @@ impl Convoys {
             };
             due.into_iter().map(&mut unpack).collect()
         })
+    }
+
+    /// Whether a player's save still has a vehicle that was bound for this zone. Log it.
+    pub fn holds_back(&self, client: ClientId) -> bool {
+        let luggage = self.players.get(&client).and_then(|save| save.begin().and_then(|it| it.get::<Luggage>()).ok());
+        luggage.is_some_and(|luggage| luggage.vehicles.iter().any(|packed| packed.to == self.zone))
     }
 
     fn unpack(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use worldcast::{ClientId, Component, Entity, Server};
+use worldcast::{ClientId, Component, Entity, Incoming, Server};
 use worldcast_saves::internal::SaveInternals;
 
 use super::{Items, Job, MAX_STASHED, Progress};
@@ -64,6 +64,8 @@ pub(super) struct Viewing {
     key: String,
     /// Absent for a stash.
     watch: Option<RecordWatch>,
+    /// The request that has opened it, which is answered once the contents are shown.
+    pub call: Option<Incoming>,
 }
 
 pub(super) struct Move {
@@ -121,13 +123,14 @@ impl Items {
         let watch = data.shared.then(|| Ok(self.saves()?.watch_record(record_key(&key))?) as Result<_>).transpose()?;
         self.close(loot, server, client);
         let player = self.players.entry(client).or_default();
-        (player.viewing, player.shown) = (Some(Viewing { entity, key, watch }), None);
+        (player.viewing, player.shown) = (Some(Viewing { entity, key, watch, call: None }), None);
         Ok(())
     }
 
     /// Does [`CloseContainer`](super::CloseContainer).
     pub fn close(&mut self, loot: &Loot, server: &mut Server, client: ClientId) {
-        self.players.entry(client).and_modify(|player| player.viewing = None);
+        let viewing = self.players.get_mut(&client).and_then(|player| player.viewing.take());
+        viewing.into_iter().for_each(|mut viewing| viewing.answer(server, client, Some(Refusal::Gone)));
         loot.profile(client).into_iter().for_each(|profile| _ = server.as_system(|it| it.remove::<Contents>(profile)));
     }
 
@@ -194,6 +197,7 @@ pub(super) fn show(
     let (Some(viewing), player) = (open.as_mut(), loot.player(client)?) else { return Ok(()) };
     let Some((data, _)) = reach(loot, server, client, viewing.entity).ok().filter(|found| found.1 == viewing.key)
     else {
+        viewing.answer(server, client, Some(Refusal::OutOfRange));
         *open = None;
         return Ok(server.remove::<Contents>(player.profile).map(drop)?);
     };
@@ -203,5 +207,15 @@ pub(super) fn show(
         None => None,
     };
     let contents = items.map(|items| Contents { container: viewing.entity, slots: data.slots, items });
-    Ok(contents.map_or(Ok(()), |contents| server.insert(player.profile, contents))?)
+    let Some(contents) = contents else { return Ok(()) };
+    server.insert(player.profile, contents)?;
+    viewing.answer(server, client, None);
+    Ok(())
+}
+
+impl Viewing {
+    fn answer(&mut self, server: &mut Server, client: ClientId, refusal: Option<Refusal>) {
+        // It fails only for a client that has gone.
+        _ = self.call.take().map(|call| server.reply(client, &call, refusal));
+    }
 }

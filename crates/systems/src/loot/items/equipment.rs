@@ -7,6 +7,7 @@ use worldcast::{ClientId, Component, Entity, Server};
 use super::Items;
 use crate::loot::holdings::Equipped;
 use crate::loot::{Error, Item, Loot, Progress, Refusal, Result, require};
+use crate::settings::find;
 
 /// The stat that raises an avatar's most health.
 pub const MAX_HEALTH: &str = "max_health";
@@ -37,6 +38,7 @@ pub struct Worn {
 impl Items {
     /// Does [`Equip`](super::Equip), and returns the revision that commits it.
     pub fn equip(&mut self, loot: &mut Loot, client: ClientId, item: u64, slot: Option<&str>) -> Result<u64> {
+        slot.map(|slot| find("slot", slot, &loot.catalog.data.equipment)).transpose()?;
         loot.request(client, |grant| {
             let (data, level) = (&grant.catalog.data, grant.transaction.get::<Progress>()?.level);
             let mut equipped = Equipped::clone(&*grant.transaction.get()?);
@@ -56,9 +58,12 @@ impl Items {
 
     /// Does [`Unequip`](super::Unequip), and returns the revision that commits it.
     pub fn unequip(&mut self, loot: &mut Loot, client: ClientId, slot: &str) -> Result<u64> {
-        loot.request(client, |grant| {
-            let item = grant.transaction.edit::<Equipped>()?.0.remove(slot).ok_or(Refusal::Gone)?;
-            grant.receive(item)
+        loot.request(client, |grant| match grant.transaction.edit::<Equipped>()?.0.remove(slot) {
+            Some(item) => grant.receive(item),
+            None => {
+                Err(find("slot", slot, &grant.catalog.data.equipment)
+                    .map_or_else(Error::from, |_| Refusal::Gone.into()))
+            }
         })
     }
 

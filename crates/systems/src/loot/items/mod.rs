@@ -107,6 +107,8 @@ enum Progress {
     /// This revision commits it.
     Done(u64),
     Needs(RecordKey, Job),
+    /// Its container has yet to be shown.
+    Opening,
 }
 
 impl fmt::Debug for Items {
@@ -129,6 +131,11 @@ impl Items {
         let outcome = progress.and_then(|progress| match progress {
             Progress::Done(revision) => Ok(Some(revision)),
             Progress::Needs(key, job) => self.wait(client, key, job, call).map(|()| None),
+            Progress::Opening => {
+                let viewing = self.players.get_mut(&client).and_then(|player| player.viewing.as_mut());
+                viewing.into_iter().for_each(|viewing| viewing.call = Some(call.clone()));
+                Ok(None)
+            }
         });
         outcome.transpose().into_iter().for_each(|outcome| reply(loot, server, client, call, outcome));
         true
@@ -153,7 +160,7 @@ impl Items {
         } else if let Some(Unequip { slot }) = call.get() {
             done(self.unequip(loot, client, &slot))
         } else if let Some(OpenContainer {}) = call.get() {
-            done(self.open(loot, server, client, on).map(|()| 0))
+            self.open(loot, server, client, on).map(|()| Progress::Opening)
         } else if let Some(CloseContainer {}) = call.get() {
             self.close(loot, server, client);
             done(Ok(0))

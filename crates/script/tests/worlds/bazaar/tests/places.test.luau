@@ -3,10 +3,10 @@ local test = require("@worldcast/test")
 
 local ask, bag, credits, item, join, run = kit.ask, kit.bag, kit.credits, kit.item, kit.join, kit.run
 
-local function open(world: test.World, player: test.Player, name: string): test.Entity
+local function open(player: test.Player, name: string): test.Entity
 	local container = player:get("Container", { name = name })
 	test.equal(ask(player, "OpenContainer", {}, container), "ok")
-	world:run(0.5)
+	test.equal(player:get("Contents").Contents.container.id, container.id)
 	return container
 end
 
@@ -18,7 +18,7 @@ test.case("a stash is its player's own, in every zone", function(world)
 	local ann = join(world, "Ann", { { item = "sword" }, { item = "arrow", amount = 9 }, { item = "medal" } })
 	local uid = item(ann, 1).uid
 	test.equal(ask(ann, "PutItem", { item = 1 }, ann:get("Container", { name = "stash" })), "NotAllowed")
-	local stash = open(world, ann, "stash")
+	local stash = open(ann, "stash")
 	test.equal({ ask(ann, "PutItem", { item = 1 }, stash), ask(ann, "PutItem", { item = 1 }, stash) }, { "ok", "Gone" })
 	test.equal(ask(ann, "PutItem", { item = 2, count = 4 }, stash), "ok")
 	test.equal(ask(ann, "PutItem", { item = 3 }, stash), "InventoryFull")
@@ -27,10 +27,10 @@ test.case("a stash is its player's own, in every zone", function(world)
 	test.equal({ ask(ann, "TakeItem", { item = 1 }, stash), ann:find("Contents") }, { "OutOfRange" })
 	world:crash()
 	local bob = world:join("Bob")
-	open(world, bob, "stash")
+	open(bob, "stash")
 	test.equal(contents(bob), {})
 	ann = world:join("Ann", { zone = "port" })
-	stash = open(world, ann, "stash")
+	stash = open(ann, "stash")
 	test.equal(ask(ann, "TakeItem", { item = contents(ann)[1].id }, stash), "ok")
 	test.equal({ item(ann, 3).uid, kit.list(contents(ann)) }, { uid, "4 arrow" })
 end)
@@ -38,9 +38,9 @@ end)
 test.case("of two who take one thing from a shared chest in two zones, one gets it", function(world)
 	local ann = join(world, "Ann", { { item = "sword" }, { item = "medal" } })
 	local bob, guest = world:join("Bob", { zone = "port" }), join(world, "", { { item = "ring" } })
-	local chests = { open(world, ann, "chest"), open(world, bob, "chest") }
+	local chests = { open(ann, "chest"), open(bob, "chest") }
 	test.equal(ask(ann, "PutItem", { item = 2 }, chests[1]), "NotAllowed")
-	test.equal(ask(guest, "PutItem", { item = 1 }, open(world, guest, "chest")), "NotAllowed")
+	test.equal(ask(guest, "PutItem", { item = 1 }, open(guest, "chest")), "NotAllowed")
 	test.equal(ask(ann, "PutItem", { item = 1 }, chests[1]), "ok")
 	world:run(0.5)
 	local id = contents(bob)[1].id
@@ -54,7 +54,7 @@ test.case("a crash at any moment leaves an item in the bag or in the chest", fun
 	join(world, "Ann", { { item = "arrow", amount = 20 } })
 	for ticks = 0, 5 do
 		local ann = world:join("Ann")
-		local chest = open(world, ann, "chest")
+		local chest = open(ann, "chest")
 		-- This waits until a lock of the crashed server has lapsed.
 		test.equal(ask(ann, "TakeItem", { item = 99 }, chest), "Gone")
 		ann:call("PutItem", { item = 1, count = 1 }, chest)
@@ -64,7 +64,7 @@ test.case("a crash at any moment leaves an item in the bag or in the chest", fun
 		world:crash()
 	end
 	local ann = world:join("Ann")
-	open(world, ann, "chest")
+	open(ann, "chest")
 	test.equal(item(ann, 1).count + contents(ann)[1].count, 20)
 	assert(contents(ann)[1].count < 6, "no crash came before a commit")
 end)

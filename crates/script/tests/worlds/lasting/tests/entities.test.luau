@@ -155,3 +155,11 @@ test.case("a vehicle comes back with what its seats carry, and what was attached
 	local at = vector.create
 	test.near(places, { taken = { true, false }, gun = at(12, 1, 0), guard = at(11, 0, 0), crate = at(50, 0, 1) }, 0.01)
 end)
+
+test.case("a reference outlasts its target's being released and kept again", function(world)
+	run(world, "town", "zone.spawn({ Sign = { points_at = zone.spawn({ Wall = { height = 4 }, persist = true }) }, persist = true })")
+	world:run(3)
+	run(world, "town", "local wall = zone.entities('Wall')[1]; persist.release(wall); persist.keep(wall)")
+	world:restart()
+	test.equal(run(world, "town", "return zone.entities('Sign')[1].Sign.points_at.Wall.height"), 4)
+end)

@@ -111,3 +111,20 @@ test.case("a letter whose handler fails comes again only if that had done nothin
 	world:run(1)
 	test.equal({ gold(world, ann), #world:faults() }, { 110, 1 })
 end)
+
+test.case("what an update has saved is undone if its record refuses the value", function(world)
+	local ann = world:join("Ann")
+	ask(world, ann, "saves.set(player, 'gold', 10, function() hear() end)")
+	run(world, ann, "records.update('market', function() saves.set(player, 'gold', 0); return string.rep('x', 2 ^ 20) end)")
+	world:run(1)
+	local faults = table.concat(world:faults(), "\n")
+	assert(faults:find("1048576 bytes"), faults)
+	test.equal({ ann.status, gold(world, world:join("Ann")) }, { "disconnected", 10 })
+	ask(world, "town", "records.update('market', function() return 1 end, hear)")
+end)
+
+test.case("an update sees a set that an earlier update has made", function(world)
+	local updates = "records.update('a', function() records.set('a', 100) end); records.update('a', function(a) return a + 1 end, hear)"
+	ask(world, "town", updates)
+	test.equal(ask(world, "town", "records.get('a', hear)"), 101)
+end)

@@ -66,6 +66,32 @@ test.case("a vehicle stays when its journey is refused, or nobody is aboard", fu
 	test.equal(run(world, ann, alone), "NotAllowed")
 end)
 
+test.case("a persistent vehicle waits in its rider's save through zones that would lose it", function(world)
+	local ann = board(world)
+	local twice = "seats.travel(zone.state.truck, 'arena'); return select(2, seats.travel(zone.state.truck, 'port'))"
+	test.equal(run(world, ann, twice), "NotAllowed")
+	await_zone(world, "arena", ann)
+	assert(not ann:find("Vehicle") and world:output()[1]:find("stays in its rider's save"))
+	world:crash()
+	world:join("Ann")
+	world:join("Bob")
+	test.equal(trucks(world, "town"), 1)
+end)
+
+test.case("a vehicle travels to an instance with a key, with a rider that is no player", function(world)
+	local ann = board(world)
+	run(
+		world,
+		ann,
+		[[local pet = zone.spawn({ Cargo = { label = "pet" }, Transform = {}, owner = player })
+		seats.leave(zone.players()[2].avatar)
+		seats.enter(pet, zone.state.truck, 1)
+		seats.travel(zone.state.truck, "arena", { key = "ann" })]]
+	)
+	await_zone(world, "arena", ann)
+	test.equal(ann:get("Cargo", { label = "pet" }).Riding.index, 1)
+end)
+
 for ticks = 0, 5 do
 	test.case(`a crash {ticks} ticks into a journey leaves one vehicle`, function(world)
 		local ann = board(world)

@@ -26,6 +26,9 @@ missions.define({
 			objectives = { { deed = "go" } },
 			start = {
 				when = function(player: zone.Player)
+					if player.state.meddles then
+						zone.spawn({})
+					end
 					return player.state.knows == true
 				end,
 			},
@@ -55,6 +58,14 @@ queue.define("duel", {
 
 zone.on_join(function(player: zone.Player)
 	player.avatar = zone.spawn({ Transform = {}, Name = { text = player.name }, owner = player })
+end)
+
+zone.on_leave(function(player: zone.Player)
+	for _, other in zone.players() do
+		if other.name == player.state.heir then
+			party.join(other, party.of(player))
+		end
+	end
 end)
 
 missions.on_stage(function(_: zone.Player, mission: string, stage: string)
