@@ -163,8 +163,11 @@ impl Leases {
     pub fn wanted(&mut self) -> (Vec<u64>, Vec<(RecordKey, Option<i64>)>) {
         let (mut numbers, mut keys, mut reserved) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (&number, request) in self.requests.iter().filter(|it| matches!(it.1.stage, RequestStage::Waiting(_))) {
+            if numbers.len() >= MAX_SHARERS && !request.is_hurried {
+                continue;
+            }
             let is_blocked = request.keys.iter().any(|key| self.held.contains_key(key) || reserved.contains(key));
-            if request.is_hurried || (!is_blocked && numbers.len() < MAX_SHARERS) {
+            if request.is_hurried || !is_blocked {
                 numbers.push(number);
                 keys.extend(request.keys.iter().filter(|key| !self.held.contains_key(key)));
             } else {

@@ -18,8 +18,9 @@ use crate::{
 /// Names a record.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RecordKey {
-    scope: String,
+    /// First, since it tells most keys apart, and `memcmp` can be slow on the empty scope's dangling pointer.
     name: String,
+    scope: String,
 }
 
 impl RecordKey {

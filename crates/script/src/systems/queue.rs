@@ -1,6 +1,7 @@
 //! `@worldcast/queue`.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use mlua::{Function, Value};
 use serde::Deserialize;
@@ -12,9 +13,9 @@ use worldcast_systems::queue::{self, Queues, Rules, Ticket};
 use super::loot::answer;
 use super::party::Party;
 use super::{Cx, Module, System, runs};
-use crate::data::{AsLuau, Luau, Plain, to_json};
+use crate::data::{Luau, Plain, from_json, to_json};
 use crate::fault::Result;
-use crate::zone::Player;
+use crate::zone::{Player, Runtime};
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -32,6 +33,36 @@ struct Definition {
     #[serde(default)]
     wait: f64,
     rule: Option<Luau<Function>>,
+}
+
+/// One tick's questions to the rule of one queue. They share a time limit, and end at the first fault.
+struct Round {
+    /// Each ticket as Luau has it, by its place in memory.
+    tickets: BTreeMap<*const Ticket, Value>,
+    has_failed: bool,
+}
+
+impl Round {
+    fn begin(zone: &Runtime) -> Self {
+        zone.begin_questions();
+        Self { tickets: BTreeMap::new(), has_failed: false }
+    }
+
+    fn ask(&mut self, zone: &Runtime, rule: &Function, tickets: &[&Ticket], is_whole: bool) -> bool {
+        let mut ask = || {
+            let mut group = Vec::new();
+            for &ticket in tickets {
+                group.push(match self.tickets.entry(ticket) {
+                    Entry::Occupied(known) => known.get().clone(),
+                    Entry::Vacant(new) => new.insert(from_json(zone.lua(), &json!(ticket))?).clone(),
+                });
+            }
+            zone.invoke_condition(rule, (group, is_whole))
+        };
+        let answer: Result<bool> = if self.has_failed { Ok(false) } else { ask() };
+        self.has_failed |= answer.is_err();
+        answer.map_err(|error| zone.note(Err(error))).unwrap_or(false)
+    }
 }
 
 impl Queue {
@@ -89,17 +120,14 @@ impl System for Queue {
 
     fn tick(&mut self, cx: &mut Cx) -> Result {
         let (Some(queues), zone) = (&mut self.running, cx.zone) else { return Ok(()) };
-        let mut fault = None;
-        zone.begin_questions();
+        let mut rounds = BTreeMap::<String, Round>::new();
         let rule = |server: &mut Server, name: &str, tickets: &[&Ticket], is_whole: bool| {
             let Some(rule) = self.defined.get(name).and_then(|defined| defined.1.as_ref()) else { return true };
-            let answer = fault
-                .is_none()
-                .then(|| zone.lend(server, || zone.invoke_condition(rule, (AsLuau(json!(tickets)), is_whole))));
-            answer.is_some_and(|answer| answer.map_err(|error| fault = Some(error)).unwrap_or(false))
+            let round = rounds.entry(name.into()).or_insert_with(|| Round::begin(zone));
+            zone.lend(server, || round.ask(zone, rule, tickets, is_whole))
         };
         let journeys =
             cx.with(|Party(parties), cx| Ok(queues.update(cx.server, parties, (cx.now, cx.wall), rule)?))?;
-        journeys.into_iter().try_for_each(|journey| runs::travel(cx, journey)).and(fault.map_or(Ok(()), Err))
+        journeys.into_iter().try_for_each(|journey| runs::travel(cx, journey))
     }
 }

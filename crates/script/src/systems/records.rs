@@ -163,8 +163,8 @@ impl System for Records {
         module.function("watch", |_, cx, (Key(key), on_value): (_, Function)| {
             let (callbacks, is_cancelled) = (cx.zone.callbacks(Some(on_value), None)?, Rc::<Cell<bool>>::default());
             let (mut watch, handle) = (cx.zone.saves()?.watch_record(key)?, Watch(is_cancelled.clone()));
-            cx.zone.await_store(move |zone, is_closing| {
-                let is_over = is_closing || is_cancelled.get();
+            cx.zone.watch_store(move |zone| {
+                let is_over = is_cancelled.get();
                 if let Some(change) = (!is_over).then(|| watch.take_change::<Json>()).flatten() {
                     callbacks.run(zone, change.map(|json| AsLuau(json.unwrap_or_default())));
                 }

@@ -158,6 +158,7 @@ impl Zone for Scripted {
         self.handle(context, |zone| {
             zone.awaited.borrow_mut().expire(zone.clock.get().now);
             zone.poll_store(false);
+            zone.run_watches();
             zone.note(zone.handle_inputs());
             zone.fire(&Hook::Tick, interval.as_secs_f64());
             zone.run_timers();

@@ -17,12 +17,17 @@ use crate::limits::{MAX_CLOSING_ROUNDS, MAX_HELD_OPEN, MAX_WAITING};
 /// is closing, so that no further tick will come.
 type Poll = Box<dyn FnMut(&Runtime, bool) -> bool>;
 
+/// Looks for a change of a record, and returns whether it has been cancelled.
+type Watch = Box<dyn FnMut(&Runtime) -> bool>;
+
 #[derive(Default)]
 pub(crate) struct Store {
     pub saves: OnceCell<Saves>,
     /// Absent unless the script requires `@worldcast/persist`, and while another server is lent.
     pub persistence: RefCell<Option<Persistence>>,
     polls: RefCell<VecDeque<Poll>>,
+    /// They take turns, apart from the polls, which they would otherwise keep from ever being reached.
+    watches: RefCell<VecDeque<Watch>>,
     /// Shared by all that waits for a lock.
     holds: Rc<()>,
     /// While there are any, it is as if the zone were [held open](Self::hold_open).
@@ -96,7 +101,7 @@ impl Runtime {
 
     /// Call it before asking the store, since it fails if too much waits already.
     pub fn callbacks(&self, on_done: Option<Function>, on_failed: Option<Function>) -> Result<Callbacks> {
-        if self.store.polls.borrow().len() >= MAX_WAITING {
+        if self.store.polls.borrow().len() + self.store.watches.borrow().len() >= MAX_WAITING {
             return Err(format!("{MAX_WAITING} functions already await the store").into());
         }
         Ok(Callbacks { on_done, on_failed, place: Place::current(self.lua()) })
@@ -105,6 +110,10 @@ impl Runtime {
     /// Runs `poll` in each tick until it returns true.
     pub fn await_store(&self, poll: impl FnMut(&Self, bool) -> bool + 'static) {
         self.store.polls.borrow_mut().push_back(Box::new(poll));
+    }
+
+    pub fn watch_store(&self, watch: impl FnMut(&Self) -> bool + 'static) {
+        self.store.watches.borrow_mut().push_back(Box::new(watch));
     }
 
     pub fn await_commit(&self, receipt: Receipt, callbacks: Callbacks) {
@@ -127,6 +136,17 @@ impl Runtime {
         // Those that were asked for meanwhile come last.
         polls.append(&mut self.store.polls.borrow_mut());
         self.store.polls.replace(polls);
+    }
+
+    /// Runs each watch once, as far as the tick has time.
+    pub(super) fn run_watches(&self) {
+        let (since, count) = (self.time_spent(), self.store.watches.borrow().len());
+        for _ in (0..count).take_while(|_| self.has_time(since)) {
+            let Some(mut watch) = self.store.watches.borrow_mut().pop_front() else { return };
+            if !watch(self) {
+                self.store.watches.borrow_mut().push_back(watch);
+            }
+        }
     }
 
     /// Waits for all that a zone which is closing has asked of the store, and for what that leads it to ask in turn.

@@ -4,13 +4,15 @@ use worldcast::ClientId;
 
 use super::award::owe;
 use super::holdings::Owed;
-use super::{Catalog, Item, Loot, LootEvent, Refusal, Result, Reward};
+use super::{Catalog, Inventory, Item, Loot, LootEvent, Refusal, Result, Reward};
 use crate::saves::{Letter, Receipt, Saves};
 
 /// Its letters are lists of rewards, and are stored.
 pub(super) const TOPIC: &str = "worldcast.loot";
 /// Letters that one player receives in a tick.
 const LETTERS_PER_TICK: usize = 16;
+/// Letters stay in the store while this many of their player's items wait for a slot.
+const PAUSING_OVERFLOW: u32 = 100;
 
 impl Catalog {
     /// Sends rewards to a player who may be offline or on another host. They are given exactly once, as they are, in the
@@ -25,6 +27,9 @@ impl Loot {
     /// A letter that cannot be given now, for want of room say, waits for the player's next zone.
     pub(super) fn open_gifts(&mut self, client: ClientId) {
         let Some(player) = self.players.get(&client) else { return };
+        if player.gifts.is_empty() || player.save.get::<Inventory>().is_ok_and(|bag| bag.overflow >= PAUSING_OVERFLOW) {
+            return;
+        }
         let open = |letter: &Letter| {
             let rewards: Vec<Reward> = letter.read()?;
             self.transact(client, |grant| {

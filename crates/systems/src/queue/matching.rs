@@ -73,10 +73,15 @@ impl Line {
         taken
     }
 
-    /// Tries to make a match for each of the tickets with these ids, and returns whether it ran out of questions.
-    pub fn make_matches(&mut self, (name, rules): (&str, &Rules), ids: Vec<u64>, now: i64, rule: Rule) -> bool {
-        let mut questions = 0;
-        for id in ids {
+    /// Tries to make a match for each of the tickets with these ids, and returns for how many it had questions enough.
+    pub fn make_matches(&mut self, (name, rules): (&str, &Rules), ids: &[u64], now: i64, rule: Rule) -> usize {
+        let (mut questions, mut waiting) = (0, self.waiting() as usize);
+        let has_waited = self.entries.iter().any(|entry| (now - entry.ticket.since) as f64 >= rules.wait);
+        let fewest = rules.min_size.filter(|_| has_waited).unwrap_or(rules.size);
+        for (tried, &id) in ids.iter().enumerate() {
+            if waiting < fewest || questions >= MAX_QUESTIONS {
+                return tried;
+            }
             let Some(first) = self.entries.iter().position(|entry| entry.id == id && entry.matched.is_none()) else {
                 continue;
             };
@@ -87,14 +92,15 @@ impl Line {
             if let Some(group) = self.gather(first, rules, now, &mut ask) {
                 let tickets: Vec<_> = group.iter().map(|&at| &self.entries[at].ticket).collect();
                 let settings = Map::from_iter([("match".into(), json!({ "queue": name, "tickets": tickets }))]);
+                waiting -= tickets.iter().map(|ticket| ticket.players.len()).sum::<usize>();
                 let key = format!("match-{id:x}");
                 self.matches.insert(id, Destination::new(&key, &rules.zone, &key, settings));
                 group.into_iter().for_each(|at| self.entries[at].matched = Some(id));
-            } else if questions >= MAX_QUESTIONS {
-                return true;
+            } else if questions > MAX_QUESTIONS {
+                return tried;
             }
         }
-        false
+        ids.len()
     }
 
     /// Adds to one ticket the oldest others that fit, and returns their places if they make a match.

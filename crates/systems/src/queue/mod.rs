@@ -118,7 +118,6 @@ struct Queue {
     withdrawn: Vec<u64>,
     lock: Option<RecordLock>,
     due: Duration,
-    short_rounds: usize,
 }
 
 #[derive(Debug)]
@@ -126,6 +125,8 @@ struct Local {
     ticket: Ticket,
     clients: Vec<ClientId>,
     entity: Entity,
+    /// When a match was last looked for.
+    tried: Option<Duration>,
 }
 
 fn key(queue: &str) -> RecordKey {
@@ -142,8 +143,7 @@ impl Queues {
     pub fn define(&mut self, name: &str, rules: Rules) -> Result<(), Fault> {
         settings::name("name", name).and(rules.check())?;
         let (tickets, withdrawn) = (BTreeMap::new(), Vec::new());
-        let fresh =
-            Queue { rules: rules.clone(), tickets, withdrawn, lock: None, due: Duration::ZERO, short_rounds: 0 };
+        let fresh = Queue { rules: rules.clone(), tickets, withdrawn, lock: None, due: Duration::ZERO };
         self.queues.entry(name.into()).or_insert(fresh).rules = rules;
         Ok(())
     }
@@ -180,7 +180,7 @@ impl Queues {
         let id = (self.rng.next() ^ ticket.since as u64) >> 12;
         self.queues
             .entry(queue.into())
-            .and_modify(|queue| _ = queue.tickets.insert(id, Local { ticket, clients, entity }));
+            .and_modify(|queue| _ = queue.tickets.insert(id, Local { ticket, clients, entity, tried: None }));
         Ok(())
     }
 
@@ -263,14 +263,12 @@ impl Queue {
     ) -> Result<Vec<(Local, Destination)>> {
         let mut line: Line = records.get(&key(name))?.unwrap_or_default();
         line.renew(self.tickets.iter().map(|(id, local)| (*id, &local.ticket)), &self.withdrawn, now);
-        // After a round that had not enough questions for all, the next begins with another ticket.
+        // New tickets come first, and then those that earlier rounds had no questions left for.
         let mut ids: Vec<_> = line.ids().filter(|id| self.tickets.contains_key(id)).collect();
-        let first = self.short_rounds.checked_rem(ids.len()).unwrap_or(0);
-        ids.rotate_left(first);
-        self.short_rounds +=
-            usize::from(line.make_matches((name, &self.rules), ids, now, &mut |group, is_whole| {
-                rule(server, name, group, is_whole)
-            }));
+        ids.sort_by_key(|id| self.tickets[id].tried);
+        let tried = line
+            .make_matches((name, &self.rules), &ids, now, &mut |group, is_whole| rule(server, name, group, is_whole));
+        ids[..tried].iter().for_each(|&id| _ = self.tickets.entry(id).and_modify(|local| local.tried = Some(self.due)));
         let matched = line.take_matched(|id| self.tickets.contains_key(&id));
         let waiting = line.waiting();
         records.set(&key(name), &Some(line).filter(|line| !line.is_empty()))?;

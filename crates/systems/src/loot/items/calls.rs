@@ -52,7 +52,7 @@ pub struct Unequip {
     pub slot: String,
 }
 
-/// Has the player's profile show the [`Contents`](super::Contents) of the container that it is called on.
+/// Has the player be sent the [`Contents`](super::Contents) of the container that it is called on.
 #[derive(Debug, Clone, Call)]
 #[call(from_any_client, reply = Option<Refusal>, rate = 10)]
 pub struct OpenContainer {}

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use worldcast::{ClientId, Component, Entity, Incoming, Server};
 use worldcast_saves::internal::SaveInternals;
 
+use super::chests::Chests;
 use super::{Items, Job, MAX_STASHED, Progress};
 use crate::loot::bag::Slots;
 use crate::loot::catalog::data::ContainerData;
 use crate::loot::grant::Grant;
 use crate::loot::{Catalog, Item, Loot, Refusal, Result, require};
-use crate::saves::{RecordKey, RecordWatch, Records};
+use crate::saves::{RecordKey, Records};
 use crate::settings::{self, ensure, find};
 
 /// An entity that players can [open](super::OpenContainer). All with one name and label have the same contents, in every
@@ -31,7 +32,7 @@ pub struct Container {
     pub range: f32,
 }
 
-/// What is in the container that a player has open, on its profile.
+/// What is in the container that a player has open. A stash's is on the profile, and a shared one's on an entity of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Component)]
 #[non_exhaustive]
 pub struct Contents {
@@ -46,9 +47,9 @@ pub struct Contents {
 /// The contents of one container, as they are stored. A later release's fields must not be dropped.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Shelf {
+pub(super) struct Shelf {
     last_id: u64,
-    items: Vec<Item>,
+    pub items: Vec<Item>,
 }
 
 /// A player's own containers, by `name/label`.
@@ -60,10 +61,9 @@ pub(in crate::loot) struct Stashes {
 
 /// The container that a player has open.
 pub(super) struct Viewing {
-    entity: Entity,
+    pub entity: Entity,
     key: String,
-    /// Absent for a stash.
-    watch: Option<RecordWatch>,
+    is_shared: bool,
     /// The request that has opened it, which is answered once the contents are shown.
     pub call: Option<Incoming>,
 }
@@ -122,15 +122,19 @@ impl Items {
         let (data, key) = reach(loot, server, client, entity)?;
         let watch = data.shared.then(|| Ok(self.saves()?.watch_record(record_key(&key))?) as Result<_>).transpose()?;
         self.close(loot, server, client);
+        watch.map(|watch| self.chests.open(server, (entity, data.slots), watch, client)).transpose()?;
         let player = self.players.entry(client).or_default();
-        (player.viewing, player.shown) = (Some(Viewing { entity, key, watch, call: None }), None);
+        (player.viewing, player.shown) = (Some(Viewing { entity, key, is_shared: data.shared, call: None }), None);
         Ok(())
     }
 
     /// Does [`CloseContainer`](super::CloseContainer).
     pub fn close(&mut self, loot: &Loot, server: &mut Server, client: ClientId) {
         let viewing = self.players.get_mut(&client).and_then(|player| player.viewing.take());
-        viewing.into_iter().for_each(|mut viewing| viewing.answer(server, client, Some(Refusal::Gone)));
+        if let Some(mut viewing) = viewing {
+            viewing.answer(server, client, Some(Refusal::Gone));
+            self.chests.close(server, viewing.entity, client);
+        }
         loot.profile(client).into_iter().for_each(|profile| _ = server.as_system(|it| it.remove::<Contents>(profile)));
     }
 
@@ -186,30 +190,29 @@ impl Move {
     }
 }
 
-/// Shows the open container's contents if they may have changed, and closes one that is out of reach.
+/// Shows a stash's contents if they may have changed, and closes a container that is out of reach.
 pub(super) fn show(
     open: &mut Option<Viewing>,
-    loot: &Loot,
-    server: &mut Server,
+    chests: &mut Chests,
+    (loot, server): (&Loot, &mut Server),
     client: ClientId,
     is_stale: bool,
 ) -> Result<()> {
     let (Some(viewing), player) = (open.as_mut(), loot.player(client)?) else { return Ok(()) };
-    let Some((data, _)) = reach(loot, server, client, viewing.entity).ok().filter(|found| found.1 == viewing.key)
-    else {
+    let found = reach(loot, server, client, viewing.entity).ok();
+    let Some((data, _)) = found.filter(|found| found.1 == viewing.key && found.0.shared == viewing.is_shared) else {
         viewing.answer(server, client, Some(Refusal::OutOfRange));
+        chests.close(server, viewing.entity, client);
         *open = None;
         return Ok(server.remove::<Contents>(player.profile).map(drop)?);
     };
-    let items = match &mut viewing.watch {
-        Some(watch) => watch.take_change::<Shelf>().transpose()?.map(|shelf| shelf.unwrap_or_default().items),
-        None if is_stale => Some(player.save.get::<Stashes>()?.items.get(&viewing.key).cloned().unwrap_or_default()),
-        None => None,
-    };
-    let contents = items.map(|items| Contents { container: viewing.entity, slots: data.slots, items });
-    let Some(contents) = contents else { return Ok(()) };
-    server.insert(player.profile, contents)?;
-    viewing.answer(server, client, None);
+    if !viewing.is_shared && is_stale {
+        let items = player.save.get::<Stashes>()?.items.get(&viewing.key).cloned().unwrap_or_default();
+        server.insert(player.profile, Contents { container: viewing.entity, slots: data.slots, items })?;
+    }
+    if !viewing.is_shared || chests.is_shown(viewing.entity) {
+        viewing.answer(server, client, None);
+    }
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 //! An [`Items`] works on a zone's [`Loot`], whose data also has the slots, the containers and the vendors' wares.
 
 mod calls;
+mod chests;
 mod containers;
 mod equipment;
 mod vendors;
@@ -18,6 +19,7 @@ pub use self::calls::{
     Buy, BuyBack, CloseContainer, DropItem, Equip, MergeStack, OpenContainer, PutItem, Sell, SplitStack, TakeItem,
     Unequip,
 };
+use self::chests::Chests;
 pub(super) use self::containers::Stashes;
 pub use self::containers::{Container, Contents};
 use self::containers::{Move, Viewing};
@@ -72,6 +74,7 @@ pub struct Items {
     /// Without them there are no shared containers, and no wares with a stock.
     saves: Option<Saves>,
     players: BTreeMap<ClientId, Player>,
+    chests: Chests,
     shops: Shops,
     /// The drops that land once their players' saves have reached these revisions.
     falling: Vec<(Save, u64, Lying)>,
@@ -122,7 +125,7 @@ impl Items {
     pub fn new(server: &mut Server, saves: Option<Saves>) -> Self {
         server.claim_all(None, &SHOWN);
         let (players, shops) = (BTreeMap::new(), Shops::new(server));
-        Self { saves, players, shops, falling: Vec::new(), catalog: Catalog::default() }
+        Self { saves, players, chests: Chests::default(), shops, falling: Vec::new(), catalog: Catalog::default() }
     }
 
     /// Answers a client's call, and returns whether it was one of those of items.
@@ -223,14 +226,17 @@ impl Items {
         let mut events = Vec::new();
         let is_edited = !std::sync::Arc::ptr_eq(&self.catalog.data, &loot.catalog.data);
         self.catalog = loot.catalog.clone();
-        self.players.retain(|client, _| loot.players.contains_key(client));
+        for (client, player) in self.players.extract_if(.., |client, _| !loot.players.contains_key(client)) {
+            player.viewing.into_iter().for_each(|viewing| self.chests.close(server, viewing.entity, client));
+        }
         for client in Vec::from_iter(loot.players.keys().copied()) {
             let player = self.players.entry(client).or_default();
             player.shown.take_if(|_| is_edited);
             player.finish_waiting(loot, server, client, &mut events);
-            let shown = server.as_system(|server| player.show(loot, server, client, &mut events));
+            let shown = server.as_system(|server| player.show(&mut self.chests, loot, server, client, &mut events));
             events.extend(shown.err().map(ItemEvent::Failed));
         }
+        events.extend(self.chests.update(server).err().map(ItemEvent::Failed));
         let landed = self.falling.extract_if(.., |(save, revision, _)| save.revision() >= *revision || save.is_lost());
         for (_, _, lying) in landed.filter(|(save, revision, _)| save.revision() >= *revision) {
             let is_wanted = lying.only_for.is_none_or(|client| loot.players.contains_key(&client));
@@ -265,6 +271,7 @@ impl Player {
 
     fn show(
         &mut self,
+        chests: &mut Chests,
         loot: &mut Loot,
         server: &mut Server,
         client: ClientId,
@@ -281,7 +288,7 @@ impl Player {
             );
             vendors::show(loot, server, client)?;
         }
-        containers::show(&mut self.viewing, loot, server, client, is_stale)
+        containers::show(&mut self.viewing, chests, (loot, server), client, is_stale)
     }
 }
 

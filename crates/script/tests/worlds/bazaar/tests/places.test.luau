@@ -47,6 +47,7 @@ test.case("of two who take one thing from a shared chest in two zones, one gets 
 	bob:call("TakeItem", { item = id }, chests[2])
 	ann:call("TakeItem", { item = id }, chests[1])
 	world:run(1)
+	test.equal({ ask(guest, "CloseContainer"), guest:find("Contents") }, { "ok" })
 	test.equal({ #ann:get("Inventory").Inventory.items + #bob:get("Inventory").Inventory.items, contents(ann) }, { 2, {} })
 end)
 

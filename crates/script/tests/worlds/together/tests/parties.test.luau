@@ -100,3 +100,16 @@ test.case("a player who comes back finds its match, until that is over", functio
 	world:run(3)
 	test.equal(bob.zone, "town")
 end)
+
+test.case("tickets that match nobody hold up no later pair", function(world)
+	for number = 1, 80 do
+		world:join(`P{number}`, { hosts = true })
+	end
+	run(world, "town", "for at, it in zone.players() do queue.join(it, 'duel', { rating = 1000 * at }) end")
+	world:run(2)
+	local ann, bob = world:join("Ann"), world:join("Bob")
+	run(world, ann, "queue.join(player, 'duel', { rating = 0 })")
+	run(world, bob, "queue.join(player, 'duel', { rating = 0 })")
+	world:run(2)
+	test.equal({ ann.zone, bob.zone }, { "arena", "arena" })
+end)
