@@ -31,7 +31,7 @@ pub(crate) struct Missions {
     running: Option<missions::Missions>,
     /// What happened in this tick, for the systems that come after.
     pub stages: Vec<(ClientId, String, Stage)>,
-    /// Likewise the missions of parties that have ended, each with whether it was completed.
+    /// The missions of parties that ended in this tick, each with whether it was completed.
     pub party_endings: Vec<(String, bool)>,
 }
 
