@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use worldcast::{ClientId, Connection, Server};
-use worldcast_saves::{Saves, ZoneSave};
+use worldcast_saves::{OpenedZone, Saves, ZoneSave};
 
+use crate::clock::Clock;
 use crate::cluster::Session;
 use crate::limits::weigh;
 use crate::orders::{Orders, Wish};
@@ -34,8 +35,9 @@ pub struct Context {
     pub(crate) leaving: Option<ClientId>,
     pub(crate) orders: Orders,
     pub(crate) reopen: bool,
-    /// It stores nothing unless the code has [opened](Self::open_save) it.
+    /// It stores nothing unless the zone [has a save](crate::Zone::has_save).
     pub(crate) save: ZoneSave,
+    pub(crate) stored_entities: Vec<(u64, String)>,
     pub(crate) now: Duration,
     pub(crate) wall_clock: SystemTime,
 }
@@ -68,8 +70,13 @@ impl Context {
             orders: Orders::default(),
             reopen: false,
             save: ZoneSave::default(),
+            stored_entities: Vec::new(),
             now,
         }
+    }
+
+    pub(crate) fn set_clock(&mut self, clock: &Clock) {
+        (self.now, self.wall_clock) = (clock.now(), clock.wall_clock());
     }
 
     /// The zone's server, to read.
@@ -112,16 +119,13 @@ impl Context {
         self.opening.saves.as_ref()
     }
 
-    /// Makes this zone the one writer of what is stored under its address, and returns that. It waits for the store, so
-    /// call it in [`start`](crate::Zone::start).
+    /// Gives a zone that [has a save](crate::Zone::has_save) what is stored under its address. Call it once, in
+    /// [`start`](crate::Zone::start).
     ///
     /// Nothing is stored for an instance without a key, for a copy of a full zone, or by a host without saves. If a write is
     /// ever given up, the zone fails.
-    pub fn open_save(&mut self) -> worldcast_saves::Result<(ZoneSave, Vec<(u64, String)>)> {
-        let saves = self.saves().filter(|_| !self.address().is_made_up());
-        let opened = saves.map(|saves| saves.open_zone(&self.address().to_string())).transpose()?.unwrap_or_default();
-        self.save = opened.0.clone();
-        Ok(opened)
+    pub fn take_save(&mut self) -> OpenedZone {
+        (self.save.clone(), std::mem::take(&mut self.stored_entities))
     }
 
     /// A client's player, from the start of its [`join`](crate::Zone::join) to the end of its
@@ -219,7 +223,7 @@ impl Context {
 
     /// At the end of the tick, has the world open this zone afresh and moves everyone there. This is how a zone
     /// changes its schema while players stay connected. If it fails, this zone runs on and is
-    /// [told why](crate::Zone::refused). A zone that has [a save](Self::open_save) closes before its copy opens, and so
+    /// [told why](crate::Zone::refused). A zone that has [a save](crate::Zone::has_save) closes before its copy opens, and so
     /// fails instead.
     pub fn reopen(&mut self) {
         self.reopen = true;

@@ -21,7 +21,13 @@ use crate::{Address, Context, Error, Fault};
 /// that was last set. Other zones are not disturbed.
 #[allow(unused_variables, reason = "the names document the arguments")]
 pub trait Zone: Any {
-    /// The zone has opened. Nothing comes before it.
+    /// Whether it stores entities under its address. If so, it starts only once they have been read, and
+    /// [takes](Context::take_save) them then. Other zones tick meanwhile.
+    fn has_save(&self) -> bool {
+        false
+    }
+
+    /// The zone has opened. No other event comes before it.
     fn start(&mut self, context: &mut Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -71,6 +77,13 @@ pub trait Zone: Any {
     /// The zone is closing, and everyone has left. Messages that it sends now are still delivered.
     fn close(&mut self, context: &mut Context) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// Comes after [`close`](Self::close), and again until it returns that the zone awaits nothing more of the store. If
+    /// it `blocks`, it waits on this thread and comes only once.
+    #[doc(hidden)]
+    fn finish(&mut self, context: &mut Context, blocks: bool) -> Result<bool, Fault> {
+        Ok(true)
     }
 
     /// The time that its code has run so far.

@@ -58,7 +58,7 @@ pub use self::store::{LedgerEntry, Row, Store, Write};
 pub use self::transaction::Transaction;
 use self::writer::Writer;
 pub use self::writer::{Delay, Loss};
-pub use self::zone::ZoneSave;
+pub use self::zone::{OpenedZone, ZoneSave};
 
 /// Transactions of one player that may await the store. Those that are made [together] count as one.
 pub const MAX_PENDING: u64 = 4096;
@@ -156,6 +156,13 @@ impl Saves {
     /// Writes and loads all that waits, on this thread. After an error, the transactions still wait.
     pub fn flush(&self) -> Result<()> {
         self.0.writer.flush()
+    }
+
+    /// Does the saves' work on this thread, and returns the answer to a read. It is for tools and tests, never for a tick.
+    pub fn wait_for<T>(&self, mut read: Pending<T>) -> Result<T> {
+        let flushed = self.flush();
+        read.take()
+            .unwrap_or_else(|| flushed.and(Err(Error::Invalid("these saves have no such read under way".into()))))
     }
 
     /// The players whose changes still wait for the store. After a [flush](Self::flush) that failed, these would be lost.

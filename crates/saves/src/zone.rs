@@ -5,12 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use crate::batch::Batch;
 use crate::writer::Writer;
-use crate::{Error, Receipt, Result, Saves, check_key, serial};
+use crate::{Error, Pending, Receipt, Result, Saves, check_key, serial};
 
 /// The right to write one zone's entities, which lasts until the zone is opened again, on this host or another.
 /// `worldcast_systems::persistence` fills it.
 #[derive(Clone, Default)]
 pub struct ZoneSave(Option<(Arc<Writer>, Arc<ZoneAccount>)>);
+
+/// A zone's save, and the JSON of its stored entities in the order of their ids.
+pub type OpenedZone = (ZoneSave, Vec<(u64, String)>);
 
 pub(crate) struct ZoneAccount {
     pub serial: u64,
@@ -21,15 +24,17 @@ pub(crate) struct ZoneAccount {
 }
 
 impl Saves {
-    /// Becomes the one writer of a zone's entities, and returns those in the order of their ids.
-    ///
-    /// It first writes all that waits, and returns only when the store has answered. So call it as a zone opens, and
-    /// never in a tick.
-    pub fn open_zone(&self, name: &str) -> Result<(ZoneSave, Vec<(u64, String)>)> {
+    /// Becomes the one writer of a zone's entities, and reads those. All that this host has saved is written first.
+    pub fn open_zone(&self, name: &str) -> Result<Pending<OpenedZone>> {
         check_key("a zone's address", name)?;
-        let (fence, entities) = self.writer().flush_and(|store| store.claim_zone(name))?;
-        let account = ZoneAccount { serial: serial(), name: name.into(), fence, lost: OnceLock::new() };
-        Ok((ZoneSave(Some((self.writer().clone(), Arc::new(account)))), entities))
+        let (writer, name) = (self.writer().clone(), name.to_owned());
+        // The new fence would shut out what the zone's last writer has saved along with a player who is held.
+        writer.override_holds();
+        Pending::start(self.writer(), move |store| {
+            let (fence, entities) = store.claim_zone(&name)?;
+            let account = ZoneAccount { serial: serial(), name, fence, lost: OnceLock::new() };
+            Ok((ZoneSave(Some((writer, Arc::new(account)))), entities))
+        })
     }
 }
 

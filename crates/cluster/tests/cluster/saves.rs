@@ -139,7 +139,7 @@ fn an_import_copies_everything_or_nothing() {
         earn(&login(&old, player), 7).unwrap();
     }
     let mut lock = old.lock_records([RecordKey::world("pot")]).unwrap();
-    old.open_zone("town").unwrap().0.write([(4, Some("{}".into()))]);
+    old.wait_for(old.open_zone("town").unwrap()).unwrap().0.write([(4, Some("{}".into()))]);
     old.send_mail("cy", "gifts", &1)
         .and(old.board("laps").unwrap().lowest_first().set("ada", 2.5))
         .and(old.flush())

@@ -60,7 +60,7 @@ impl Host {
         let mut host = Self::without_zones(now, world, &config, false)?;
         for address in host.coordinator.permanent_zones() {
             host.coordinator.open_permanent(address)?;
-            host.carry_mail();
+            host.carry_mail_and_wait();
             host.coordinator.has_started()?;
         }
         Ok(host)
@@ -106,6 +106,11 @@ impl Host {
     /// Every running zone, in the order of opening.
     pub fn zones(&self) -> impl ExactSizeIterator<Item = &Context> {
         self.runner.zones().map(|zone| &zone.context)
+    }
+
+    /// The zones that tick no more, and await the store before they count as [closed](HostEvent::Closed).
+    pub fn closing_zones(&self) -> impl Iterator<Item = &Address> {
+        self.runner.closing_zones().map(|zone| zone.context.address())
     }
 
     /// One running zone.
@@ -164,7 +169,7 @@ impl Host {
     }
 
     /// Moves players at once, from whatever zones they are in: all of them, or else none.
-    /// It is [`Context::travel`] for code outside the zones.
+    /// It is [`Context::travel`] for code outside the zones. If a zone that is opening or closing awaits the store, so does this.
     pub fn travel(&mut self, players: &[PlayerId], to: impl Into<Address>, settings: Value) -> Result<(), Error> {
         self.coordinator.travel(players, to.into(), settings)?;
         self.carry_all_mail();
@@ -196,6 +201,7 @@ impl Host {
         self.set_time(now);
         self.delays.iter_mut().for_each(Delays::redraw);
         self.coordinator.tick();
+        self.runner.poll_waits(false);
         self.carry_mail();
         for id in self.runner.due_zones() {
             let Some((mut round, is_late)) = self.runner.begin_tick(id) else { continue };
@@ -214,7 +220,7 @@ impl Host {
     /// Lets in those whose saves have loaded.
     pub(crate) fn finish_logins(&mut self) {
         self.coordinator.recheck_logins();
-        self.carry_mail();
+        self.carry_mail_and_wait();
     }
 
     #[inline]
@@ -253,10 +259,19 @@ impl Host {
         }
     }
 
+    /// Passes mail, and waits on this thread for what the zones that open or close need of the store.
+    fn carry_mail_and_wait(&mut self) {
+        self.carry_mail();
+        while self.runner.has_waits() {
+            self.runner.poll_waits(true);
+            self.carry_mail();
+        }
+    }
+
     /// Passes even the mail that a simulation would have be late.
     fn carry_all_mail(&mut self) {
         self.delays.iter_mut().for_each(Delays::lift);
-        self.carry_mail();
+        self.carry_mail_and_wait();
     }
 }
 

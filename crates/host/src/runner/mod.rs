@@ -1,13 +1,16 @@
 //! The zones of one thread: it opens them, ticks them, and carries out the coordinator's commands.
 
+mod closing;
 mod dispatch;
 mod journeys;
 mod lounge;
+mod opening;
 mod orders;
 mod pace;
 mod players;
 mod reopening;
 mod schedule;
+mod waits;
 mod zone;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -16,7 +19,9 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use worldcast::Connection;
 
+use self::opening::NewZone;
 pub(crate) use self::orders::Round;
+use self::waits::Wait;
 pub(crate) use self::zone::RunningZone;
 use crate::clock::Clock;
 use crate::mail::{Command, Report, ZoneId};
@@ -46,6 +51,8 @@ pub(crate) struct Runner<W> {
     world: SharedWorld,
     /// In the order of opening, which is the order of ticks.
     zones: BTreeMap<ZoneId, RunningZone>,
+    /// The zones that await the store, each with the commands that have come for it meanwhile.
+    waits: BTreeMap<ZoneId, (Wait, Vec<Command>)>,
     fast_calls: u64,
     pub outside: Surroundings<W>,
 }
@@ -54,7 +61,7 @@ impl<W: Wire + 'static> Runner<W> {
     pub fn new(world: SharedWorld, clock: Clock, is_clustered: bool, wire: W) -> Self {
         let (routes, reports) = (FxHashMap::default(), VecDeque::new());
         let outside = Surroundings { clock, is_clustered, routes, reports, work: Duration::ZERO, wire };
-        Self { world, zones: BTreeMap::new(), fast_calls: 0, outside }
+        Self { world, zones: BTreeMap::new(), waits: BTreeMap::new(), fast_calls: 0, outside }
     }
 
     pub fn zones(&self) -> impl ExactSizeIterator<Item = &RunningZone> {
@@ -68,7 +75,7 @@ impl<W: Wire + 'static> Runner<W> {
     /// Mutable access to a zone, with its clocks set. Call [`collect`](Self::collect) for what it then has to send.
     pub fn zone_mut(&mut self, id: ZoneId) -> Option<&mut RunningZone> {
         let zone = self.zones.get_mut(&id)?;
-        zone.set_clock(&self.outside.clock);
+        zone.context.set_clock(&self.outside.clock);
         Some(zone)
     }
 
@@ -101,10 +108,13 @@ impl<W: Wire + 'static> Runner<W> {
     }
 
     pub fn handle_command(&mut self, id: ZoneId, command: Command) {
+        if let Some((_, commands)) = self.waits.get_mut(&id) {
+            return commands.push(command);
+        }
         match (self.zones.get_mut(&id), command) {
             (None, Command::Open(opening)) => {
-                let opened = RunningZone::open(id, &self.world, opening, &mut self.outside);
-                self.zones.extend(opened.ok().map(|zone| (id, zone)));
+                let zone = NewZone::new(&self.world, opening, &self.outside);
+                return self.advance(id, Wait::Opening(zone.into()), Vec::new(), false);
             }
             (None, command) => self.outside.reports.push_back((id, Report::Undelivered(command))),
             (Some(zone), Command::Reopen(opening)) => zone.reopen(&self.world, opening, &mut self.outside),
@@ -161,7 +171,9 @@ impl<W: Wire + 'static> Runner<W> {
         let zone = self.zones.get_mut(&id)?;
         let done = job(zone, &mut self.outside);
         if zone.is_over() {
-            self.zones.remove(&id).expect("it has just run").close(&mut self.outside);
+            let mut zone = self.zones.remove(&id).expect("it has just run");
+            let players = zone.evacuate(&mut self.outside);
+            self.advance(id, Wait::Closing(zone.into(), players), Vec::new(), false);
         } else {
             zone.collect(&mut self.outside);
         }

@@ -1,7 +1,8 @@
-//! Replaces a zone with a fresh copy of itself, while its players stay connected.
+//! Replaces a zone with a fresh copy of itself, while its players stay connected. The thread waits for the store meanwhile.
 
 use std::collections::BTreeMap;
 
+use super::opening::NewZone;
 use super::{RunningZone, Surroundings};
 use crate::orders::{Order, Wish};
 use crate::world::SharedWorld;
@@ -16,9 +17,11 @@ impl RunningZone {
         if closes_first {
             self.dispatch_all(outside);
             self.move_to_lounge(self.clients(), &address, outside);
-            self.close_code(outside);
+            self.wind_up(true, outside);
         }
-        let mut old = match Self::open(self.id, world, opening, outside) {
+        let mut fresh = NewZone::new(world, opening, outside);
+        fresh.load(true);
+        let mut old = match Self::start(self.id, fresh, outside) {
             Ok(fresh) => std::mem::replace(self, fresh),
             Err(reason) if closes_first => return self.failure = Some(reason),
             Err(reason) => {
@@ -65,6 +68,7 @@ impl RunningZone {
                 }
             }
         }
+        old.wind_up(true, outside);
         let ended = match old.finish(outside) {
             Some(reason) => HostEvent::Failed { zone: address, reason },
             None => HostEvent::Closed { zone: address },

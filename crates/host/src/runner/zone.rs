@@ -1,4 +1,4 @@
-//! One zone from its start to its close.
+//! One zone while it runs.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use worldcast::{Connection, Disconnect, Transmit};
 
 use super::Surroundings;
+use super::closing::Ending;
 use super::journeys::Journeys;
 use super::lounge::Lounge;
+use super::opening::NewZone;
 use super::pace::Pace;
 use super::schedule::Schedule;
-use crate::clock::Clock;
 use crate::error::guard;
 use crate::mail::{Command, Departure, FOR_EVER, Message, Report, ZoneId};
-use crate::world::SharedWorld;
-use crate::{Context, Fault, HostEvent, Opening, Zone};
+use crate::{Context, Fault, HostEvent, Zone};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -47,25 +47,14 @@ pub(crate) struct RunningZone {
     pub(super) occupancy: Option<(usize, usize)>,
     /// Whether messages were left over in the latest tick.
     has_backlog: bool,
-    has_code_closed: bool,
+    pub(super) ending: Ending,
     schedule: Schedule,
 }
 
 impl RunningZone {
     /// Starts a zone, and reports how that went.
-    pub(super) fn open(
-        id: ZoneId,
-        world: &SharedWorld,
-        opening: Opening,
-        outside: &mut Surroundings,
-    ) -> Result<Self, String> {
-        let now = outside.clock.now();
-        let started = guard(|| {
-            let (server, mut code) = world.borrow_mut().open(&opening)?;
-            let mut context = Context::new(opening, server, now);
-            code.start(&mut context)?;
-            Ok((context, code))
-        });
+    pub(super) fn start(id: ZoneId, zone: NewZone, outside: &mut Surroundings) -> Result<Self, String> {
+        let (now, started) = (outside.clock.now(), zone.start(outside));
         outside.reports.push_back((id, Report::Opened(started.as_ref().map(drop).map_err(String::clone))));
         let (context, code) = started?;
         outside.work += code.work_done();
@@ -82,7 +71,7 @@ impl RunningZone {
             is_reopening: false,
             occupancy: None,
             has_backlog: false,
-            has_code_closed: false,
+            ending: Ending::NotBegun,
             schedule: Schedule::new(context.server.tick_rate(), now),
             context,
             code,
@@ -106,10 +95,6 @@ impl RunningZone {
         outside.reports.push_back((self.id, report));
     }
 
-    pub(super) fn set_clock(&mut self, clock: &Clock) {
-        (self.context.now, self.context.wall_clock) = (clock.now(), clock.wall_clock());
-    }
-
     /// Runs some of its code, unless that has failed.
     pub(super) fn run(
         &mut self,
@@ -117,7 +102,7 @@ impl RunningZone {
         hook: impl FnOnce(&mut dyn Zone, &mut Context) -> Result<(), Fault>,
     ) {
         if self.failure.is_none() {
-            self.set_clock(&outside.clock);
+            self.context.set_clock(&outside.clock);
             let before = self.code.work_done();
             self.failure = guard(|| hook(&mut *self.code, &mut self.context)).err();
             outside.work += self.code.work_done() - before;
@@ -148,7 +133,7 @@ impl RunningZone {
                 self.phase = Phase::Closing;
             }
             Command::Visit(visit) => {
-                self.set_clock(&outside.clock);
+                self.context.set_clock(&outside.clock);
                 visit(&mut *self.code, &mut self.context);
             }
         }
@@ -242,45 +227,6 @@ impl RunningZone {
         }
         self.post_last_messages(outside);
         self.report(Report::Flushed, outside);
-    }
-
-    /// Ends the zone. The coordinator finds a place for whoever is still in it.
-    pub(super) fn close(mut self, outside: &mut Surroundings) {
-        let (id, players) = (self.id, self.evacuate(outside));
-        let unread = std::mem::take(&mut self.inbox).into_iter();
-        let (own, others): (Vec<_>, _) = unread.partition(|message| message.from == message.to);
-        let errands = self.take_ripe_errands().into_iter().map(|(player, errand)| Command::Errand(player, errand));
-        let failure = self.finish(outside);
-        let returned = |message| (id, Report::Undelivered(Command::Deliver(message)));
-        outside.reports.extend(others.into_iter().map(returned));
-        outside.reports.push_back((id, Report::Closed(failure, players)));
-        // Those that it sent itself go back to its successor, if it has one by then.
-        outside.reports.extend(own.into_iter().map(returned));
-        outside.reports.extend(errands.map(|errand| (id, Report::Undelivered(errand))));
-    }
-
-    /// Tells the code that the zone is closing, unless it has been told.
-    pub(super) fn close_code(&mut self, outside: &mut Surroundings) {
-        if std::mem::replace(&mut self.has_code_closed, true) {
-            return;
-        }
-        self.run(outside, |code, context| code.close(context));
-        // Another host may open the zone as soon as this one has said that it is closed. What fails is tried again.
-        if let Some(saves) = self.context.saves().filter(|_| self.context.save.is_stored()) {
-            _ = saves.flush();
-        }
-    }
-
-    /// Runs the last of the code of a zone that has no players, and returns its failure, if any.
-    pub(super) fn finish(mut self, outside: &mut Surroundings) -> Option<String> {
-        self.close_code(outside);
-        self.post_last_messages(outside);
-        let failure = self.failure.take();
-        let dropped = guard(|| {
-            drop(self);
-            Ok(())
-        });
-        failure.or(dropped.err())
     }
 
     pub(super) fn notify(&self, event: HostEvent, outside: &mut Surroundings) {

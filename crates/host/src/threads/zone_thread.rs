@@ -30,6 +30,8 @@ const STACK_BYTES: usize = 8 << 20;
 /// While a tick is due, commands still get this long, or half as long as the last ticks took if that is more. So a crowd
 /// at the door slows a zone by little, and players can enter and leave one that is overloaded.
 const COMMAND_TIME: Duration = Duration::from_millis(2);
+/// How often it looks for the store's answer to a zone that is opening or closing.
+const STORE_POLL: Duration = Duration::from_millis(2);
 
 /// While this many refused messages wait for a thread, its zones send no more.
 const MAX_REFUSALS: usize = 64;
@@ -176,11 +178,13 @@ impl Worker {
             }
         };
         std::mem::take(&mut self.settled).into_iter().for_each(|id| self.runner.send_held_orders(id));
+        self.runner.poll_waits(false);
         self.flush();
+        let patience = if self.runner.has_waits() { STORE_POLL } else { Duration::MAX };
         match self.runner.next_tick().map(|due| due.saturating_sub(now())) {
             Some(Duration::ZERO) => self.tick_zones(),
-            Some(wait) if is_idle => thread::park_timeout(wait),
-            None if is_idle => thread::park(),
+            Some(wait) if is_idle => thread::park_timeout(wait.min(patience)),
+            None if is_idle => thread::park_timeout(patience),
             _ => {}
         }
         true

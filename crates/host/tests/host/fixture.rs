@@ -76,12 +76,13 @@ impl World for Land {
         let (schema, config) = (Schema::builder().call::<Go>().call::<News>(), opening.config());
         let (schema, config) = match opening.address().name() {
             "town" => (schema.component::<Fountain>(), config),
-            "field" => (schema, config.tick_rate(20.0)),
+            "field" | "vault" => (schema, config.tick_rate(20.0)),
             "cave" => (schema, config.tick_rate(50.0).max_clients(3)),
             name => return Err(format!("there is no zone `{name}`").into()),
         };
         let server = Server::with_config(schema.component::<Avatar>().build()?, config)?;
-        Ok((server, Box::new(Place { land: self.clone(), avatars: BTreeMap::new(), ticks: 0, bounce: None })))
+        let save = (opening.address().name() == "vault").then(Default::default);
+        Ok((server, Box::new(Place { land: self.clone(), avatars: BTreeMap::new(), save, ticks: 0, bounce: None })))
     }
 
     fn admit(&mut self, hello: &Hello) -> Result<Admission, Fault> {
@@ -97,6 +98,8 @@ impl World for Land {
 pub struct Place {
     land: Land,
     avatars: BTreeMap<ClientId, Entity>,
+    /// Only a vault has one, to which it adds a row as it closes.
+    save: Option<worldcast_saves::OpenedZone>,
     pub ticks: u32,
     /// Where it sends everyone who joins.
     pub bounce: Option<&'static str>,
@@ -113,7 +116,15 @@ fn journeys(context: &Context, client: ClientId) -> u32 {
 }
 
 impl Zone for Place {
+    fn has_save(&self) -> bool {
+        self.save.is_some()
+    }
+
     fn start(&mut self, context: &mut Context) -> Result<(), Fault> {
+        if let Some(save) = &mut self.save {
+            *save = context.take_save();
+            self.land.note(format!("{} start with {} rows", context.address(), save.1.len()))?;
+        }
         let fails = self.land.backstage().fails.contains(&format!("{} start", context.address()));
         if fails { Err("a fault".into()) } else { Ok(()) }
     }
@@ -174,6 +185,7 @@ impl Zone for Place {
     }
 
     fn close(&mut self, context: &mut Context) -> Result<(), Fault> {
+        self.save.iter().for_each(|(save, rows)| _ = save.write([(rows.len() as u64, Some("{}".into()))]));
         context.send("field", json!("farewell"))?;
         self.land.note(format!("{} close", context.address()))
     }

@@ -79,3 +79,45 @@ fn a_player_has_one_name_in_its_zone_its_hello_and_its_save() {
         }
     }
 }
+
+/// Ticks the host for a second in which the store does nothing, and returns the vault's part of the log.
+fn run_without_store(game: &mut Game) -> Vec<String> {
+    let (start, ticks) = (game.host().now(), game.place("field").ticks);
+    (1..=20).for_each(|tick| game.host_mut().tick(start + ms(50 * tick)));
+    assert_eq!(game.place("field").ticks, ticks + 20);
+    game.log().into_iter().filter(|line| line.starts_with("vault")).collect()
+}
+
+#[test]
+fn other_zones_tick_while_one_awaits_the_store_as_it_opens_and_closes() {
+    let (mut game, vault) = (Game::with(HostConfig::default().saves(saves()), 4), Address::instance("vault", "a"));
+    let [ada] = game.players(["Ada"]);
+    game.send(&[ada], &vault, Value::Null);
+    assert_eq!(run_without_store(&mut game), ["vault#a open"]);
+    game.sees(ada, "vault#a", &["Ada"]);
+    assert!(game.log().contains(&"vault#a start with 0 rows".into()));
+
+    game.send(&[ada], "town", Value::Null);
+    assert_eq!(run_without_store(&mut game), ["vault#a leave Moved Ada", "vault#a close"]);
+    game.send(&[ada], &vault, Value::Null);
+    assert_eq!(run_without_store(&mut game), [""; 0]);
+    let is_closed = |event: &HostEvent| matches!(event, HostEvent::Closed { .. });
+    assert!(!game.host_events().iter().any(is_closed));
+
+    game.until(|rig| rig.host().zone(&vault).is_some_and(|zone| zone.players().len() == 1));
+    assert!(game.host_events().iter().any(is_closed));
+    assert!(game.log().contains(&"vault#a start with 1 rows".into()));
+}
+
+#[test]
+fn a_shutdown_ends_a_zone_that_is_still_opening() {
+    let saves = saves();
+    let mut game = Game::with(HostConfig::default().saves(saves.clone()), 5);
+    let [ada] = game.players(["Ada"]);
+    game.send(&[ada], Address::instance("vault", "a"), Value::Null);
+    run_without_store(&mut game);
+    game.host_mut().shut_down("bye");
+    assert!(game.log().contains(&"vault#a close".into()));
+    assert_eq!((game.addresses().len(), game.end_of(ada).0), (0, Cause::Shutdown));
+    assert_eq!(saves.wait_for(saves.open_zone("vault#a").unwrap()).unwrap().1.len(), 1);
+}

@@ -118,6 +118,22 @@ fn a_party_moves_between_threads_on_its_connections_and_with_its_state() {
 }
 
 #[test]
+fn a_zone_that_awaits_the_store_holds_up_no_other_on_its_thread() {
+    let saves = Saves::manual(Sqlite::in_memory().unwrap());
+    let mut stage = Stage::new(HostConfig::default().zone_threads(1).saves(saves.clone()));
+    let guest = stage.connect(named(""));
+    stage.until(|stage| stage.dialer[guest].is_synced());
+    stage.visit("town", |context| {
+        context.travel(everyone(context), Address::instance("vault", "a"), Value::Null).unwrap()
+    });
+    stage.until_logged("vault#a open");
+    assert_eq!(stage.visit("town", |context| context.players().len()), 1);
+    assert!(!stage.log().iter().any(|line| line.starts_with("vault#a start")));
+    saves.flush().unwrap();
+    stage.until(|stage| stage.dialer[guest].zone() == Some("vault"));
+}
+
+#[test]
 fn a_stuck_zone_holds_up_no_other_and_shows_as_overloaded_until_it_goes_on() {
     let mut stage = Stage::new(HostConfig::default());
     let release = stage.block("field");

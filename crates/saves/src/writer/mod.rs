@@ -74,6 +74,8 @@ struct Queue {
     followers: Followers,
     /// Whether anything has come since the last round began.
     has_work: bool,
+    /// Whether the next write takes even the bundles of players who are held.
+    overrides_holds: bool,
     trouble: Option<Error>,
     losses: VecDeque<Loss>,
     closed: bool,
@@ -134,6 +136,10 @@ impl Writer {
                 queue.bundles.add(bundle);
             }
         });
+    }
+
+    pub fn override_holds(&self) {
+        lock(&self.queue).overrides_holds = true;
     }
 
     pub fn with_leases<T>(&self, job: impl FnOnce(&mut Leases) -> T) -> T {
@@ -221,14 +227,6 @@ impl Writer {
         }
     }
 
-    /// Runs `job` once all that waits has been written.
-    pub fn flush_and<T>(&self, job: impl FnOnce(&mut dyn SharedStore) -> Result<T>) -> Result<T> {
-        self.with_desk(|desk| {
-            desk.write(self, true)?;
-            guard_store(|| job(shared_part(&mut *desk.store)?))
-        })
-    }
-
     pub fn unwritten(&self) -> Vec<String> {
         // While the desk is held, no round is under way.
         let (desk, queue) = (lock(&self.desk), lock(&self.queue));
@@ -258,6 +256,8 @@ impl Writer {
         left.extend(lock(&self.queue).bundles.take());
         left.iter().flat_map(|bundle| &bundle.receipts).for_each(|receipt| receipt.settle(Err(Error::Closed)));
         lock(&self.queue).logins.clear();
+        let reads = std::mem::take(&mut lock(&self.queue).reads);
+        reads.into_iter().for_each(|read| _ = read(Err(Error::Closed)));
         desk.map(|desk| desk.store)
     }
 }

@@ -89,14 +89,14 @@ impl Desk {
     }
 
     /// Writes all that waits. Unless it is a flush, a bundle waits on while one of its players is held.
-    pub fn write(&mut self, writer: &Writer, is_flush: bool) -> Result<()> {
+    fn write(&mut self, writer: &Writer, is_flush: bool) -> Result<()> {
         self.commits.send(writer, &mut *self.store)?;
-        let bundles = {
+        let (bundles, takes_all) = {
             let queue = &mut *lock(&writer.queue);
             queue.taken_since = queue.taken_since.or(queue.queued_since.take());
-            queue.bundles.take()
+            (queue.bundles.take(), std::mem::take(&mut queue.overrides_holds) || is_flush)
         };
-        let is_held = |bundle: &Bundle| !is_flush && bundle.players.values().any(|player| player.0.is_held());
+        let is_held = |bundle: &Bundle| !takes_all && bundle.players.values().any(|player| player.0.is_held());
         let (held, bundles): (Vec<_>, _) = bundles.into_iter().partition(is_held);
         let unlock = {
             let queue = &mut *lock(&writer.queue);

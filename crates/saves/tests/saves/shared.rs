@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use worldcast_saves::{
-    Error, MAX_KEY_BYTES, MAX_RECORD_BYTES, Mailbox, Pending, RecordKey, RecordLock, Records, Save, Saves, Status,
-    Transaction, together,
+    Error, MAX_KEY_BYTES, MAX_RECORD_BYTES, Mailbox, OpenedZone, Pending, RecordKey, RecordLock, Records, Save, Saves,
+    Status, Transaction, together,
 };
 
 use super::fixture::*;
 
-fn answer<T>(saves: &Saves, mut pending: Pending<T>) -> T {
-    saves.flush().unwrap();
-    pending.take().unwrap().unwrap()
+fn answer<T>(saves: &Saves, pending: Pending<T>) -> T {
+    saves.wait_for(pending).unwrap()
+}
+
+fn open_zone(saves: &Saves, name: &str) -> OpenedZone {
+    answer(saves, saves.open_zone(name).unwrap())
 }
 
 fn pot() -> RecordKey {
@@ -48,7 +51,7 @@ fn letters(saves: &Saves, mailbox: &Mailbox) -> Vec<u32> {
 /// Changes one of everything, each by 1, as one transaction. The host ends after the flush, with this outage.
 fn change_everything(database: &impl Database, outage: Outage, recovers: bool) {
     let (saves, state) = faulty(database);
-    let (ada, bo, zone) = (login(&saves, "ada"), login(&saves, "bo"), saves.open_zone("town").unwrap().0);
+    let (ada, bo, zone) = (login(&saves, "ada"), login(&saves, "bo"), open_zone(&saves, "town").0);
     let mut lock = lock_pot(&saves);
     let change = |records: &mut Records| {
         add_to_pot(records, 1);
@@ -72,7 +75,7 @@ fn count_everything(database: &impl Database) -> [u32; 6] {
     let saves = Saves::manual(database.connect());
     let mail = letters(&saves, &login(&saves, "cy").mailbox("gifts")).len() as u32;
     let wins = answer(&saves, saves.board("wins").unwrap().standing("ada").unwrap()).map_or(0, |it| it.score as u32);
-    let entities = saves.open_zone("town").unwrap().1.len() as u32;
+    let entities = open_zone(&saves, "town").1.len() as u32;
     [stored_gold(database, "ada"), stored_gold(database, "bo"), read_pot(&saves).unwrap_or(0), mail, wins, entities]
 }
 
@@ -287,18 +290,18 @@ pub fn a_board_agrees_with_a_sorted_list(database: impl Database) {
 
 pub fn a_zone_has_one_writer(database: impl Database) {
     let (old_host, new_host) = (Saves::manual(database.connect()), Saves::manual(database.connect()));
-    let (ada, (old, _)) = (login(&old_host, "ada"), old_host.open_zone("base#ada").unwrap());
+    let (ada, (old, _)) = (login(&old_host, "ada"), open_zone(&old_host, "base#ada"));
     old.write([(1, Some("1".into())), (2, Some("2".into())), (3, Some("3".into()))]);
     old_host.flush().unwrap();
     old.write([(1, Some("10".into())), (2, None)]);
     old_host.flush().unwrap();
-    let (new, entities) = new_host.open_zone("base#ada").unwrap();
+    let (new, entities) = open_zone(&new_host, "base#ada");
     assert_eq!(entities, [(1, "10".into()), (3, "3".into())]);
     together(|| (old.write([(3, None)]), earn(&ada, 1).unwrap()));
     old_host.flush().unwrap();
     assert!(old.loss().is_some() && new.loss().is_none());
-    assert_eq!((new_host.open_zone("base#ada").unwrap().1, stored_gold(&database, "ada")), (entities, 0));
-    assert_eq!(new_host.open_zone("base#bo").unwrap().1, []);
+    assert_eq!((open_zone(&new_host, "base#ada").1, stored_gold(&database, "ada")), (entities, 0));
+    assert_eq!(open_zone(&new_host, "base#bo").1, []);
 }
 
 pub fn text_that_no_store_could_keep_is_refused(database: impl Database) {

@@ -79,6 +79,17 @@ impl System for Party {
         Ok(self.0.take_failure().map_or(Ok(()), Err)?)
     }
 
+    fn close(&mut self, cx: &mut Cx) -> Result {
+        // The zone ticks no more, so this goes on telling the store, and leaves `closed` nothing to wait for.
+        cx.zone.await_store(|zone, blocks| {
+            let is_busy = zone.with_system(|party: &mut Self, cx| party.tick(cx).map(|()| party.0.is_busy()));
+            let is_done = !matches!(is_busy, Ok(true));
+            zone.note(is_busy.map(drop));
+            is_done || blocks || zone.store.gives_up()
+        });
+        Ok(())
+    }
+
     fn closed(&mut self, cx: &mut Cx) -> Result {
         self.0.close(cx.server);
         Ok(())

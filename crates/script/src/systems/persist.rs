@@ -6,7 +6,7 @@ use mlua::Value;
 use serde_json::json;
 use worldcast::{ClientId, Disconnect, Entity};
 use worldcast_systems::persistence::{Misfit, Persistence};
-use worldcast_systems::saves::ZoneSave;
+use worldcast_systems::saves::OpenedZone;
 use worldcast_systems::saves::internal::SaveInternals;
 
 use super::{Cx, Module, System};
@@ -19,11 +19,8 @@ pub(super) struct Persist {
     has_warned: bool,
 }
 
-/// A zone's save, and its rows.
-pub(crate) type Opened = (ZoneSave, Vec<(u64, String)>);
-
 /// Spawns the zone's stored entities, and logs what has no place in its schema.
-pub(crate) fn restore(zone: &Runtime, opened: Opened) -> Result {
+pub(crate) fn restore(zone: &Runtime, opened: OpenedZone) -> Result {
     let persistence = zone.with_server(|server| Persistence::open(server, opened, &zone.all_defaults()))?;
     let mut counts = BTreeMap::<_, usize>::new();
     for Misfit { component, field, .. } in persistence.misfits().values().flatten() {
@@ -112,6 +109,15 @@ impl System for Persist {
 
     fn settle(&mut self, cx: &mut Cx) -> Result {
         cx.zone.persistence().map(|mut persistence| persistence.update(cx.server, cx.now))
+    }
+
+    fn close(&mut self, cx: &mut Cx) -> Result {
+        // Right after `on_close`, since a lock may keep the zone from `closed` until another host has taken it over.
+        cx.zone.await_store(|zone, _| {
+            zone.note(zone.with_system(Self::closed));
+            true
+        });
+        Ok(())
     }
 
     fn closed(&mut self, cx: &mut Cx) -> Result {

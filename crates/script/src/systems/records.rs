@@ -67,8 +67,8 @@ fn update(
     let (mut lock, mut callbacks, place) =
         (zone.saves()?.lock_records(keys)?, Some(callbacks), Place::current(zone.lua()));
     let waits = zone.store.hold_open();
-    zone.await_store(move |zone, is_closing| {
-        if is_closing {
+    zone.await_store(move |zone, blocks| {
+        if blocks {
             lock.wait();
         }
         let _waits = &waits;

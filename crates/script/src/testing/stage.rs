@@ -251,7 +251,9 @@ impl UserData for Handle {
             stage.restart(false, scripts.unwrap_or_default())
         });
         method(methods, "zones", |_, Self(stage), ()| {
-            Ok(stage.rig()?.host().zones().map(|context| context.address().to_string()).collect::<Vec<_>>())
+            let rig = stage.rig()?;
+            let running = rig.host().zones().map(|context| context.address());
+            Ok(running.chain(rig.host().closing_zones()).map(ToString::to_string).collect::<Vec<_>>())
         });
         method(methods, "eval", |lua, Self(stage), arguments| stage.eval(lua, arguments));
         method(methods, "faults", |_, Self(stage), ()| {

@@ -75,12 +75,15 @@ impl Zone for Scripted {
         self.zone.identity.setup.time_limit()
     }
 
+    fn has_save(&self) -> bool {
+        // Nobody would ever open a match or a level again.
+        self.zone.has_system("persist") && !runs::is_run(&self.zone.identity.settings)
+    }
+
     fn start(&mut self, context: &mut Context) -> Result {
         context.wait_for_every_return();
         context.saves().into_iter().for_each(|saves| _ = self.zone.store.saves.set(saves.clone()));
-        // Nobody would ever open a match or a level again.
-        let lasts = self.zone.has_system("persist") && !runs::is_run(&self.zone.identity.settings);
-        let stored = lasts.then(|| context.open_save()).transpose()?.unwrap_or_default();
+        let stored = context.take_save();
         let (started, zone) = (self.enter(context, |zone| zone.start(stored)), &self.zone);
         match &started {
             Ok(()) => zone.note_dependencies(),
@@ -183,10 +186,18 @@ impl Zone for Scripted {
             zone.each_system(|system, cx| system.close(cx));
             zone.finish_backlog(None);
             zone.fire_vital(&Hook::Close, ());
-            zone.note(zone.finish_with_store());
-            zone.each_system(|system, cx| system.closed(cx));
             Ok(())
         })
+    }
+
+    fn finish(&mut self, context: &mut Context, blocks: bool) -> Result<bool> {
+        Ok(self.enter(context, |zone| {
+            let outcome = if blocks { Some(zone.wait_for_store()) } else { zone.finish_with_store() };
+            let Some(outcome) = outcome else { return false };
+            zone.note(outcome);
+            zone.each_system(|system, cx| system.closed(cx));
+            true
+        }))
     }
 }
 

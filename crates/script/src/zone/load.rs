@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cpu_time::ThreadTime;
 use mlua::{Function, Lua, Table};
 use worldcast::{Schema, Server, ServerConfig};
+use worldcast_systems::saves::OpenedZone;
 
 use super::backlog::Backlog;
 use super::collections::Tables;
@@ -20,7 +21,7 @@ use super::{Clock, Identity, Runtime, api, calls, changes, declare, stand_in};
 use crate::data::rotation_module;
 use crate::fault::{Fault, Place, Result, unknown};
 use crate::sandbox::{Modules, Sandbox};
-use crate::systems::persist::{self, Opened};
+use crate::systems::persist;
 use crate::systems::{self, BINDINGS, Deferred, Slot};
 use crate::world::{Files, LocalWorld};
 
@@ -170,7 +171,7 @@ impl Runtime {
     }
 
     /// Runs the systems' starts, restores what is stored, and runs the script's start. The first fault ends it.
-    pub fn start(&self, stored: Opened) -> Result<(), Fault> {
+    pub fn start(&self, stored: OpenedZone) -> Result<(), Fault> {
         self.timers.borrow_mut().start(self.clock.get().now);
         let started = self.rehearse().and_then(|()| {
             self.unhurried(|| {

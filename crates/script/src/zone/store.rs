@@ -11,10 +11,10 @@ use worldcast_systems::saves::{self, Pending, Receipt, Saves, together};
 
 use super::Runtime;
 use crate::fault::{Fault, Place, Result};
-use crate::limits::{MAX_CLOSING_ROUNDS, MAX_HELD_OPEN, MAX_WAITING};
+use crate::limits::{MAX_CLOSING_ROUNDS, MAX_CLOSING_TIME, MAX_HELD_OPEN, MAX_WAITING};
 
-/// Looks for an answer from the store and acts on it. It returns whether it is over. Its second argument is whether the zone
-/// is closing, so that no further tick will come.
+/// Looks for an answer from the store and acts on it. It returns whether it is over. Its second argument is whether it
+/// must wait for the answer on this thread.
 type Poll = Box<dyn FnMut(&Runtime, bool) -> bool>;
 
 /// Looks for a change of a record, and returns whether it has been cancelled.
@@ -33,12 +33,18 @@ pub(crate) struct Store {
     /// While there are any, it is as if the zone were [held open](Self::hold_open).
     pub has_party_tasks: Cell<bool>,
     last_leave: Cell<Duration>,
+    closing_since: Cell<Option<Duration>>,
 }
 
 impl Store {
-    /// While the result is kept, an empty instance runs on for a time. As it closed it would wait, and its thread with it.
+    /// While the result is kept, an empty instance runs on for a time. Once it was closing, a player who came back would have to wait.
     pub fn hold_open(&self) -> Rc<()> {
         self.holds.clone()
+    }
+
+    /// Whether the zone is closing while the store fails. What it has saved is tried again later, and not waited for.
+    pub fn gives_up(&self) -> bool {
+        self.closing_since.get().is_some() && self.saves.get().is_some_and(|saves| saves.trouble().is_some())
     }
 
     pub(super) fn note_leave(&self, now: Duration) {
@@ -117,7 +123,9 @@ impl Runtime {
     }
 
     pub fn await_commit(&self, receipt: Receipt, callbacks: Callbacks) {
-        self.await_store(move |zone, _| receipt.outcome().map(|outcome| callbacks.run(zone, outcome)).is_some());
+        self.await_store(move |zone, _| {
+            receipt.outcome().map(|outcome| callbacks.run(zone, outcome)).is_some() || zone.store.gives_up()
+        });
     }
 
     pub fn await_read<T: 'static, A: IntoLuaMulti + 'static>(
@@ -130,9 +138,9 @@ impl Runtime {
     }
 
     /// Acts on the answers that have come, as far as the tick has time.
-    pub(super) fn poll_store(&self, is_closing: bool) {
+    pub(super) fn poll_store(&self, blocks: bool) {
         let (since, mut polls) = (self.time_spent(), self.store.polls.take());
-        polls.retain_mut(|poll| !(is_closing || self.has_time(since)) || !poll(self, is_closing));
+        polls.retain_mut(|poll| !(blocks || self.has_time(since)) || !poll(self, blocks));
         // Those that were asked for meanwhile come last.
         polls.append(&mut self.store.polls.borrow_mut());
         self.store.polls.replace(polls);
@@ -149,8 +157,20 @@ impl Runtime {
         }
     }
 
-    /// Waits for all that a zone which is closing has asked of the store, and for what that leads it to ask in turn.
-    pub(super) fn finish_with_store(&self) -> Result {
+    /// Acts on the answers to a zone that is closing. It returns `None` while that awaits more.
+    pub(super) fn finish_with_store(&self) -> Option<Result> {
+        let now = self.clock.get().now;
+        let since = self.store.closing_since.get().unwrap_or(now);
+        self.store.closing_since.set(Some(since));
+        self.poll_store(false);
+        if self.store.polls.borrow().is_empty() {
+            return Some(Ok(()));
+        }
+        (now >= since + MAX_CLOSING_TIME).then(|| still_asking(format_args!("{MAX_CLOSING_TIME:?}")))
+    }
+
+    /// Waits on this thread for all that a zone which is closing has asked of the store, and for what it then asks in turn.
+    pub(super) fn wait_for_store(&self) -> Result {
         for _ in 0..MAX_CLOSING_ROUNDS {
             let Some(saves) = self.store.saves.get().filter(|_| !self.store.polls.borrow().is_empty()) else {
                 return Ok(());
@@ -162,7 +182,10 @@ impl Runtime {
                 return Ok(());
             }
         }
-        Err(format!("the zone has closed while it was still asking the store, after {MAX_CLOSING_ROUNDS} rounds")
-            .into())
+        still_asking(format_args!("{MAX_CLOSING_ROUNDS} rounds"))
     }
+}
+
+fn still_asking(limit: std::fmt::Arguments) -> Result {
+    Err(format!("the zone has closed while it was still asking the store, after {limit}").into())
 }

@@ -99,12 +99,16 @@ pub struct Running {
 
 impl Running {
     pub fn new(folder: &Folder) -> Self {
+        Self::with(folder, HostConfig::default())
+    }
+
+    pub fn with(folder: &Folder, config: HostConfig) -> Self {
         let reports = Rc::<RefCell<Vec<String>>>::default();
         let log = reports.clone();
         let world =
             folder.open().watch(Duration::ZERO).on_report(move |report| log.borrow_mut().push(report.to_string()));
         let counts = world.fault_counts();
-        Self { rig: Rig::new(Host::new(Duration::ZERO, world, HostConfig::default()).unwrap(), 1), counts, reports }
+        Self { rig: Rig::new(Host::new(Duration::ZERO, world, config).unwrap(), 1), counts, reports }
     }
 
     /// A player on a lossy link, once it has its first view.

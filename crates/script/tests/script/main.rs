@@ -1,5 +1,6 @@
 //! Scripted worlds, as a designer meets them.
 
+mod closing;
 #[path = "../../../../compat/0.1/rust/script.rs"]
 mod compat_0_1;
 mod demo;

@@ -20,7 +20,7 @@ use worldcast_saves::internal::has_saved;
 use self::changes::Changes;
 use self::owners::Owners;
 use crate::loot::Result;
-use crate::saves::{self, Receipt, ZoneSave, together};
+use crate::saves::{self, OpenedZone, Receipt, ZoneSave, together};
 pub use crate::snapshot::{Defaults, Misfit};
 use crate::snapshot::{Live, Restored, Snapshot, restore};
 
@@ -64,13 +64,9 @@ impl fmt::Debug for Persistence {
 }
 
 impl Persistence {
-    /// Spawns the entities of a zone's save, as `Context::open_save` or [`Saves::open_zone`](saves::Saves::open_zone) gave
+    /// Spawns the entities of a zone's save, as `Context::take_save` or [`Saves::open_zone`](saves::Saves::open_zone) gave
     /// it. After an error, which is a row that cannot be read, do not run the zone: the save is as it was.
-    pub fn open(
-        server: &mut Server,
-        (save, mut rows): (ZoneSave, Vec<(u64, String)>),
-        defaults: &Defaults,
-    ) -> Result<Self> {
+    pub fn open(server: &mut Server, (save, mut rows): OpenedZone, defaults: &Defaults) -> Result<Self> {
         let unreadable = |problem: String| saves::Error::Unreadable(format!("cannot read the zone's save: {problem}"));
         let header = rows.extract_if(..rows.len().min(1), |row| row.0 == HEADER).next();
         let header = header.map(|row| serde_json::from_str::<Header>(&row.1)).transpose();

@@ -3,7 +3,7 @@
 mod market;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -63,6 +63,8 @@ struct Run {
     reports: (Sender<Report>, Receiver<Report>),
     /// For each zone that has closed with nothing in the way of its last write, its clock then.
     closed_at: BTreeMap<String, String>,
+    /// Those of them that their hosts have not yet said to be closed, and whose last write a mishap may still stop.
+    closing: BTreeSet<String>,
     now: Duration,
 }
 
@@ -96,7 +98,7 @@ impl Run {
         let store = AuditedStore::new(names.len());
         market::endow(&Saves::manual(store.clone()), &names);
         let (layout, closed_at) = (layout[seed as usize % layout.len()], BTreeMap::new());
-        Self { layout, rng, names, store, reports: channel(), closed_at, now: Duration::ZERO }
+        Self { layout, rng, names, store, reports: channel(), closed_at, closing: BTreeSet::new(), now: Duration::ZERO }
     }
 
     fn log(&self, line: std::fmt::Arguments) {
@@ -154,6 +156,11 @@ impl Run {
         drop_hosts();
         self.store.disk().health = health;
         self.reports.1.try_iter().for_each(drop);
+        self.excuse_closing_zones();
+    }
+
+    fn excuse_closing_zones(&mut self) {
+        std::mem::take(&mut self.closing).iter().for_each(|zone| _ = self.closed_at.remove(zone));
     }
 
     fn restart(&mut self, mut stage: Stage) -> Stage {
@@ -174,6 +181,7 @@ impl Run {
             let health = if is_sound { pick(&mut self.rng, [Health::Down, Health::Late]) } else { None };
             self.log(format_args!("the store's trouble is {health:?}"));
             self.store.disk().health = health.unwrap_or_default();
+            self.excuse_closing_zones();
         }
         let Some(fleet) = stage.network.fleet() else { return };
         let host = pick(&mut self.rng, fleet.serving()).expect("the fleet is kept full");
@@ -237,7 +245,7 @@ impl Run {
             self.log(format_args!("{report}"));
             match report {
                 Report::Print { zone, line, .. } => self.read(zone.to_string(), &line),
-                // A zone that closes waits for a lock while no other host runs, and so may take it from a live one.
+                // A zone that shuts down waits for a lock while no other host runs, and so may take it from a live one.
                 Report::Fault { fault, .. } if fault.to_string().contains("was undone") => self.reach("an undoing"),
                 other => self.require(false, "the script has no fault", format_args!("{other}")),
             }
@@ -245,9 +253,16 @@ impl Run {
         for host in stage.network.hosts() {
             while let Some(event) = host.poll_event() {
                 self.log(format_args!("{event:?}"));
-                if let HostEvent::Failed { zone, .. } = event {
-                    self.reach("a zone that fails");
-                    self.closed_at.remove(&zone.to_string());
+                match event {
+                    HostEvent::Failed { zone, .. } => {
+                        self.reach("a zone that fails");
+                        self.closed_at.remove(&zone.to_string());
+                    }
+                    HostEvent::Closed { .. } if host.saves().unwrap().trouble().is_some() => {
+                        self.excuse_closing_zones()
+                    }
+                    HostEvent::Closed { zone, .. } => _ = self.closing.remove(&zone.to_string()),
+                    _ => {}
                 }
             }
         }
@@ -256,7 +271,8 @@ impl Run {
     fn read(&mut self, zone: String, line: &str) {
         match line.split_once(' ') {
             Some(("close", ticks)) if self.store.disk().health == Health::Sound => {
-                _ = self.closed_at.insert(zone, ticks.into())
+                self.closing.insert(zone.clone());
+                self.closed_at.insert(zone, ticks.into());
             }
             Some(("start", ticks)) => {
                 let Some(closed_at) = self.closed_at.remove(&zone) else { return };
