@@ -17,17 +17,29 @@ impl<T: Send + 'static> Pending<T> {
         writer: &Arc<Writer>,
         read: impl FnOnce(&mut dyn SharedStore) -> Result<T> + Send + 'static,
     ) -> Result<Self> {
-        let (answer, ticket) = (Arc::new(Mutex::new(None)), writer.admit(0)?);
+        let ticket = writer.admit(0)?;
+        Ok(Self::start_past_limit(writer, move |store| {
+            let _ticket = ticket;
+            read(store)
+        }))
+    }
+
+    /// Starts a read that does not count against the limit on what waits.
+    pub(crate) fn start_past_limit(
+        writer: &Arc<Writer>,
+        read: impl FnOnce(&mut dyn SharedStore) -> Result<T> + Send + 'static,
+    ) -> Self {
+        let answer = Arc::new(Mutex::new(None));
         let asker = Arc::downgrade(&answer);
         let read = move |store: Result<&mut dyn SharedStore>| {
-            let (Some(answer), _ticket) = (asker.upgrade(), ticket) else { return Ok(()) };
+            let Some(answer) = asker.upgrade() else { return Ok(()) };
             let outcome = store.and_then(|store| crate::writer::guard_store(|| read(store)));
             let told = outcome.as_ref().map(drop).map_err(Clone::clone);
             *lock(&answer) = Some(outcome);
             told
         };
         Batch::with(Some(writer), |batch| batch.reads.push(Box::new(read)));
-        Ok(Self(answer))
+        Self(answer)
     }
 }
 

@@ -28,13 +28,14 @@ impl Saves {
     pub fn open_zone(&self, name: &str) -> Result<Pending<OpenedZone>> {
         check_key("a zone's address", name)?;
         let (writer, name) = (self.writer().clone(), name.to_owned());
+        writer.check_shared()?;
         // The new fence would shut out what the zone's last writer has saved along with a player who is held.
         writer.override_holds();
-        Pending::start(self.writer(), move |store| {
+        Ok(Pending::start_past_limit(self.writer(), move |store| {
             let (fence, entities) = store.claim_zone(&name)?;
             let account = ZoneAccount { serial: serial(), name, fence, lost: OnceLock::new() };
             Ok((ZoneSave(Some((writer, Arc::new(account)))), entities))
-        })
+        }))
     }
 }
 

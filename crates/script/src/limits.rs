@@ -36,7 +36,7 @@ pub(crate) const MAX_HANDLERS: usize = 10_000;
 pub(crate) const MAX_WAITING: usize = 100_000;
 /// How long a zone that is closing goes on asking the store. It outlasts the wait for one lock.
 pub(crate) const MAX_CLOSING_TIME: std::time::Duration = std::time::Duration::from_secs(25);
-/// How often it asks again, for what the last answers have led its script to ask, where its thread waits and no time passes.
+/// How often it asks again, for what the last answers have led its script to ask.
 pub(crate) const MAX_CLOSING_ROUNDS: usize = 32;
 /// How long an empty instance stays open for records that it waits to change. It outlasts the lock of a dead host.
 pub(crate) const MAX_HELD_OPEN: std::time::Duration = std::time::Duration::from_secs(6);

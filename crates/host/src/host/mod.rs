@@ -169,8 +169,12 @@ impl Host {
     }
 
     /// Moves players at once, from whatever zones they are in: all of them, or else none.
-    /// It is [`Context::travel`] for code outside the zones. If a zone that is opening or closing awaits the store, so does this.
+    /// It is [`Context::travel`] for code outside the zones. While any zone awaits the store to open or close, so does this.
     pub fn travel(&mut self, players: &[PlayerId], to: impl Into<Address>, settings: Value) -> Result<(), Error> {
+        // Some of them may be in a zone that is closing, and go on from where that leaves them.
+        if self.runner.has_waits() {
+            self.carry_all_mail();
+        }
         self.coordinator.travel(players, to.into(), settings)?;
         self.carry_all_mail();
         self.coordinator.take_refusal().map_or(Ok(()), Err)

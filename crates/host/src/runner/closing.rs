@@ -12,7 +12,10 @@ pub(super) enum Ending {
     /// Its code has been told, and may still await the store.
     Finishing,
     /// Another host may open the zone as soon as it is said to be closed, so that waits for its last write.
-    Saving(Receipt),
+    Saving {
+        last_write: Receipt,
+        failures_before: u64,
+    },
     Over,
 }
 
@@ -31,13 +34,14 @@ impl RunningZone {
                     if !is_done && !blocks {
                         return false;
                     }
-                    Ending::Saving(self.context.save.write([]))
+                    let failures_before = self.context.saves().map_or(0, |saves| saves.delay().failures);
+                    Ending::Saving { last_write: self.context.save.write([]), failures_before }
                 }
-                Ending::Saving(last_write) => {
+                Ending::Saving { last_write, failures_before } => {
                     // A write that has failed is tried again, with no zone waiting for it.
                     match self.context.saves().filter(|_| last_write.outcome().is_none()) {
                         Some(saves) if blocks => _ = saves.flush(),
-                        Some(saves) if saves.trouble().is_none() => return false,
+                        Some(saves) if saves.delay().failures == *failures_before => return false,
                         _ => {}
                     }
                     Ending::Over

@@ -108,8 +108,11 @@ impl<W: Wire + 'static> Runner<W> {
     }
 
     pub fn handle_command(&mut self, id: ZoneId, command: Command) {
-        if let Some((_, commands)) = self.waits.get_mut(&id) {
-            return commands.push(command);
+        match (self.waits.get_mut(&id), &command) {
+            // The visitor learns at once that the zone is gone.
+            (Some((Wait::Closing(..), _)), Command::Visit(_)) => return,
+            (Some((_, commands)), _) => return commands.push(command),
+            (None, _) => {}
         }
         match (self.zones.get_mut(&id), command) {
             (None, Command::Open(opening)) => {

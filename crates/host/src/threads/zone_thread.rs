@@ -179,6 +179,8 @@ impl Worker {
         };
         std::mem::take(&mut self.settled).into_iter().for_each(|id| self.runner.send_held_orders(id));
         self.runner.poll_waits(false);
+        // They tick no more, and would otherwise show as stuck.
+        self.runner.closing_zones().for_each(|zone| _ = lock(&self.panel).remove(&zone.id()));
         self.flush();
         let patience = if self.runner.has_waits() { STORE_POLL } else { Duration::MAX };
         match self.runner.next_tick().map(|due| due.saturating_sub(now())) {
@@ -265,6 +267,7 @@ impl Worker {
     fn note_change(&mut self, id: ZoneId) {
         match self.runner.zone(id) {
             Some(zone) => _ = lock(&self.panel).insert(id, Gauge::new(zone, self.number)),
+            None if self.runner.closing_zones().any(|zone| zone.id() == id) => {}
             None => {
                 lock(&self.panel).remove(&id);
                 self.zones.remove(&id);

@@ -121,3 +121,18 @@ fn a_shutdown_ends_a_zone_that_is_still_opening() {
     assert_eq!((game.addresses().len(), game.end_of(ada).0), (0, Cause::Shutdown));
     assert_eq!(saves.wait_for(saves.open_zone("vault#a").unwrap()).unwrap().1.len(), 1);
 }
+
+#[test]
+fn the_host_moves_a_whole_party_though_one_of_it_is_in_a_zone_that_is_closing() {
+    let (mut game, vault) = (Game::with(HostConfig::default().saves(saves()), 6), Address::instance("vault", "a"));
+    let seats = game.players(["Ada", "Bob"]);
+    game.send(&seats[..1], &vault, Value::Null);
+    game.sees(seats[0], "vault#a", &["Ada"]);
+    game.fail_at("vault#a message 1 from town");
+    game.zone("town").send(&vault, json!(1)).unwrap();
+    run_without_store(&mut game);
+    assert_eq!(Vec::from_iter(game.host().closing_zones()), [&vault]);
+    let party = seats.map(|seat| game.player(seat).unwrap());
+    game.host_mut().travel(&party, "field", Value::Null).unwrap();
+    assert_eq!(seats.map(|seat| game.address_of(seat).to_string()), ["field", "field"]);
+}

@@ -82,7 +82,7 @@ impl Commits {
     pub fn send(&mut self, writer: &Writer, store: &mut dyn Store) -> Result<()> {
         while let Some(flight) = self.flights.front() {
             let outcome = writer.damage().map_or_else(|| guard_store(|| flight.make(store)), Err);
-            lock(&writer.queue).trouble = outcome.as_ref().err().cloned();
+            lock(&writer.queue).note_commit(outcome.as_ref().err());
             match outcome {
                 Ok(stale) => self.flights.pop_front().expect("it has just been made").land(writer, &stale),
                 Err(damage @ Error::Unreadable(_)) => {

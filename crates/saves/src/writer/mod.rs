@@ -37,7 +37,9 @@ pub struct Delay {
     pub waiting: Duration,
     /// The commits that have succeeded.
     pub commits: u64,
-    /// The sum over those of the time from the oldest change in each to its being stored.
+    /// The tries at a commit that have failed.
+    pub failures: u64,
+    /// The sum over the commits of the time from the oldest change in each to its being stored.
     pub total: Duration,
 }
 
@@ -85,6 +87,13 @@ struct Queue {
     delay: Delay,
 }
 
+impl Queue {
+    fn note_commit(&mut self, failure: Option<&Error>) {
+        self.delay.failures += u64::from(failure.is_some());
+        self.trouble = failure.cloned();
+    }
+}
+
 struct Login {
     account: Arc<Account>,
     /// The login that it replaces, whose changes are to be written first.
@@ -113,12 +122,14 @@ impl Writer {
         if lock(&self.queue).closed { Err(Error::Closed) } else { Ok(()) }
     }
 
+    pub fn check_shared(&self) -> Result<()> {
+        self.check_open()?;
+        if self.has_shared_store { Ok(()) } else { Err(no_shared_data()) }
+    }
+
     /// Makes room for a letter of this size, or for a score, a read, a watch or a lock.
     pub fn admit(&self, bytes: usize) -> Result<Ticket> {
-        self.check_open()?;
-        if !self.has_shared_store {
-            return Err(no_shared_data());
-        }
+        self.check_shared()?;
         Ticket::new(&self.load, bytes).map_err(|limit| self.trouble().unwrap_or(limit))
     }
 

@@ -80,12 +80,10 @@ impl System for Party {
     }
 
     fn close(&mut self, cx: &mut Cx) -> Result {
-        // The zone ticks no more, so this goes on telling the store, and leaves `closed` nothing to wait for.
+        // The zone ticks no more, so this goes on telling the store, lest `closed` wait for it on the zone's thread.
         cx.zone.await_store(|zone, blocks| {
-            let is_busy = zone.with_system(|party: &mut Self, cx| party.tick(cx).map(|()| party.0.is_busy()));
-            let is_done = !matches!(is_busy, Ok(true));
-            zone.note(is_busy.map(drop));
-            is_done || blocks || zone.store.gives_up()
+            zone.note(zone.with_system(Self::tick));
+            !zone.store.has_party_tasks.get() || blocks || zone.store.gives_up()
         });
         Ok(())
     }

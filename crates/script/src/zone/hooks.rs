@@ -192,11 +192,11 @@ impl Zone for Scripted {
 
     fn finish(&mut self, context: &mut Context, blocks: bool) -> Result<bool> {
         Ok(self.enter(context, |zone| {
-            let outcome = if blocks { Some(zone.wait_for_store()) } else { zone.finish_with_store() };
-            let Some(outcome) = outcome else { return false };
-            zone.note(outcome);
-            zone.each_system(|system, cx| system.closed(cx));
-            true
+            let is_done = zone.finish_with_store(blocks);
+            if is_done {
+                zone.each_system(|system, cx| system.closed(cx));
+            }
+            is_done
         }))
     }
 }

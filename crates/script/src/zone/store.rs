@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::VecDeque;
+use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -25,7 +26,10 @@ pub(crate) struct Store {
     pub saves: OnceCell<Saves>,
     /// Absent unless the script requires `@worldcast/persist`, and while another server is lent.
     pub persistence: RefCell<Option<Persistence>>,
-    polls: RefCell<VecDeque<Poll>>,
+    /// Each with its round, which counts the answers in a row that have led to it since the zone began to close.
+    polls: RefCell<VecDeque<(usize, Poll)>>,
+    /// The round of what is asked now.
+    round: Cell<usize>,
     /// They take turns, apart from the polls, which they would otherwise keep from ever being reached.
     watches: RefCell<VecDeque<Watch>>,
     /// Shared by all that waits for a lock.
@@ -33,7 +37,13 @@ pub(crate) struct Store {
     /// While there are any, it is as if the zone were [held open](Self::hold_open).
     pub has_party_tasks: Cell<bool>,
     last_leave: Cell<Duration>,
-    closing_since: Cell<Option<Duration>>,
+    closing: OnceCell<Closing>,
+}
+
+/// When a zone began to close, and how many commits had failed by then.
+struct Closing {
+    since: Duration,
+    failures: u64,
 }
 
 impl Store {
@@ -42,9 +52,13 @@ impl Store {
         self.holds.clone()
     }
 
-    /// Whether the zone is closing while the store fails. What it has saved is tried again later, and not waited for.
+    /// Whether a commit has failed since the zone began to close. What it has saved is tried again later, and not waited for.
     pub fn gives_up(&self) -> bool {
-        self.closing_since.get().is_some() && self.saves.get().is_some_and(|saves| saves.trouble().is_some())
+        self.closing.get().is_some_and(|closing| self.failures() > closing.failures)
+    }
+
+    fn failures(&self) -> u64 {
+        self.saves.get().map_or(0, |saves| saves.delay().failures)
     }
 
     pub(super) fn note_leave(&self, now: Duration) {
@@ -115,7 +129,7 @@ impl Runtime {
 
     /// Runs `poll` in each tick until it returns true.
     pub fn await_store(&self, poll: impl FnMut(&Self, bool) -> bool + 'static) {
-        self.store.polls.borrow_mut().push_back(Box::new(poll));
+        self.store.polls.borrow_mut().push_back((self.store.round.get(), Box::new(poll)));
     }
 
     pub fn watch_store(&self, watch: impl FnMut(&Self) -> bool + 'static) {
@@ -140,7 +154,10 @@ impl Runtime {
     /// Acts on the answers that have come, as far as the tick has time.
     pub(super) fn poll_store(&self, blocks: bool) {
         let (since, mut polls) = (self.time_spent(), self.store.polls.take());
-        polls.retain_mut(|poll| !(blocks || self.has_time(since)) || !poll(self, blocks));
+        polls.retain_mut(|(round, poll)| {
+            self.store.round.set(self.store.closing.get().map_or(0, |_| *round + 1));
+            !(blocks || self.has_time(since)) || !poll(self, blocks)
+        });
         // Those that were asked for meanwhile come last.
         polls.append(&mut self.store.polls.borrow_mut());
         self.store.polls.replace(polls);
@@ -157,35 +174,32 @@ impl Runtime {
         }
     }
 
-    /// Acts on the answers to a zone that is closing. It returns `None` while that awaits more.
-    pub(super) fn finish_with_store(&self) -> Option<Result> {
-        let now = self.clock.get().now;
-        let since = self.store.closing_since.get().unwrap_or(now);
-        self.store.closing_since.set(Some(since));
-        self.poll_store(false);
-        if self.store.polls.borrow().is_empty() {
-            return Some(Ok(()));
-        }
-        (now >= since + MAX_CLOSING_TIME).then(|| still_asking(format_args!("{MAX_CLOSING_TIME:?}")))
-    }
-
-    /// Waits on this thread for all that a zone which is closing has asked of the store, and for what it then asks in turn.
-    pub(super) fn wait_for_store(&self) -> Result {
-        for _ in 0..MAX_CLOSING_ROUNDS {
-            let Some(saves) = self.store.saves.get().filter(|_| !self.store.polls.borrow().is_empty()) else {
-                return Ok(());
-            };
-            // What has been saved is tried again later. Locks and reads fail, and say so.
-            let is_failing = saves.flush().is_err();
-            self.poll_store(true);
-            if is_failing {
-                return Ok(());
+    /// Acts on the answers to a zone that is closing, and returns whether it awaits no more. If it `blocks`, it waits on this
+    /// thread for each.
+    pub(super) fn finish_with_store(&self, blocks: bool) -> bool {
+        let (store, now) = (&self.store, self.clock.get().now);
+        let since = store.closing.get_or_init(|| Closing { since: now, failures: store.failures() }).since;
+        for _ in (0..MAX_CLOSING_ROUNDS).take_while(|_| !store.polls.borrow().is_empty()) {
+            let is_failing = blocks && store.saves.get().is_some_and(|saves| saves.flush().is_err());
+            self.poll_store(blocks);
+            if now >= since + MAX_CLOSING_TIME {
+                self.stop_asking(0, format_args!("{MAX_CLOSING_TIME:?}"));
+            }
+            self.stop_asking(MAX_CLOSING_ROUNDS, format_args!("{MAX_CLOSING_ROUNDS} rounds"));
+            // Locks and reads have failed, and said so. A further try would wait out the store's timeout again.
+            if is_failing || !blocks {
+                break;
             }
         }
-        still_asking(format_args!("{MAX_CLOSING_ROUNDS} rounds"))
+        blocks || store.polls.borrow().is_empty()
     }
-}
 
-fn still_asking(limit: std::fmt::Arguments) -> Result {
-    Err(format!("the zone has closed while it was still asking the store, after {limit}").into())
+    /// Calls off what was asked in `round` or later, which is a fault.
+    fn stop_asking(&self, round: usize, limit: fmt::Arguments) {
+        let (late, others): (VecDeque<_>, _) = self.store.polls.take().into_iter().partition(|poll| poll.0 >= round);
+        self.store.polls.replace(others);
+        if !late.is_empty() {
+            self.note(Err(format!("the zone has closed while it was still asking the store, after {limit}").into()));
+        }
+    }
 }

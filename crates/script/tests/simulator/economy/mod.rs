@@ -258,9 +258,6 @@ impl Run {
                         self.reach("a zone that fails");
                         self.closed_at.remove(&zone.to_string());
                     }
-                    HostEvent::Closed { .. } if host.saves().unwrap().trouble().is_some() => {
-                        self.excuse_closing_zones()
-                    }
                     HostEvent::Closed { zone, .. } => _ = self.closing.remove(&zone.to_string()),
                     _ => {}
                 }
