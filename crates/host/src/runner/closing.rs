@@ -68,6 +68,7 @@ impl RunningZone {
     /// Drops a zone that has been wound up, and returns its failure, if any.
     pub(super) fn finish(mut self, outside: &mut Surroundings) -> Option<String> {
         self.post_last_messages(outside);
+        self.fail_if_unsaved();
         let failure = self.failure.take();
         let dropped = guard(|| {
             drop(self);

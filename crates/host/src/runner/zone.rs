@@ -178,8 +178,7 @@ impl RunningZone {
         if std::mem::take(&mut self.pace.has_stopped_logins) {
             self.report(Report::TakesLogins(true), outside);
         }
-        self.failure =
-            self.failure.take().or(self.context.save.loss().map(|loss| format!("it cannot be saved: {loss}")));
+        self.fail_if_unsaved();
         self.send_to_lounge(outside);
         self.dispatch_for_tick(outside);
         self.evict_unsaved(outside);
@@ -198,6 +197,11 @@ impl RunningZone {
         self.context.server.end_stage();
         self.renew_allowance();
         is_late
+    }
+
+    pub(super) fn fail_if_unsaved(&mut self) {
+        let loss = self.context.save.loss().map(|loss| format!("it cannot be saved: {loss}"));
+        self.failure = self.failure.take().or(loss);
     }
 
     pub(super) fn end_tick(&mut self, outside: &mut Surroundings) {

@@ -136,3 +136,17 @@ fn the_host_moves_a_whole_party_though_one_of_it_is_in_a_zone_that_is_closing() 
     game.host_mut().travel(&party, "field", Value::Null).unwrap();
     assert_eq!(seats.map(|seat| game.address_of(seat).to_string()), ["field", "field"]);
 }
+
+#[test]
+fn a_zone_whose_last_write_is_refused_ends_as_failed() {
+    let saves = saves();
+    let mut game = Game::with(HostConfig::default().saves(saves.clone()), 7);
+    let [ada] = game.players(["Ada"]);
+    game.send(&[ada], Address::instance("vault", "a"), Value::Null);
+    game.sees(ada, "vault#a", &["Ada"]);
+    saves.wait_for(saves.open_zone("vault#a").unwrap()).unwrap();
+    game.host_mut().shut_down("bye");
+    let is_unsaved =
+        |it: &HostEvent| matches!(it, HostEvent::Failed { reason, .. } if reason.contains("cannot be saved"));
+    assert!(game.host_events().iter().any(is_unsaved));
+}

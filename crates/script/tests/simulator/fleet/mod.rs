@@ -24,6 +24,8 @@ type Hosts = BTreeMap<HostId, Host>;
 pub struct Fleet {
     pub directory: Directory,
     hosts: Hosts,
+    /// Those that have begun to hand over. The directory hears of it only once their zones have closed.
+    leaving: Vec<HostId>,
     lines: Vec<Line>,
     rng: Rng,
     now: Duration,
@@ -37,6 +39,7 @@ impl Fleet {
         Self {
             directory: Directory::new(rng.next()),
             hosts: Hosts::new(),
+            leaving: Vec::new(),
             lines: Vec::new(),
             rng,
             now,
@@ -50,12 +53,13 @@ impl Fleet {
 
     /// The hosts that are running, and are not handing over.
     pub fn serving(&self) -> Vec<HostId> {
-        self.hosts.keys().copied().filter(|&id| self.directory.keeps_zones(id)).collect()
+        self.hosts.keys().copied().filter(|&id| self.directory.keeps_zones(id) && !self.leaving.contains(&id)).collect()
     }
 
     /// Returns whether the host has begun to hand over.
     pub fn hand_over(&mut self, id: HostId) -> bool {
         let has_begun = self.hosts.get_mut(&id).is_some_and(Host::hand_over);
+        self.leaving.extend(has_begun.then_some(id));
         self.directory.run(self.now);
         has_begun
     }
