@@ -217,7 +217,7 @@ impl Writer {
     /// Returns false once the saves are closed.
     fn wait_for_work(&self) -> bool {
         let queue = lock(&self.queue);
-        let patience = if queue.leases.are_contended() { Some(LOCK_RETRY) } else { queue.followers.patience() };
+        let patience = if queue.leases.are_unsettled() { Some(LOCK_RETRY) } else { queue.followers.patience() };
         let is_idle = |queue: &mut Queue| !queue.has_work && !queue.closed;
         let waited = self.woken.wait_timeout_while(queue, patience.unwrap_or(Duration::MAX), is_idle);
         !waited.unwrap_or_else(PoisonError::into_inner).0.closed

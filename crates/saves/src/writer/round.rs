@@ -65,7 +65,7 @@ impl Desk {
         // After a failed write, a claim would fence off what the same player's earlier login has yet to write.
         let access = &mut Access(written.clone());
         logins.into_iter().for_each(|login| self.claim(writer, login, access));
-        self.lock_records(writer, passed, access);
+        self.lock_records(writer, is_flush, passed, access);
         let (records, inboxes) = lock(&writer.queue).followers.take_due(passed);
         if !records.is_empty() || !inboxes.is_empty() {
             // What fails is read again at the next poll.
@@ -130,8 +130,8 @@ impl Desk {
         }
     }
 
-    fn lock_records(&mut self, writer: &Writer, passed: Duration, access: &mut Access) {
-        let (requests, wanted) = writer.with_leases(|leases| leases.wanted());
+    fn lock_records(&mut self, writer: &Writer, is_flush: bool, passed: Duration, access: &mut Access) {
+        let (requests, wanted) = writer.with_leases(|leases| leases.wanted(is_flush));
         if requests.is_empty() && access.0.is_ok() {
             return;
         }

@@ -1,9 +1,11 @@
 //! Saves. The rules in `contract` and `shared` hold for every store, and those in `files` and `neighbours` for SQLite's.
+//! Those in `contention` are the host's own, whatever its store.
 
 #![cfg(feature = "sqlite")]
 
 #[macro_use]
 mod contract;
+mod contention;
 mod delay;
 mod failures;
 mod files;
