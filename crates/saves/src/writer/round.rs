@@ -22,6 +22,8 @@ pub(super) struct Desk {
     pub commits: Commits,
     /// When the last round began. It is absent for saves with no thread.
     last_round: Option<Instant>,
+    /// The time from the start to when the last round began.
+    clock: Duration,
     /// What the store called this host's latest locks.
     last_holder: i64,
 }
@@ -48,13 +50,16 @@ impl Access {
 impl Desk {
     pub fn new(store: Box<dyn Store>, has_thread: bool) -> Self {
         let last_round = has_thread.then(Instant::now);
-        Self { store, commits: Commits::new(random_id()), last_round, last_holder: random_id() }
+        Self { store, commits: Commits::new(random_id()), last_round, clock: Duration::ZERO, last_holder: random_id() }
     }
 
     /// A flush leaves nothing for later that it can do now.
     pub fn work(&mut self, writer: &Writer, is_flush: bool) -> Result<()> {
-        let passed = self.last_round.as_mut().map(|last| std::mem::replace(last, Instant::now()).elapsed());
-        let passed = passed.unwrap_or(MANUAL_ROUND);
+        let passed = self.last_round.as_mut().map_or(MANUAL_ROUND, |last| {
+            let before = std::mem::replace(last, Instant::now());
+            *last - before
+        });
+        self.clock += passed;
         // Before the writes are taken, so that these come after all that was saved before them.
         let (logins, mut reads) = {
             let queue = &mut *lock(&writer.queue);
@@ -65,7 +70,7 @@ impl Desk {
         // After a failed write, a claim would fence off what the same player's earlier login has yet to write.
         let access = &mut Access(written.clone());
         logins.into_iter().for_each(|login| self.claim(writer, login, access));
-        self.lock_records(writer, is_flush, passed, access);
+        self.lock_records(writer, is_flush, access);
         let (records, inboxes) = lock(&writer.queue).followers.take_due(passed);
         if !records.is_empty() || !inboxes.is_empty() {
             // What fails is read again at the next poll.
@@ -130,18 +135,18 @@ impl Desk {
         }
     }
 
-    fn lock_records(&mut self, writer: &Writer, is_flush: bool, passed: Duration, access: &mut Access) {
-        let (requests, wanted) = writer.with_leases(|leases| leases.wanted(is_flush));
-        if requests.is_empty() && access.0.is_ok() {
+    fn lock_records(&mut self, writer: &Writer, is_flush: bool, access: &mut Access) {
+        let wanted = writer.with_leases(|leases| leases.wanted(is_flush));
+        if wanted.is_none() && access.0.is_ok() {
             return;
         }
+        let wanted = wanted.unwrap_or_default();
         self.last_holder += 1;
         let holder = self.last_holder;
         let locks = access.attempt(|usable| self.shared(usable)?.lock_records(holder, &wanted));
+        let now = self.clock + self.last_round.map_or(Duration::ZERO, |began| began.elapsed());
         writer.with_leases(|leases| match locks {
-            Ok(locks) => {
-                leases.grant(&requests, holder, wanted.into_iter().map(|it| it.0).zip(locks).collect(), passed)
-            }
+            Ok(locks) => leases.grant(holder, wanted.into_iter().map(|it| it.0).zip(locks).collect(), now),
             Err(error) => leases.fail(&error),
         });
     }

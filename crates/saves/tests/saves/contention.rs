@@ -109,15 +109,39 @@ fn later_updates_of_its_other_record_do_not_keep_an_update_from_a_dead_host_s_lo
 }
 
 #[test]
-fn a_host_that_waits_for_a_dead_one_lets_go_of_its_other_records_before_it_looks_dead_too() {
+fn a_host_that_waits_for_a_dead_one_does_not_look_dead_too() {
     let database = SqliteFile::default();
     let [here, there, dead] = hosts(&database);
     let _abandoned = Update::begin(&dead, "b");
     let (mut both, mut first) = (Update::begin(&here, "ab"), Update::ask(&there, "a"));
-    assert!(rounds_until(|| !both.flush_and_poll() & first.flush_and_poll()) <= SECOND + 1);
-    there.flush().unwrap();
-    rounds_until(|| both.flush_and_poll());
-    assert_eq!(here.wait_for(here.read_record(RecordKey::world("a")).unwrap()), Ok(Some(2)));
+    // By its count of flushes, `there` waits twice as long as `here`.
+    (0..4 * SECOND).for_each(|_| assert!(!both.flush_and_poll() && there.flush().is_ok() && !first.flush_and_poll()));
+    rounds_until(|| both.flush_and_poll() & first.flush_and_poll());
+    assert_eq!(there.wait_for(there.read_record(RecordKey::world("a")).unwrap()), Ok(Some(2)));
+}
+
+#[test]
+fn a_dead_host_s_lock_holds_up_no_other_record_and_is_taken_even_if_the_kept_one_is_set() {
+    let database = SqliteFile::default();
+    let [here, dead] = hosts(&database);
+    let _abandoned = Update::begin(&dead, "b");
+    let mut both = Update::begin(&here, "ab");
+    let _behind: Vec<_> = (0..1000).map(|_| Update::ask(&here, "a")).collect();
+    assert!(Update::begin(&here, "c").poll());
+    let rounds = rounds_until(|| here.set_record(RecordKey::world("a"), &0).is_ok() && both.flush_and_poll());
+    assert!(rounds <= 5 * SECOND + 2, "{rounds} rounds");
+}
+
+#[test]
+fn one_hand_over_of_a_record_serves_all_the_transactions_that_wait_for_it() {
+    let database = SqliteFile::default();
+    let [here, there] = hosts(&database);
+    let mut earlier = Update::begin(&there, "m");
+    let mut updates = ["am", "bm", "my", "mz"].map(|letters| Update::ask(&here, letters));
+    assert!(here.flush().is_ok() && earlier.poll() && there.flush().is_ok() && here.flush().is_ok());
+    let mut next = Update::begin(&there, "m");
+    here.flush().unwrap();
+    assert!(updates.iter_mut().all(Update::poll) && !next.poll());
 }
 
 #[test]

@@ -3,21 +3,21 @@
 //! A change to a player cannot be taken back once later ones build on it. So a record that changes along with one is locked
 //! first, and its commit cannot meet a conflict. All the requests that wait for a record share one lock of it, and take
 //! turns. Later ones wait for the next lock, which gives other hosts their chance.
-//!
-//! Two hosts may each get a part of what both want. A request then keeps the records that sort before the first one that it
-//! lacks, gives back the others, and asks only for those that another host has. So hosts never wait for each other in a circle.
+
+mod attempt;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use self::attempt::Attempt;
 use crate::shared::Lock;
 use crate::{Error, LOCK_PATIENCE, LOCK_TIMEOUT, RecordKey, Result, serial};
 
 /// The most that one try counts towards a wait. So the time of an outage is held against no holder.
 const LONGEST_TRY: Duration = Duration::from_millis(100);
 
-/// How long a request keeps some of its records while it waits for another. Past [`LOCK_PATIENCE`] this host would look dead.
+/// A lock that is kept while another is awaited is taken anew after this long. Past [`LOCK_PATIENCE`] this host would look dead.
 const LONGEST_KEEP: Duration = Duration::from_secs(1);
 
 /// The requests that are granted at once. More could keep a record from other hosts for too long.
@@ -43,32 +43,17 @@ struct Held {
     is_in_use: bool,
     /// Whether this host has set the record since, so that a later request must not build on this lease.
     is_overwritten: bool,
-    /// Absent once it has been granted to a request.
-    unused: Option<Unused>,
-}
-
-/// A lock that came without the rest of what its request wants.
-struct Unused {
-    age: Duration,
-    /// The last request that it was taken for. The record may have been set elsewhere before a later one asked.
-    last_request: u64,
-    /// Whether it is to outlast the next round.
-    is_kept: bool,
+    /// When it was locked, until it is granted to a request.
+    unused_since: Option<Duration>,
 }
 
 impl Held {
-    /// Whether it must be given back before any further request is granted the record.
-    fn is_stale(&self) -> bool {
-        self.is_overwritten || self.unused.as_ref().is_some_and(|unused| unused.age >= LONGEST_KEEP)
-    }
-
-    fn is_open_to(&self, request: u64) -> bool {
-        !self.is_stale() && self.unused.as_ref().is_some_and(|unused| request <= unused.last_request)
+    fn can_be_granted(&self, now: Duration) -> bool {
+        !self.is_overwritten && self.unused_since.is_none_or(|since| now - since < LONGEST_KEEP)
     }
 }
 
 struct Request {
-    /// In order.
     keys: Vec<RecordKey>,
     stage: RequestStage,
     /// Whether it may share an earlier lock. Those who have that may not tick while its own thread waits.
@@ -77,13 +62,15 @@ struct Request {
 
 impl Request {
     fn new(keys: Vec<RecordKey>) -> Self {
-        Self { keys, stage: RequestStage::Waiting(Duration::ZERO), is_hurried: false }
+        Self { keys, stage: RequestStage::Queued, is_hurried: false }
     }
 }
 
 enum RequestStage {
-    /// For this long so far.
-    Waiting(Duration),
+    /// Behind earlier requests of this host.
+    Queued,
+    /// In an [`Attempt`].
+    Locking,
     Granted,
     Failed(Error),
 }
@@ -92,11 +79,15 @@ enum RequestStage {
 pub(crate) struct Leases {
     /// In the order of asking.
     requests: BTreeMap<u64, Request>,
+    /// No two have a record in common.
+    attempts: Vec<Attempt>,
     held: BTreeMap<RecordKey, Held>,
     /// For records that others have locked: the holder, and how long it has been seen to be the same.
     foreign: HashMap<RecordKey, (i64, Duration)>,
     /// The records that were used, and given back in this round.
     given_back: BTreeSet<RecordKey>,
+    /// When the store last answered a try at some locks, by the writer's clock.
+    last_try: Duration,
     /// Whether the writer has something new to do.
     has_news: bool,
 }
@@ -123,7 +114,7 @@ impl Leases {
         let Request { keys, stage, .. } = self.requests.get(&number)?;
         let held = || keys.iter().map(|key| &self.held[key]);
         let outcome = match stage {
-            RequestStage::Waiting(_) => return None,
+            RequestStage::Queued | RequestStage::Locking => return None,
             RequestStage::Failed(error) => Err(error.clone()),
             RequestStage::Granted if held().any(|held| held.is_in_use) => return None,
             RequestStage::Granted => match held().find_map(|held| held.lease.lost.get()) {
@@ -152,7 +143,7 @@ impl Leases {
         self.requests.get_mut(&number).is_some_and(|request| {
             request.is_hurried = true;
             match request.stage {
-                RequestStage::Waiting(_) => true,
+                RequestStage::Queued | RequestStage::Locking => true,
                 RequestStage::Granted => request.keys.iter().any(|key| self.held[key].is_in_use),
                 RequestStage::Failed(_) => false,
             }
@@ -180,126 +171,133 @@ impl Leases {
 impl Leases {
     /// Whether there is to be another round soon, even if nothing new comes.
     pub fn are_unsettled(&self) -> bool {
-        !self.foreign.is_empty() || !self.given_back.is_empty() || self.held.values().any(|held| held.unused.is_some())
+        !self.attempts.is_empty() || !self.given_back.is_empty()
     }
 
     /// Takes the locks that are needed no more. `is_queued` tells whether a lease has changes that are not yet written.
     pub fn take_idle(&mut self, is_queued: impl Fn(u64) -> bool) -> Vec<(RecordKey, i64)> {
-        let is_idle = |_: &_, held: &mut Held| match &mut held.unused {
-            Some(unused) => !std::mem::take(&mut unused.is_kept),
+        self.forget_ended_requests();
+        let is_locked = |key: &_| self.held.get(key).is_some_and(|held| held.can_be_granted(self.last_try));
+        let kept: BTreeSet<_> = self.attempts.iter().flat_map(|attempt| attempt.keys_to_keep(is_locked)).collect();
+        let is_idle = |key: &_, held: &mut Held| match held.unused_since {
+            Some(_) => !kept.contains(key),
             None => held.users == 0 && !held.is_in_use && !is_queued(held.lease.serial),
         };
         let idle: Vec<_> = self.held.extract_if(.., is_idle).collect();
-        self.given_back = idle.iter().filter(|it| it.1.unused.is_none()).map(|it| it.0.clone()).collect();
+        self.given_back = idle.iter().filter(|it| it.1.unused_since.is_none()).map(|it| it.0.clone()).collect();
         idle.into_iter().map(|(key, held)| (key, held.lease.holder)).collect()
     }
 
-    /// The requests to try now, and their records, each with the holder to take it from. A request is never overtaken by
-    /// a later one for the same record.
-    ///
-    /// What was given back in this round is left to other hosts until the next, unless it is a flush. They only ask now and
-    /// then, and would hardly ever find a busy record free.
-    pub fn wanted(&mut self, is_flush: bool) -> (Vec<u64>, Vec<(RecordKey, Option<i64>)>) {
-        let (mut numbers, mut keys) = (Vec::new(), BTreeSet::new());
-        // The records of the earlier requests that wait for this host, and of those that wait for another.
-        let (mut reserved, mut stalled) = (BTreeSet::new(), BTreeSet::new());
-        for (&number, request) in self.requests.iter().filter(|it| matches!(it.1.stage, RequestStage::Waiting(_))) {
-            if numbers.len() >= MAX_SHARERS && !request.is_hurried {
-                continue;
-            }
-            let is_blocked = |key| {
-                let is_taken = self.held.get(key).is_some_and(|held| !held.is_open_to(number));
-                is_taken || reserved.contains(key) || (!is_flush && self.given_back.contains(key))
-            };
-            if !request.is_hurried && request.keys.iter().any(is_blocked) {
-                reserved.extend(&request.keys);
-                continue;
-            }
-            numbers.push(number);
-            let is_foreign = |key: &&RecordKey| self.foreign.contains_key(key);
-            if request.keys.iter().any(|key| is_foreign(&key) || (!request.is_hurried && stalled.contains(key))) {
-                stalled.extend(&request.keys);
-                keys.extend(request.keys.iter().filter(is_foreign));
-            } else {
-                keys.extend(request.keys.iter().filter(|key| !self.held.contains_key(key)));
-            }
+    /// Takes what has been withdrawn or has failed out of the attempts.
+    fn forget_ended_requests(&mut self) {
+        let locking = |number: &u64| self.requests.get(number).filter(|it| matches!(it.stage, RequestStage::Locking));
+        for attempt in self.attempts.iter_mut().filter(|it| it.requests.iter().any(|number| locking(number).is_none()))
+        {
+            attempt.requests.retain(|number| locking(number).is_some());
+            attempt.keys = attempt.requests.iter().filter_map(locking).flat_map(|it| &it.keys).cloned().collect();
         }
-        self.foreign.retain(|key, _| keys.contains(key));
-        let dead_holder = |key| self.foreign.get(key).filter(|seen| seen.1 >= LOCK_PATIENCE).map(|seen| seen.0);
-        (numbers, keys.into_iter().map(|key| (key.clone(), dead_holder(key))).collect())
+        self.attempts.retain(|attempt| !attempt.requests.is_empty());
     }
 
-    /// Takes in the store's answer for what was [wanted](Self::wanted), `passed` after the last try.
-    pub fn grant(&mut self, numbers: &[u64], holder: i64, locks: Vec<(RecordKey, Lock)>, passed: Duration) {
-        self.held.values_mut().filter_map(|held| held.unused.as_mut()).for_each(|unused| unused.age += passed);
-        let (passed, mut damaged) = (passed.min(LONGEST_TRY), BTreeMap::new());
-        let last_request = numbers.last().copied().unwrap_or_default();
+    /// The records to try now, in order, each with the holder to take it from. It is `None` if no request is to be tried.
+    pub fn wanted(&mut self, is_flush: bool) -> Option<Vec<(RecordKey, Option<i64>)>> {
+        self.begin_attempts(is_flush);
+        let keys =
+            self.attempts.iter().flat_map(|attempt| attempt.keys_to_ask_for(|key| self.foreign.contains_key(key)));
+        let keys: BTreeSet<_> = keys.filter(|key| !self.held.contains_key(key)).cloned().collect();
+        self.foreign.retain(|key, _| keys.contains(key));
+        let dead_holder = |key: &_| self.foreign.get(key).filter(|seen| seen.1 >= LOCK_PATIENCE).map(|seen| seen.0);
+        let wanted = keys.iter().map(|key| (key.clone(), dead_holder(key)));
+        (!self.attempts.is_empty()).then(|| wanted.collect())
+    }
+
+    /// Starts on the queued requests whose turn has come. Only a hurried one overtakes an earlier one for the same record.
+    fn begin_attempts(&mut self, is_flush: bool) {
+        // Other hosts only ask now and then, and would hardly ever find a busy record free if it were locked again at once.
+        let is_resting = |key| !is_flush && self.given_back.contains(key);
+        let locking: BTreeSet<_> = self.attempts.iter().flat_map(|attempt| &attempt.keys).collect();
+        let (mut begun, mut reserved) = (Vec::new(), BTreeSet::new());
+        for (&number, Request { keys, stage, is_hurried }) in &mut self.requests {
+            if !matches!(stage, RequestStage::Queued) || (begun.len() >= MAX_SHARERS && !*is_hurried) {
+                continue;
+            }
+            let keys = keys.as_slice();
+            let is_taken = |key| self.held.contains_key(key) || reserved.contains(key) || is_resting(key);
+            if keys.iter().any(|key| locking.contains(key) || (!*is_hurried && is_taken(key))) {
+                reserved.extend(keys);
+            } else {
+                *stage = RequestStage::Locking;
+                begun.push((number, keys));
+            }
+        }
+        // More may be queued. And if this is another thread's flush, the writer's own may have to go on with these.
+        self.has_news |= !begun.is_empty();
+        self.attempts.extend(Attempt::group(begun));
+    }
+
+    /// Takes in the store's answer for what was [wanted](Self::wanted).
+    pub fn grant(&mut self, holder: i64, locks: Vec<(RecordKey, Lock)>, now: Duration) {
+        let passed = (now - std::mem::replace(&mut self.last_try, now)).min(LONGEST_TRY);
         for (key, lock) in locks {
             match lock {
                 Lock::Granted(json) => {
                     self.foreign.remove(&key);
                     let (json, lost) = (Mutex::new(json.into()), OnceLock::new());
                     let lease = Arc::new(Lease { serial: serial(), key: key.clone(), holder, json, lost });
-                    let unused = Some(Unused { age: Duration::ZERO, last_request, is_kept: false });
-                    self.held.insert(key, Held { lease, users: 0, is_in_use: false, is_overwritten: false, unused });
+                    let held =
+                        Held { lease, users: 0, is_in_use: false, is_overwritten: false, unused_since: Some(now) };
+                    self.held.insert(key, held);
                 }
-                Lock::Damaged(error) => {
-                    self.foreign.remove(&key);
-                    damaged.insert(key, error);
-                }
+                Lock::Damaged(error) => self.fail_locking(|keys| keys.contains(&key), &error),
                 Lock::HeldBy(other) => {
                     let seen = self.foreign.entry(key).or_default();
                     *seen = (other, if seen.0 == other { seen.1 + passed } else { Duration::ZERO });
                 }
             }
         }
-        self.advance(numbers, &damaged, passed);
-        self.has_news |= numbers.len() >= MAX_SHARERS || self.held.values().any(|held| held.users == 0);
-    }
-
-    /// Grants or fails each of these requests, or has it keep what it may while it waits on.
-    fn advance(&mut self, numbers: &[u64], damaged: &BTreeMap<RecordKey, Error>, passed: Duration) {
-        let mut reserved = BTreeSet::new();
-        for number in numbers {
-            let Some(Request { keys, stage, is_hurried }) = self.requests.get_mut(number) else { continue };
-            let RequestStage::Waiting(waited) = stage else { continue };
-            *waited += passed;
-            let behind = keys.iter().position(|key| !*is_hurried && reserved.contains(key));
-            let missing = keys.iter().position(|key| self.held.get(key).is_none_or(Held::is_stale));
-            let Some(lacking) = behind.or(missing) else {
-                for key in keys {
-                    let held = self.held.get_mut(key).expect("it has just been found");
-                    (held.users, held.unused) = (held.users + 1, None);
+        self.forget_ended_requests();
+        for mut attempt in std::mem::take(&mut self.attempts) {
+            attempt.waited += passed;
+            match attempt.keys.iter().find(|key| self.held.get(key).is_none_or(|held| !held.can_be_granted(now))) {
+                None => attempt.requests.iter().for_each(|&number| self.grant_request(number)),
+                Some(key) if attempt.waited >= LOCK_TIMEOUT => {
+                    let error = Error::Unavailable(format!("others keep the record {key} locked"));
+                    self.fail_locking(|keys| keys.iter().any(|key| attempt.keys.contains(key)), &error);
                 }
-                *stage = RequestStage::Granted;
-                continue;
-            };
-            if let Some(error) = keys.iter().find_map(|key| damaged.get(key)) {
-                *stage = RequestStage::Failed(error.clone());
-            } else if *waited >= LOCK_TIMEOUT {
-                let key = keys.iter().find(|key| self.foreign.contains_key(key)).unwrap_or(&keys[lacking]);
-                *stage = RequestStage::Failed(Error::Unavailable(format!("others keep the record {key} locked")));
-            } else {
-                for key in keys[..lacking].iter().filter(|_| behind.is_none()) {
-                    let unused = self.held.get_mut(key).and_then(|held| held.unused.as_mut());
-                    unused.into_iter().for_each(|unused| unused.is_kept = true);
-                }
-                reserved.extend(keys.iter().cloned());
+                Some(_) => self.attempts.push(attempt),
             }
         }
+        self.has_news |= self.held.values().any(|held| held.users == 0);
+    }
+
+    fn grant_request(&mut self, number: u64) {
+        let request = self.requests.get_mut(&number).expect("ended requests have just been forgotten");
+        request.stage = RequestStage::Granted;
+        for key in &request.keys {
+            let held = self.held.get_mut(key).expect("its attempt has all its records");
+            (held.users, held.unused_since) = (held.users + 1, None);
+        }
+    }
+
+    /// Fails the requests in attempts whose records match. Queued ones may then have their turn.
+    fn fail_locking(&mut self, matches: impl Fn(&[RecordKey]) -> bool, error: &Error) {
+        let failed =
+            self.requests.values_mut().filter(|it| matches!(it.stage, RequestStage::Locking) && matches(&it.keys));
+        failed.for_each(|request| request.stage = RequestStage::Failed(error.clone()));
+        self.has_news = true;
     }
 
     /// Fails every request, so that all the locks can be given back.
     pub fn close(&mut self) {
         self.requests.values_mut().for_each(|request| request.stage = RequestStage::Failed(Error::Closed));
-        self.held.values_mut().for_each(|held| (held.users, held.unused) = (0, None));
+        self.held.values_mut().for_each(|held| held.users = 0);
     }
 
     /// Fails every request that waits.
     pub fn fail(&mut self, error: &Error) {
         self.foreign.clear();
-        self.held.values_mut().filter_map(|held| held.unused.as_mut()).for_each(|unused| unused.is_kept = false);
-        let waiting = self.requests.values_mut().filter(|request| matches!(request.stage, RequestStage::Waiting(_)));
+        let waiting =
+            self.requests.values_mut().filter(|it| matches!(it.stage, RequestStage::Queued | RequestStage::Locking));
         waiting.for_each(|request| request.stage = RequestStage::Failed(error.clone()));
     }
 }
@@ -308,16 +306,33 @@ impl Leases {
 mod tests {
     use super::*;
 
+    fn granted(key: &RecordKey) -> (RecordKey, Lock) {
+        (key.clone(), Lock::Granted("0".into()))
+    }
+
     #[test]
     fn a_busy_record_is_left_to_other_hosts_for_a_round() {
         let (mut leases, pot) = (Leases::default(), RecordKey::world("pot"));
         let first = leases.ask(vec![pot.clone()]);
-        leases.grant(&[first], 1, vec![(pot.clone(), Lock::Granted("0".into()))], Duration::ZERO);
-        let second = leases.ask(vec![pot.clone()]);
+        leases.wanted(false);
+        leases.grant(1, vec![granted(&pot)], Duration::ZERO);
+        leases.ask(vec![pot.clone()]);
         leases.withdraw(first);
         assert_eq!(leases.take_idle(|_| false), [(pot.clone(), 1)]);
-        assert_eq!((leases.wanted(false), leases.are_unsettled()), ((vec![], vec![]), true));
+        assert_eq!((leases.wanted(false), leases.are_unsettled()), (None, true));
         assert_eq!(leases.take_idle(|_| false), []);
-        assert_eq!((leases.wanted(false), leases.are_unsettled()), ((vec![second], vec![(pot, None)]), false));
+        assert_eq!(leases.wanted(false), Some(vec![(pot, None)]));
+    }
+
+    #[test]
+    fn a_lock_that_was_kept_through_a_long_pause_is_not_granted() {
+        let (mut leases, [a, b]) = (Leases::default(), ["a", "b"].map(RecordKey::world));
+        let request = leases.ask(vec![a.clone(), b.clone()]);
+        leases.wanted(false);
+        leases.grant(1, vec![granted(&a), (b.clone(), Lock::HeldBy(7))], Duration::ZERO);
+        assert_eq!((leases.take_idle(|_| false), leases.wanted(false)), (vec![], Some(vec![(b.clone(), None)])));
+        leases.grant(2, vec![granted(&b)], LOCK_PATIENCE);
+        assert!(leases.begin_use(request).is_none());
+        assert_eq!(leases.take_idle(|_| false), [(a, 1), (b, 2)]);
     }
 }
