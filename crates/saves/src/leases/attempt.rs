@@ -46,3 +46,17 @@ impl Attempt {
         self.keys.iter().filter(move |key| first_foreign.is_none_or(|first| *key < first) || is_foreign(key))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_are_grouped_by_the_records_that_link_them() {
+        let keys = |names: &[&str]| names.iter().map(|name| RecordKey::world(name)).collect::<Vec<_>>();
+        let requests = [keys(&["a"]), keys(&["b", "c"]), keys(&["d"]), keys(&["a", "c"])];
+        let attempts = Attempt::group((0..).zip(requests.iter().map(Vec::as_slice)));
+        let found: Vec<_> = attempts.into_iter().map(|it| (it.requests, Vec::from_iter(it.keys))).collect();
+        assert_eq!(found, [(vec![2], keys(&["d"])), (vec![3, 0, 1], keys(&["a", "b", "c"]))]);
+    }
+}
