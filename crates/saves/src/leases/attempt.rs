@@ -1,20 +1,17 @@
-//! Locks several records without ever waiting for other hosts in a circle.
+//! Locks several records in an order that keeps hosts from waiting for each other in a circle.
 //!
 //! The store grants whichever of the records are free, so two hosts may each get a part of what both want. Each then keeps only
 //! what sorts before the first record that it lacks, and asks for no free record after that one. One of them can always go on.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use crate::RecordKey;
 
 /// Requests that have records in common, and are granted together. None joins later, so that none waits for ever.
-#[derive(Default)]
 pub(super) struct Attempt {
     pub requests: Vec<u64>,
     /// The records of all the requests.
     pub keys: BTreeSet<RecordKey>,
-    pub waited: Duration,
 }
 
 impl Attempt {
@@ -23,7 +20,7 @@ impl Attempt {
         let (mut attempts, mut seen) = (Vec::<Self>::new(), BTreeSet::new());
         for (number, keys) in requests {
             let common: Vec<_> = keys.iter().filter(|key| !seen.insert(*key)).collect();
-            let mut joined = Self { requests: vec![number], keys: keys.iter().cloned().collect(), ..Self::default() };
+            let mut joined = Self { requests: vec![number], keys: keys.iter().cloned().collect() };
             if !common.is_empty() {
                 for mut other in attempts.extract_if(.., |other| common.iter().any(|key| other.keys.contains(key))) {
                     joined.requests.append(&mut other.requests);

@@ -23,6 +23,9 @@ const LONGEST_KEEP: Duration = Duration::from_secs(1);
 /// The requests that are granted at once. More could keep a record from other hosts for too long.
 const MAX_SHARERS: usize = 256;
 
+/// The queued requests that one round looks at. Zones cannot save meanwhile.
+const MAX_EXAMINED: usize = 4096;
+
 /// One lock of one record by this host.
 pub(crate) struct Lease {
     pub serial: u64,
@@ -43,13 +46,15 @@ struct Held {
     is_in_use: bool,
     /// Whether this host has set the record since, so that a later request must not build on this lease.
     is_overwritten: bool,
-    /// When it was locked, until it is granted to a request.
-    unused_since: Option<Duration>,
+    /// By the writer's clock.
+    locked_at: Duration,
+    /// Whether it has yet to be granted to any request.
+    is_unused: bool,
 }
 
 impl Held {
     fn can_be_granted(&self, now: Duration) -> bool {
-        !self.is_overwritten && self.unused_since.is_none_or(|since| now - since < LONGEST_KEEP)
+        !self.is_overwritten && (!self.is_unused || now - self.locked_at < LONGEST_KEEP)
     }
 }
 
@@ -58,12 +63,8 @@ struct Request {
     stage: RequestStage,
     /// Whether it may share an earlier lock. Those who have that may not tick while its own thread waits.
     is_hurried: bool,
-}
-
-impl Request {
-    fn new(keys: Vec<RecordKey>) -> Self {
-        Self { keys, stage: RequestStage::Queued, is_hurried: false }
-    }
+    /// It fails if another host has one of its records once [`Leases::time_trying`] has come to this.
+    deadline: Duration,
 }
 
 enum RequestStage {
@@ -73,6 +74,12 @@ enum RequestStage {
     Locking,
     Granted,
     Failed(Error),
+}
+
+impl RequestStage {
+    fn is_waiting(&self) -> bool {
+        matches!(self, Self::Queued | Self::Locking)
+    }
 }
 
 #[derive(Default)]
@@ -88,6 +95,8 @@ pub(crate) struct Leases {
     given_back: BTreeSet<RecordKey>,
     /// When the store last answered a try at some locks, by the writer's clock.
     last_try: Duration,
+    /// What all tries so far count towards a wait.
+    time_trying: Duration,
     /// Whether the writer has something new to do.
     has_news: bool,
 }
@@ -96,21 +105,38 @@ pub(crate) struct Leases {
 impl Leases {
     pub fn ask(&mut self, keys: Vec<RecordKey>) -> u64 {
         let number = serial();
-        self.requests.insert(number, Request::new(keys));
+        let deadline = self.time_trying + LOCK_TIMEOUT;
+        self.requests.insert(number, Request { keys, stage: RequestStage::Queued, is_hurried: false, deadline });
         self.has_news = true;
         number
     }
 
     pub fn withdraw(&mut self, number: u64) {
-        if let Some(Request { keys, stage: RequestStage::Granted, .. }) = self.requests.remove(&number) {
-            keys.iter().for_each(|key| self.held.get_mut(key).expect("it has a user").users -= 1);
-            self.has_news = true;
-        }
+        self.queue_again(number);
+        // Others may have been queued behind it.
+        self.has_news |= self.requests.remove(&number).is_some();
+    }
+
+    /// Takes back what a request has been granted, if anything.
+    fn queue_again(&mut self, number: u64) {
+        let Some(Request { keys, stage: stage @ RequestStage::Granted, .. }) = self.requests.get_mut(&number) else {
+            return;
+        };
+        keys.iter().for_each(|key| self.held.get_mut(key).expect("it has a user").users -= 1);
+        (*stage, self.has_news) = (RequestStage::Queued, true);
+    }
+
+    fn is_granted(&self, number: u64, matches: impl Fn(&Held) -> bool) -> bool {
+        let granted = self.requests.get(&number).filter(|request| matches!(request.stage, RequestStage::Granted));
+        granted.is_some_and(|request| request.keys.iter().any(|key| matches(&self.held[key])))
     }
 
     /// Ends a request whose turn has come, or that has failed. Its leases are in use until [`end_use`](Self::end_use).
     pub fn begin_use(&mut self, number: u64) -> Option<Result<Vec<Arc<Lease>>>> {
-        self.ask_again_if_overwritten(number);
+        // It must not build on a value that this host has replaced.
+        if self.is_granted(number, |held| held.is_overwritten) {
+            self.queue_again(number);
+        }
         let Request { keys, stage, .. } = self.requests.get(&number)?;
         let held = || keys.iter().map(|key| &self.held[key]);
         let outcome = match stage {
@@ -127,19 +153,17 @@ impl Leases {
         Some(outcome)
     }
 
-    /// A request that has yet to have its turn must not build on a value that this host has replaced.
-    fn ask_again_if_overwritten(&mut self, number: u64) {
-        let Some(Request { keys, stage: RequestStage::Granted, .. }) = self.requests.get(&number) else { return };
-        if keys.iter().any(|key| self.held[key].is_overwritten) {
-            let again = Request::new(keys.clone());
-            self.withdraw(number);
-            self.requests.insert(number, again);
-        }
-    }
-
     /// Returns whether the request is still waiting.
     pub fn hurry(&mut self, number: u64) -> bool {
-        self.ask_again_if_overwritten(number);
+        // The waiting thread's other requests could not use their locks, which other hosts may have taken by now.
+        let is_over = self.requests.get(&number).is_some_and(|request| !request.stage.is_waiting());
+        let is_stale =
+            |held: &Held| held.is_overwritten || (is_over && self.last_try - held.locked_at >= LOCK_PATIENCE / 2);
+        if self.held.values().any(is_stale) {
+            let stale: Vec<_> =
+                self.requests.keys().copied().filter(|&other| self.is_granted(other, is_stale)).collect();
+            stale.into_iter().for_each(|other| self.queue_again(other));
+        }
         self.requests.get_mut(&number).is_some_and(|request| {
             request.is_hurried = true;
             match request.stage {
@@ -179,12 +203,12 @@ impl Leases {
         self.forget_ended_requests();
         let is_locked = |key: &_| self.held.get(key).is_some_and(|held| held.can_be_granted(self.last_try));
         let kept: BTreeSet<_> = self.attempts.iter().flat_map(|attempt| attempt.keys_to_keep(is_locked)).collect();
-        let is_idle = |key: &_, held: &mut Held| match held.unused_since {
-            Some(_) => !kept.contains(key),
-            None => held.users == 0 && !held.is_in_use && !is_queued(held.lease.serial),
+        let is_idle = |key: &_, held: &mut Held| match held.is_unused {
+            true => !kept.contains(key),
+            false => held.users == 0 && !held.is_in_use && !is_queued(held.lease.serial),
         };
         let idle: Vec<_> = self.held.extract_if(.., is_idle).collect();
-        self.given_back = idle.iter().filter(|it| it.1.unused_since.is_none()).map(|it| it.0.clone()).collect();
+        self.given_back = idle.iter().filter(|it| !it.1.is_unused).map(|it| it.0.clone()).collect();
         idle.into_iter().map(|(key, held)| (key, held.lease.holder)).collect()
     }
 
@@ -217,8 +241,9 @@ impl Leases {
         let is_resting = |key| !is_flush && self.given_back.contains(key);
         let locking: BTreeSet<_> = self.attempts.iter().flat_map(|attempt| &attempt.keys).collect();
         let (mut begun, mut reserved) = (Vec::new(), BTreeSet::new());
-        for (&number, Request { keys, stage, is_hurried }) in &mut self.requests {
-            if !matches!(stage, RequestStage::Queued) || (begun.len() >= MAX_SHARERS && !*is_hurried) {
+        let queued = self.requests.iter_mut().filter(|it| matches!(it.1.stage, RequestStage::Queued));
+        for (examined, (&number, Request { keys, stage, is_hurried, .. })) in queued.enumerate() {
+            if (begun.len() >= MAX_SHARERS || examined >= MAX_EXAMINED) && !*is_hurried {
                 continue;
             }
             let keys = keys.as_slice();
@@ -238,35 +263,38 @@ impl Leases {
     /// Takes in the store's answer for what was [wanted](Self::wanted).
     pub fn grant(&mut self, holder: i64, locks: Vec<(RecordKey, Lock)>, now: Duration) {
         let passed = (now - std::mem::replace(&mut self.last_try, now)).min(LONGEST_TRY);
+        self.time_trying += passed;
+        let mut damaged = BTreeMap::new();
         for (key, lock) in locks {
             match lock {
                 Lock::Granted(json) => {
                     self.foreign.remove(&key);
                     let (json, lost) = (Mutex::new(json.into()), OnceLock::new());
                     let lease = Arc::new(Lease { serial: serial(), key: key.clone(), holder, json, lost });
-                    let held =
-                        Held { lease, users: 0, is_in_use: false, is_overwritten: false, unused_since: Some(now) };
+                    let held = Held {
+                        lease,
+                        users: 0,
+                        is_in_use: false,
+                        is_overwritten: false,
+                        locked_at: now,
+                        is_unused: true,
+                    };
                     self.held.insert(key, held);
                 }
-                Lock::Damaged(error) => self.fail_locking(|keys| keys.contains(&key), &error),
+                Lock::Damaged(error) => _ = damaged.insert(key, error),
                 Lock::HeldBy(other) => {
                     let seen = self.foreign.entry(key).or_default();
                     *seen = (other, if seen.0 == other { seen.1 + passed } else { Duration::ZERO });
                 }
             }
         }
+        self.fail_hopeless_requests(&damaged);
         self.forget_ended_requests();
-        for mut attempt in std::mem::take(&mut self.attempts) {
-            attempt.waited += passed;
-            match attempt.keys.iter().find(|key| self.held.get(key).is_none_or(|held| !held.can_be_granted(now))) {
-                None => attempt.requests.iter().for_each(|&number| self.grant_request(number)),
-                Some(key) if attempt.waited >= LOCK_TIMEOUT => {
-                    let error = Error::Unavailable(format!("others keep the record {key} locked"));
-                    self.fail_locking(|keys| keys.iter().any(|key| attempt.keys.contains(key)), &error);
-                }
-                Some(_) => self.attempts.push(attempt),
-            }
-        }
+        let is_complete = |attempt: &mut Attempt| {
+            attempt.keys.iter().all(|key| self.held.get(key).is_some_and(|held| held.can_be_granted(now)))
+        };
+        let granted: Vec<_> = self.attempts.extract_if(.., is_complete).flat_map(|attempt| attempt.requests).collect();
+        granted.into_iter().for_each(|number| self.grant_request(number));
         self.has_news |= self.held.values().any(|held| held.users == 0);
     }
 
@@ -275,16 +303,21 @@ impl Leases {
         request.stage = RequestStage::Granted;
         for key in &request.keys {
             let held = self.held.get_mut(key).expect("its attempt has all its records");
-            (held.users, held.unused_since) = (held.users + 1, None);
+            (held.users, held.is_unused) = (held.users + 1, false);
         }
     }
 
-    /// Fails the requests in attempts whose records match. Queued ones may then have their turn.
-    fn fail_locking(&mut self, matches: impl Fn(&[RecordKey]) -> bool, error: &Error) {
-        let failed =
-            self.requests.values_mut().filter(|it| matches!(it.stage, RequestStage::Locking) && matches(&it.keys));
-        failed.for_each(|request| request.stage = RequestStage::Failed(error.clone()));
-        self.has_news = true;
+    /// Fails the requests in attempts that want a damaged record, or have waited too long for another host.
+    fn fail_hopeless_requests(&mut self, damaged: &BTreeMap<RecordKey, Error>) {
+        for number in self.attempts.iter().flat_map(|attempt| &attempt.requests) {
+            let Some(Request { keys, stage, deadline, .. }) = self.requests.get_mut(number) else { continue };
+            let overdue = keys.iter().find(|key| self.time_trying >= *deadline && self.foreign.contains_key(key));
+            let overdue = overdue.map(|key| Error::Unavailable(format!("others keep the record {key} locked")));
+            if let Some(error) = keys.iter().find_map(|key| damaged.get(key).cloned()).or(overdue) {
+                // Others may have been queued behind it.
+                (*stage, self.has_news) = (RequestStage::Failed(error), true);
+            }
+        }
     }
 
     /// Fails every request, so that all the locks can be given back.
@@ -296,43 +329,10 @@ impl Leases {
     /// Fails every request that waits.
     pub fn fail(&mut self, error: &Error) {
         self.foreign.clear();
-        let waiting =
-            self.requests.values_mut().filter(|it| matches!(it.stage, RequestStage::Queued | RequestStage::Locking));
+        let waiting = self.requests.values_mut().filter(|request| request.stage.is_waiting());
         waiting.for_each(|request| request.stage = RequestStage::Failed(error.clone()));
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn granted(key: &RecordKey) -> (RecordKey, Lock) {
-        (key.clone(), Lock::Granted("0".into()))
-    }
-
-    #[test]
-    fn a_busy_record_is_left_to_other_hosts_for_a_round() {
-        let (mut leases, pot) = (Leases::default(), RecordKey::world("pot"));
-        let first = leases.ask(vec![pot.clone()]);
-        leases.wanted(false);
-        leases.grant(1, vec![granted(&pot)], Duration::ZERO);
-        leases.ask(vec![pot.clone()]);
-        leases.withdraw(first);
-        assert_eq!(leases.take_idle(|_| false), [(pot.clone(), 1)]);
-        assert_eq!((leases.wanted(false), leases.are_unsettled()), (None, true));
-        assert_eq!(leases.take_idle(|_| false), []);
-        assert_eq!(leases.wanted(false), Some(vec![(pot, None)]));
-    }
-
-    #[test]
-    fn a_lock_that_was_kept_through_a_long_pause_is_not_granted() {
-        let (mut leases, [a, b]) = (Leases::default(), ["a", "b"].map(RecordKey::world));
-        let request = leases.ask(vec![a.clone(), b.clone()]);
-        leases.wanted(false);
-        leases.grant(1, vec![granted(&a), (b.clone(), Lock::HeldBy(7))], Duration::ZERO);
-        assert_eq!((leases.take_idle(|_| false), leases.wanted(false)), (vec![], Some(vec![(b.clone(), None)])));
-        leases.grant(2, vec![granted(&b)], LOCK_PATIENCE);
-        assert!(leases.begin_use(request).is_none());
-        assert_eq!(leases.take_idle(|_| false), [(a, 1), (b, 2)]);
-    }
-}
+mod tests;

@@ -1,6 +1,6 @@
 //! Hosts that want the same records. They flush in turn, so each order of events is the same on every machine.
 
-use worldcast_saves::{RecordKey, RecordLock, Saves};
+use worldcast_saves::{Error, RecordKey, RecordLock, Saves};
 
 use super::fixture::Database;
 use super::sqlite_file::SqliteFile;
@@ -142,6 +142,37 @@ fn one_hand_over_of_a_record_serves_all_the_transactions_that_wait_for_it() {
     let mut next = Update::begin(&there, "m");
     here.flush().unwrap();
     assert!(updates.iter_mut().all(Update::poll) && !next.poll());
+}
+
+#[test]
+fn only_the_updates_of_a_record_that_is_never_free_fail_and_each_after_20_s() {
+    let database = SqliteFile::default();
+    let [here, there] = hosts(&database);
+    let mut busy = Update::begin(&there, "b");
+    let (first, mut unaffected) = (here.lock_records(keys("ab")).unwrap(), Update::begin(&here, "a"));
+    let (mut doomed, mut errors) = (vec![first, here.lock_records(keys("b")).unwrap()], Vec::new());
+    let rounds = rounds_until(|| {
+        assert!(busy.poll());
+        busy = Update::begin(&there, "b");
+        here.flush().unwrap();
+        doomed.retain_mut(|lock| lock.try_update(|_| ()).map(|outcome| errors.push(outcome)).is_none());
+        unaffected.poll() && doomed.is_empty()
+    });
+    assert_eq!(rounds, 20 * SECOND);
+    assert_eq!(errors, vec![Err(Error::Unavailable("others keep the record `b` locked".into())); 2]);
+}
+
+#[test]
+fn a_lock_that_is_taken_while_its_thread_waits_for_another_is_not_used() {
+    let database = SqliteFile::default();
+    let [here, there, dead] = hosts(&database);
+    let (_abandoned, mut unused) = (Update::begin(&dead, "a"), Update::begin(&here, "z"));
+    let mut taker = Update::ask(&there, "z");
+    rounds_until(|| taker.flush_and_poll());
+    there.flush().unwrap();
+    here.lock_records(keys("a")).unwrap().wait();
+    rounds_until(|| unused.poll() || here.flush().is_err());
+    assert_eq!(here.wait_for(here.read_record(RecordKey::world("z")).unwrap()), Ok(Some(2)));
 }
 
 #[test]
